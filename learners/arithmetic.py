@@ -1,0 +1,43 @@
+"""exp and log in plain arithmetic.
+
+The C library's differ in the last bit from one CPU to the next, and workers that replay one log
+must agree exactly.
+"""
+
+import math
+
+from learners.jit import kernel
+
+# ln 2 in two parts, the first so short that its product with an exponent is exact.
+_LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
+_LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
+
+
+@kernel
+def exp(x: float) -> float:
+    x = min(max(x, -750.0), 710.0)  # past these the result is 0 or infinite anyway
+    power = math.floor(x / _LN2_HIGH + 0.5)
+    remainder = x - power * _LN2_HIGH - power * _LN2_LOW
+    series = 1.0
+    for term in range(13, 0, -1):
+        series = 1 + series * remainder * (1 / term)
+    return math.ldexp(series, power)
+
+
+@kernel
+def log(x: float) -> float:
+    """For finite x > 0."""
+    mantissa, power = math.frexp(x)
+    if mantissa < math.sqrt(0.5):
+        mantissa, power = 2 * mantissa, power - 1
+    # ln m = 2·artanh((m − 1)/(m + 1))
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = 0.0
+    for term in range(23, 0, -2):
+        series = 1 / term + series * ratio * ratio
+    return power * _LN2_HIGH + (2 * ratio * series + power * _LN2_LOW)
+
+
+@kernel
+def sigmoid(x: float) -> float:
+    return 1 / (1 + exp(-x))

@@ -1,0 +1,114 @@
+"""What every learner offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from learners.arrays import Codes, Floats, Integers, State
+from learners.rows import Rows
+
+Instance: TypeAlias = Mapping[str, float]
+Instances: TypeAlias = Iterable[Instance] | Any  # or a SciPy sparse matrix, which has no types
+
+
+class Trace(NamedTuple):
+    """What happened on each round of a batch."""
+
+    scores: Floats  # w·x before learning
+    nonzeros: Integers  # ‖w‖₀ after learning
+    drift: Codes  # the detector's DriftState; stable where there is none
+
+    @classmethod
+    def blank(cls, rounds: int) -> Self:
+        return cls(np.zeros(rounds), np.zeros(rounds, np.int64), np.zeros(rounds, np.int8))
+
+
+class Footprint(NamedTuple):
+    stored_features: int
+    capped_weights: int  # weights of the current model that `max_weights` removed
+    nbytes: int
+
+
+class Learner(ABC):
+    """An online linear classifier for the labels -1 and +1. Not safe to share between threads.
+
+    An instance is a dict from feature names to numbers. Many instances are an iterable of such
+    dicts or a SciPy sparse matrix, whose column 7 is the feature named "7".
+    """
+
+    def score_one(self, x: Instance) -> float:
+        """w·x."""
+        return float(self.score_many([x])[0])
+
+    def predict_one(self, x: Instance) -> int:
+        """+1 if the score is above 0, otherwise -1."""
+        return int(self.predict_many([x])[0])
+
+    def learn_one(self, x: Instance, y: int) -> float:
+        """Learn one round, and return the score from just before."""
+        return float(self.learn_many([x], [y])[0])
+
+    def score_many(self, xs: Instances) -> Floats:
+        return self.score_rows(_as_rows(xs))
+
+    def predict_many(self, xs: Instances) -> Integers:
+        return np.where(self.score_many(xs) > 0, 1, -1)
+
+    def learn_many(self, xs: Instances, ys: ArrayLike) -> Floats:
+        """Learn the rows in order, and return the score of each from just before it was learned."""
+        rows, labels = _as_rows(xs), np.asarray(ys)
+        if labels.shape != (len(rows),):
+            raise ValueError(f"expected {len(rows)} labels, one a row, not shape {labels.shape}")
+        if (invalid := labels[(labels != 1) & (labels != -1)]).size:
+            raise ValueError(f"labels must be -1 or +1, not {invalid.tolist()[0]!r}")
+        return self.learn_rows(rows, labels.astype(np.int8)).scores
+
+    @property
+    @abstractmethod
+    def nonzero_weights(self) -> int:
+        """‖w‖₀."""
+
+    @abstractmethod
+    def weights(self, limit: int | None = None) -> dict[str, float]:
+        """The non-zero weights, largest magnitude first."""
+
+    # The rest is the interface to wrappers and to the service, and is not public.
+
+    @abstractmethod
+    def score_rows(self, rows: Rows) -> Floats: ...
+
+    @abstractmethod
+    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
+        """Learn in order. The result does not depend on how rows are split into calls."""
+
+    @abstractmethod
+    def fresh(self) -> Self:
+        """A learner with the same parameters that has learned nothing."""
+
+    @abstractmethod
+    def limit_weights(self, max_weights: int) -> None:
+        """Change the cap, and meet it at once."""
+
+    @abstractmethod
+    def footprint(self) -> Footprint: ...
+
+    @abstractmethod
+    def state(self) -> State:
+        """A copy of all that was learned, without the parameters."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Continue, bit for bit, from the state of a learner with the same parameters."""
+
+
+def _as_rows(xs: Instances) -> Rows:
+    if hasattr(xs, "tocsr"):
+        return Rows.from_sparse(xs)
+    if isinstance(xs, Mapping | np.ndarray):
+        raise TypeError(
+            f"expected a list of dicts or a SciPy sparse matrix, not {type(xs).__name__}"
+        )
+    return Rows.from_dicts(xs)

@@ -1,0 +1,1 @@
+"""Drift detectors, and the wrapper that learns anew when one fires."""

@@ -1,0 +1,108 @@
+"""The wrapper of Zhai et al. 2019, section V-E: on a drift, learn anew from the warning on."""
+
+from typing import Self
+
+from learners.arrays import Codes, Floats, State
+from learners.base import Footprint, Learner, Trace
+from learners.drift.base import Detector, DriftState
+from learners.rows import Rows
+
+# The most rounds by which the model runs ahead of the detector, and so the most a drift wastes.
+_RUN_AHEAD = 1024
+
+
+class Retraining(Learner):
+    """A learner that is replaced when its detector finds a drift.
+
+    While the detector warns, a shadow model learns beside the main one. A drift makes the shadow
+    the main model, and a return to stable drops it.
+
+    >>> from learners import DDM, SALC
+    >>> learner = Retraining(SALC(), DDM(min_errors=1))
+    >>> _ = learner.learn_many([{"offer": 1}] * 200, [+1] * 195 + [-1] * 5)
+    >>> learner.drifts, learner.predict_one({"offer": 1})
+    (1, -1)
+    """
+
+    def __init__(self, learner: Learner, detector: Detector) -> None:
+        self._main = learner
+        self._shadow: Learner | None = None
+        self._detector = detector
+        self._drifts = 0
+
+    @property
+    def drifts(self) -> int:
+        """How many times the model has been replaced."""
+        return self._drifts
+
+    @property
+    def nonzero_weights(self) -> int:
+        return self._main.nonzero_weights
+
+    def weights(self, limit: int | None = None) -> dict[str, float]:
+        return self._main.weights(limit)
+
+    def score_rows(self, rows: Rows) -> Floats:
+        return self._main.score_rows(rows)
+
+    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
+        trace = Trace.blank(len(rows))
+        start = 0
+        while start < len(rows):
+            stop = start + _RUN_AHEAD
+            part = self._learn_until_drift(rows.between(start, stop), labels[start:stop])
+            stop = start + len(part.scores)
+            trace.scores[start:stop], trace.nonzeros[start:stop], trace.drift[start:stop] = part
+            start = stop
+        return trace
+
+    def _learn_until_drift(self, rows: Rows, labels: Codes) -> Trace:
+        # The main model may run past a drift, since it is then thrown away. That lets any learner
+        # and any detector work together, each in its own kernel.
+        scores, nonzeros, _ = self._main.learn_rows(rows, labels)
+        states = self._detector.update_until_drift((scores > 0) != (labels > 0))
+        stop = len(states)
+
+        # Only the last unbroken run of alarms matters: a stable round drops the shadow.
+        stable = (states == DriftState.STABLE).nonzero()[0]
+        start = int(stable[-1]) + 1 if len(stable) else 0
+        if start > 0:
+            self._shadow = None
+        if start < stop:
+            self._shadow = self._shadow or self._main.fresh()
+            self._shadow.learn_rows(rows.between(start, stop), labels[start:stop])
+            if states[-1] == DriftState.DRIFT:
+                self._main, self._shadow = self._shadow, None
+                self._drifts += 1
+                nonzeros[stop - 1] = self._main.nonzero_weights
+        return Trace(scores[:stop], nonzeros[:stop], states)
+
+    def fresh(self) -> Self:
+        return type(self)(self._main.fresh(), self._detector.fresh())
+
+    def limit_weights(self, max_weights: int) -> None:
+        self._main.limit_weights(max_weights)
+        if self._shadow:
+            self._shadow.limit_weights(max_weights)
+
+    def footprint(self) -> Footprint:
+        main = self._main.footprint()
+        shadow_bytes = self._shadow.footprint().nbytes if self._shadow else 0
+        return main._replace(nbytes=main.nbytes + shadow_bytes)
+
+    def state(self) -> State:
+        return {
+            "main": self._main.state(),
+            "shadow": self._shadow.state() if self._shadow else None,
+            "detector": self._detector.state(),
+            "drifts": self._drifts,
+        }
+
+    def restore(self, state: State) -> None:
+        self._main.restore(state["main"])
+        self._shadow = None
+        if state["shadow"] is not None:
+            self._shadow = self._main.fresh()
+            self._shadow.restore(state["shadow"])
+        self._detector.restore(state["detector"])
+        self._drifts = state["drifts"]

@@ -1,0 +1,86 @@
+"""GD-LC: gradient descent on the regularised hinge loss (Zhai, Koriche, Wang and Gao 2019)."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from learners import vector
+from learners.arrays import Codes, Floats
+from learners.base import Trace
+from learners.jit import inline, kernel
+from learners.linear import SparseLearner
+from learners.parameters import SMALLEST_STEP, parameter
+from learners.vector import Row, Vector
+from learners.weights import Batch, row
+
+Schedule = Literal["constant", "inverse_sqrt", "inverse"]
+
+
+@dataclass(kw_only=True, eq=False)
+class GDLC(SparseLearner):
+    """Gradient descent on the regularised hinge loss. It keeps every feature that it steps on.
+
+    >>> learner = GDLC(eta=0.5, lambda_=1)
+    >>> learner.learn_one({"cheap": 1, "watches": 0.5}, +1)
+    0.0
+    >>> learner.weights()
+    {'cheap': 0.5, 'watches': 0.25}
+    """
+
+    schedule: Schedule = parameter(
+        "constant", "The step on round t: η, η/√t or 1/(λt). The constant one follows drift best."
+    )
+    eta: float = parameter(0.01, "The step size η, below 1/λ.", minimum=SMALLEST_STEP)
+    lambda_: float = parameter(0.01, "The ℓ2 regularisation λ.", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.schedule not in get_args(Schedule):
+            raise ValueError(f"schedule must be one of {get_args(Schedule)}, not {self.schedule!r}")
+        if self.schedule != "inverse":
+            check_step(self.eta, self.lambda_)
+        elif self.lambda_ < SMALLEST_STEP:
+            raise ValueError(f"the inverse schedule needs a lambda of {SMALLEST_STEP:g} or more")
+
+    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+        t = self._rounds + np.arange(1.0, len(labels) + 1)
+        match self.schedule:
+            case "constant":
+                etas = np.full_like(t, self.eta)
+            case "inverse_sqrt":
+                etas = self.eta / np.sqrt(t)
+            case "inverse":
+                etas = 1 / (self.lambda_ * t)
+        _learn(w, batch, labels, etas, float(self.lambda_), self.max_weights, trace)
+
+
+def check_step(eta: float, lambda_: float) -> None:
+    if eta * lambda_ >= 1:
+        raise ValueError(f"eta must be below 1/lambda, which is {1 / lambda_:g}, not {eta:g}")
+
+
+@inline
+def hinge_step(w: Vector, x: Row, y: int, eta: float, lambda_: float) -> float:
+    """w ← (1 − λη)·w + η·a·y·x, where a is 1 inside the margin. Returns w·x from before."""
+    score = vector.dot(w, x)
+    vector.multiply(w, max(1 - lambda_ * eta, 0.0))
+    if y * score < 1:
+        vector.add(w, eta * y, x)
+    return score
+
+
+@kernel
+def _learn(
+    w: Vector,
+    batch: Batch,
+    labels: Codes,
+    etas: Floats,
+    lambda_: float,
+    max_weights: int,
+    trace: Trace,
+) -> None:
+    for t in range(len(labels)):
+        trace.scores[t] = hinge_step(w, row(batch, t), labels[t], etas[t], lambda_)
+        vector.cap(w, max_weights)
+        trace.nonzeros[t] = w.header.nonzeros

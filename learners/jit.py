@@ -1,0 +1,69 @@
+"""How kernels are compiled, and where the compiled code is kept."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+
+
+def _find_cache_folder() -> Path | None:
+    """A writable folder named after all of this package's source.
+
+    Numba keys a cached function on its own file alone, so it would go on running old code after
+    a callee in another file has changed.
+    """
+    source = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    for parent in (numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache / "driftline"):
+        if parent and _is_writable(Path(parent, name)):
+            return Path(parent, name)
+    return None
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+_CACHE_FOLDER = _find_cache_folder()
+
+
+def has_compiled_kernels() -> bool:
+    """Whether an earlier process left compiled code for this one."""
+    return _CACHE_FOLDER is not None and any(_CACHE_FOLDER.rglob("*.nbc"))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
+    try:
+        # Kernels allocate nothing, so they run without Numba's reference counting (`_nrt`), which
+        # would cost more than their arithmetic. `fastmath` stays off: replay must be bit-exact.
+        decorate = numba.njit(
+            cache=_CACHE_FOLDER is not None, nogil=True, error_model="numpy", _nrt=False, **options
+        )
+        return cast(Function, decorate(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    return _compile(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a step that only other compiled code calls."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -1,0 +1,159 @@
+"""Instances in the form that kernels read: a CSR matrix whose columns have names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from learners.arrays import Bytes, Floats, Indices, Integers
+from learners.jit import kernel
+
+# With values and parameters within this bound, no weight, score or square can overflow.
+MAX_MAGNITUDE = 1e30
+
+# UTF-8 never uses this byte, so it can end any name.
+END_OF_NAME = 0xFF
+_TERMINATOR = bytes([END_OF_NAME])
+
+
+class Names(NamedTuple):
+    """Strings in flat arrays: name `i` is `text[starts[i] : starts[i + 1] - 1]`."""
+
+    text: Bytes
+    starts: Integers
+
+    @classmethod
+    def from_text(cls, text: Bytes) -> Self:
+        ends = (text == END_OF_NAME).nonzero()[0]
+        starts = np.zeros(len(ends) + 1, np.int64)
+        np.add(ends, 1, out=starts[1:])
+        return cls(text, starts)
+
+    @classmethod
+    def from_numbers(cls, numbers: Integers) -> Self:
+        text = np.empty(len(numbers) * (len(str(numbers.max(initial=0))) + 1), np.uint8)
+        return cls.from_text(text[: _write_decimals(numbers, text)])
+
+    def encoded(self) -> list[bytes]:
+        return self.text.tobytes().split(_TERMINATOR)[:-1]
+
+
+class PackedRow(NamedTuple):
+    """One instance as bytes, fit for storing: terminated names, and little-endian doubles."""
+
+    names: bytes
+    values: bytes
+
+    @classmethod
+    def from_dict(cls, features: Mapping[str, float]) -> Self:
+        try:
+            names = _TERMINATOR.join([*map(str.encode, features), b""])
+        except TypeError:
+            raise TypeError("feature names must be strings") from None
+        return cls(names, np.fromiter(features.values(), "<f8", len(features)).tobytes())
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Row `i` has `values[k]` in column `columns[k]`, for `indptr[i] <= k < indptr[i + 1]`.
+
+    Several columns may share a name. Kernels check no bounds, so the constructors do.
+    """
+
+    indptr: Integers
+    columns: Indices
+    values: Floats
+    names: Names
+
+    @classmethod
+    def from_packed(cls, rows: Sequence[PackedRow]) -> Self:
+        values = np.frombuffer(bytearray().join([row.values for row in rows]), "<f8")
+        names = Names.from_text(np.frombuffer(bytearray().join([r.names for r in rows]), np.uint8))
+        if len(names.starts) != len(values) + 1:
+            raise ValueError("every value must have one name")
+        indptr = np.array([0, *(len(row.values) // 8 for row in rows)], np.int64).cumsum()
+        return cls(indptr, np.arange(len(values), dtype=np.uint32), values, names)._checked()
+
+    @classmethod
+    def from_dicts(cls, rows: Iterable[Mapping[str, float]]) -> Self:
+        return cls.from_packed([PackedRow.from_dict(row) for row in rows])
+
+    @classmethod
+    def from_sparse(cls, matrix: Any) -> Self:
+        """The rows of a SciPy sparse matrix. Column 7 is the feature named "7"."""
+        matrix = matrix.tocsr()
+        if matrix.ndim != 2:
+            raise ValueError("a sparse matrix must have two dimensions")
+        if not _is_sound(matrix):
+            raise ValueError("the sparse matrix has indices outside its shape")
+        if matrix.shape[1] <= matrix.nnz:
+            numbers, columns = np.arange(matrix.shape[1]), matrix.indices
+        else:
+            numbers, columns = np.unique(matrix.indices, return_inverse=True)
+        return cls(
+            matrix.indptr.astype(np.int64),
+            np.require(columns, np.int32, ["C", "W"]).view(np.uint32),
+            np.require(matrix.data, np.float64, ["C", "W"]),
+            Names.from_numbers(numbers.astype(np.int64)),
+        )._checked()
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def between(self, start: int, stop: int) -> "Rows":
+        if start == 0 and stop >= len(self):
+            return self
+        indptr = self.indptr[start : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        return Rows(indptr - indptr[0], self.columns[entries], self.values[entries], self.names)
+
+    def columns_in_use(self) -> Indices:
+        """At least the columns that occur: the entries' own, or all if those are fewer."""
+        count = len(self.names.starts) - 1
+        return self.columns if len(self.columns) <= count else np.arange(count, dtype=np.uint32)
+
+    def _checked(self) -> Self:
+        if not _within_bounds(self.values):
+            entry = np.argmin(np.abs(self.values) <= MAX_MAGNITUDE)
+            name = self.names.encoded()[self.columns[entry]].decode()
+            raise ValueError(
+                f"feature {name!r} is {self.values[entry]}; "
+                f"values must be finite and at most {MAX_MAGNITUDE:g} in magnitude"
+            )
+        return self
+
+
+def _is_sound(csr: Any) -> bool:
+    # Seen as unsigned, a negative index is too large as well.
+    unsigned = csr.indices.view(f"u{csr.indices.itemsize}")
+    return bool(
+        csr.indptr[0] == 0
+        and (np.diff(csr.indptr) >= 0).all()
+        and csr.nnz <= len(csr.indices) == len(csr.data)
+        and (len(unsigned) == 0 or unsigned.max() < csr.shape[1])
+    )
+
+
+@kernel
+def _within_bounds(values: Floats) -> bool:
+    within = True
+    for k in range(len(values)):
+        within &= abs(values[k]) <= MAX_MAGNITUDE
+    return within
+
+
+@kernel
+def _write_decimals(numbers: Integers, text: Bytes) -> int:
+    end = 0
+    for number in numbers:
+        power = 1
+        while number // power >= 10:
+            power *= 10
+        while power > 0:
+            text[end] = ord("0") + number // power % 10
+            power //= 10
+            end += 1
+        text[end] = END_OF_NAME
+        end += 1
+    return end

@@ -1,0 +1,203 @@
+"""Feature names and their slots: a hash table in flat arrays.
+
+A slot is the index of a feature in every per-feature array. Slot numbers depend on history, so no
+result may depend on them. Slot 0 is never given out, and stands for "no feature".
+"""
+
+import secrets
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+
+from learners.arrays import Bytes, Indices, Record, Records, grown, new_record, struct
+from learners.jit import inline, kernel
+from learners.rows import END_OF_NAME, Names
+
+NO_SLOT = cast(int, np.uint32(0))  # unsigned, like all slots, so that indexing needs no sign check
+
+# A free slot has length 0, and its `start` is the next free slot. Lengths count the terminator.
+_ENTRY = struct(start=np.int64, length=np.uint32, hash=np.uint32)
+_HEADER = struct(
+    size=np.int64,
+    next_unused=np.int64,
+    first_free=np.int64,
+    text_end=np.int64,
+    text_in_use=np.int64,
+    seed=np.uint64,
+)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Vocabulary(NamedTuple):
+    header: Record
+    entries: Records  # by slot
+    buckets: Indices  # slots by hash, probed linearly, at most two thirds full
+    text: Bytes
+
+    @classmethod
+    def empty(cls) -> Self:
+        # A secret seed keeps senders from choosing names that collide.
+        header = new_record(_HEADER, next_unused=1, seed=secrets.randbits(63))
+        return cls(header, np.zeros(1, _ENTRY), np.zeros(2, np.uint32), np.zeros(0, np.uint8))
+
+    def with_room_for(self, count: int, text_length: int) -> Self:
+        """This vocabulary, or a larger one with the same slots."""
+        header, entries, buckets, text = self
+        slots_needed = int(header["size"]) + count + 1
+        if slots_needed > len(entries):
+            entries = grown(entries, max(slots_needed, len(entries) * 3 // 2))
+            buckets = np.zeros(1 << (len(entries) * 3 // 2).bit_length(), np.uint32)
+            _rehash(self.entries, buckets)
+        if header["text_end"] + text_length > len(text):
+            text = np.empty(
+                max(2 * (header["text_in_use"] + text_length), 8 * len(entries)), np.uint8
+            )
+            header["text_end"] = _compact(entries, self.text, text)
+        return type(self)(header, entries, buckets, text)
+
+    def names(self, slots: Indices) -> Names:
+        text = np.empty(self.entries["length"][slots].sum(), np.uint8)
+        _gather(self, slots, text)
+        return Names.from_text(text)
+
+
+@inline
+def find(vocabulary: Vocabulary, names: Names, index: int) -> int:
+    """The slot of one of `names`, or NO_SLOT."""
+    name = names.text[names.starts[index] : names.starts[index + 1]]
+    return int(vocabulary.buckets[_probe(vocabulary, name, _hash(vocabulary, name))])
+
+
+@inline
+def find_or_add(vocabulary: Vocabulary, names: Names, index: int) -> int:
+    """The slot of one of `names`, or NO_SLOT if it is new and there is no room for it."""
+    name = names.text[names.starts[index] : names.starts[index + 1]]
+    header, entries, buckets, text = vocabulary
+    name_hash = _hash(vocabulary, name)
+    bucket = _probe(vocabulary, name, name_hash)
+    has_room = header.size + 1 < len(entries) and header.text_end + len(name) <= len(text)
+    if buckets[bucket] == NO_SLOT and has_room:
+        slot = header.first_free
+        if slot == NO_SLOT:
+            slot = header.next_unused
+            header.next_unused += 1
+        else:
+            header.first_free = entries[slot].start
+        entry = entries[slot]
+        entry.start, entry.length, entry.hash = header.text_end, len(name), name_hash
+        header.text_end = _copy(name, text, header.text_end)
+        header.text_in_use += len(name)
+        header.size += 1
+        buckets[bucket] = slot
+    return int(buckets[bucket])
+
+
+@inline
+def release(vocabulary: Vocabulary, slot: int) -> None:
+    header, entries, buckets, _ = vocabulary
+    mask = len(buckets) - 1
+    hole = entries[slot].hash & mask
+    while buckets[hole] != slot:
+        hole = (hole + 1) & mask
+    # Later entries of the same run move back into the hole, so that no tombstones pile up.
+    bucket = (hole + 1) & mask
+    while buckets[bucket] != NO_SLOT:
+        if (bucket - entries[buckets[bucket]].hash) & mask >= (bucket - hole) & mask:
+            buckets[hole] = buckets[bucket]
+            hole = bucket
+        bucket = (bucket + 1) & mask
+    buckets[hole] = NO_SLOT
+
+    header.text_in_use -= entries[slot].length
+    header.size -= 1
+    entries[slot].start, entries[slot].length = header.first_free, 0
+    header.first_free = slot
+
+
+@inline
+def rank(vocabulary: Vocabulary, slot: int) -> int:
+    """A number that never falls as names sort later: the length and the first seven bytes."""
+    entry = vocabulary.entries[slot]
+    if entry.length >= 127:
+        return 127 << 56
+    packed = int(np.int64(entry.length))
+    for offset in range(7):
+        packed = packed << 8 | vocabulary.text[entry.start + min(offset, entry.length - 1)]
+    return packed
+
+
+@inline
+def sorts_after(vocabulary: Vocabulary, slot: int, other_slot: int) -> bool:
+    """Names sort by length and then by bytes, which puts numbered features in numeric order."""
+    entry, other = vocabulary.entries[slot], vocabulary.entries[other_slot]
+    if entry.length != other.length:
+        return bool(entry.length > other.length)
+    text, here, there = vocabulary.text, entry.start, other.start
+    while text[here] == text[there] and text[here] != END_OF_NAME:
+        here += 1
+        there += 1
+    return bool(text[here] > text[there])
+
+
+@inline
+def _hash(vocabulary: Vocabulary, name: Bytes) -> int:
+    mixed = vocabulary.header.seed
+    for byte in name:
+        mixed = (mixed ^ byte) * _MIXER
+        mixed ^= mixed >> np.uint64(29)
+    return int(np.int64(mixed >> np.uint64(32)))
+
+
+@inline
+def _probe(vocabulary: Vocabulary, name: Bytes, name_hash: int) -> int:
+    """The bucket that holds `name`, or the empty one where it belongs."""
+    _, entries, buckets, text = vocabulary
+    mask = len(buckets) - 1
+    bucket = name_hash & mask
+    while buckets[bucket] != NO_SLOT:
+        entry = entries[buckets[bucket]]
+        if entry.hash == name_hash and entry.length == len(name):
+            matched = 0
+            while matched < len(name) and text[entry.start + matched] == name[matched]:
+                matched += 1
+            if matched == len(name):
+                break
+        bucket = (bucket + 1) & mask
+    return bucket
+
+
+@inline
+def _copy(source: Bytes, target: Bytes, start: int) -> int:
+    for offset in range(len(source)):
+        target[start + offset] = source[offset]
+    return start + len(source)
+
+
+@kernel
+def _rehash(entries: Records, buckets: Indices) -> None:
+    mask = len(buckets) - 1
+    for slot in range(len(entries)):
+        if entries[slot].length > 0:
+            bucket = entries[slot].hash & mask
+            while buckets[bucket] != NO_SLOT:
+                bucket = (bucket + 1) & mask
+            buckets[bucket] = slot
+
+
+@kernel
+def _compact(entries: Records, old_text: Bytes, new_text: Bytes) -> int:
+    end = 0
+    for entry in entries:
+        if entry.length > 0:
+            name = old_text[entry.start : entry.start + entry.length]
+            entry.start = end
+            end = _copy(name, new_text, end)
+    return end
+
+
+@kernel
+def _gather(vocabulary: Vocabulary, slots: Indices, text: Bytes) -> None:
+    end = 0
+    for slot in slots:
+        entry = vocabulary.entries[slot]
+        end = _copy(vocabulary.text[entry.start : entry.start + entry.length], text, end)

@@ -1,0 +1,167 @@
+"""The owner of a weight vector: it sizes the arrays, names the slots, saves and restores."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from learners import heap, vector, vocabulary
+from learners.arrays import Floats, Indices, Integers, State, grown, new_record
+from learners.jit import inline, kernel
+from learners.rows import Names, Rows
+from learners.vector import Row, Vector
+from learners.vocabulary import NO_SLOT, Vocabulary
+
+# A batch may repeat its names, so room is made for only so many of them at a time.
+_ROOM_AT_ONCE = 32_768
+
+
+class Batch(NamedTuple):
+    """Rows whose features have slots in one vector."""
+
+    indptr: Integers
+    columns: Indices
+    values: Floats
+    slots: Indices  # by column
+
+    @classmethod
+    def unresolved(cls, rows: Rows) -> Self:
+        slots = np.zeros(len(rows.names.starts) - 1, np.uint32)
+        return cls(rows.indptr, rows.columns, rows.values, slots)
+
+
+@inline
+def row(batch: Batch, index: int) -> Row:
+    start, stop = batch.indptr[index], batch.indptr[index + 1]
+    return Row(batch.columns[start:stop], batch.values[start:stop], batch.slots)
+
+
+class Weights:
+    def __init__(self) -> None:
+        self.vector = Vector(
+            new_record(vector.HEADER, scale=1.0),
+            np.zeros(1),
+            np.zeros(1, heap.NODE),
+            np.zeros(1, np.uint32),
+            Vocabulary.empty(),
+        )
+
+    @property
+    def nonzeros(self) -> int:
+        return int(self.vector.header["nonzeros"])
+
+    @property
+    def stored(self) -> int:
+        return int(self.vector.names.header["size"])
+
+    @property
+    def capped(self) -> int:
+        return int(self.vector.header["capped"])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.vector[:-1], *self.vector.names))
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = np.empty(len(rows))
+        _score(self.vector, rows.names, rows.columns_in_use(), Batch.unresolved(rows), scores)
+        return scores
+
+    def admit(self, rows: Rows) -> Batch:
+        """Give every feature of `rows` a slot, until the next call of `settle`."""
+        batch, columns, starts = Batch.unresolved(rows), rows.columns_in_use(), rows.names.starts
+        while len(columns := columns[_admit(self.vector, rows.names, columns, batch.slots) :]):
+            next_length = int(starts[columns[0] + 1] - starts[columns[0]])
+            self._make_room(min(len(columns), _ROOM_AT_ONCE), next_length)
+        return batch
+
+    def settle(self, max_weights: int) -> None:
+        """Apply the cap, and forget the features that have no weight."""
+        _settle(self.vector, max_weights)
+
+    def largest(self, limit: int | None) -> dict[str, float]:
+        """The weights by falling magnitude; of equals, first the one that truncation keeps."""
+        raw = self.vector.raw
+        slots = raw.nonzero()[0].astype(np.uint32)
+        if limit is not None and 0 < limit < len(slots):
+            magnitudes = np.abs(raw[slots])
+            slots = slots[magnitudes >= np.partition(magnitudes, -limit)[-limit]]
+        names = self.vector.names.names(slots).encoded()
+        ranked = sorted(
+            zip(
+                (-np.abs(raw[slots])).tolist(),
+                map(len, names),
+                names,
+                raw[slots].tolist(),
+                strict=True,
+            )
+        )
+        scale = float(self.vector.header["scale"])
+        return {name.decode(): scale * value for _, _, name, value in ranked[:limit]}
+
+    def state(self) -> State:
+        slots = self.vector.raw.nonzero()[0].astype(np.uint32)
+        return {
+            "names": self.vector.names.names(slots).text,
+            "raw": self.vector.raw[slots],
+            "scale": float(self.vector.header["scale"]),
+            "capped": self.capped,
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> "Weights":
+        names, raw = Names.from_text(state["names"]), state["raw"]
+        if len(names.starts) != len(raw) + 1 or not np.isfinite(raw).all():
+            raise ValueError("a saved vector must have one finite weight for each name")
+        weights = cls()
+        weights._make_room(len(raw), len(names.text))
+        weights.vector.header["scale"] = state["scale"]
+        weights.vector.header["capped"] = state["capped"]
+        _fill(weights.vector, names, raw)
+        return weights
+
+    def _make_room(self, count: int, text_length: int) -> None:
+        header, raw, nodes, vacancies, names = self.vector
+        names = names.with_room_for(count, text_length)
+        if (slots := len(names.entries)) > len(raw):
+            raw, nodes, vacancies = grown(raw, slots), grown(nodes, slots), grown(vacancies, slots)
+        self.vector = Vector(header, raw, nodes, vacancies, names)
+
+
+@kernel
+def _score(w: Vector, names: Names, columns: Indices, batch: Batch, scores: Floats) -> None:
+    for column in columns:
+        batch.slots[column] = vocabulary.find(w.names, names, column)
+    for i in range(len(scores)):
+        scores[i] = vector.dot(w, row(batch, i))
+
+
+@kernel
+def _admit(w: Vector, names: Names, columns: Indices, slots: Indices) -> int:
+    """Give slots to columns until there is no more room, and return to how many."""
+    for k, column in enumerate(columns):
+        if slots[column] == NO_SLOT:
+            slot = slots[column] = vocabulary.find_or_add(w.names, names, column)
+            if slot == NO_SLOT:
+                return k
+            if w.raw[slot] == 0:
+                vector.mark_vacant(w, slot)
+                w.nodes[slot].rank = vocabulary.rank(w.names, slot)
+    return len(columns)
+
+
+@kernel
+def _settle(w: Vector, max_weights: int) -> None:
+    vector.cap(w, max_weights)
+    slot, w.header.first_vacant = w.header.first_vacant, NO_SLOT
+    while slot != NO_SLOT:
+        following, w.vacancies[slot] = w.vacancies[slot], NO_SLOT
+        if w.raw[slot] == 0:
+            vocabulary.release(w.names, slot)
+        slot = NO_SLOT if following == slot else following
+
+
+@kernel
+def _fill(w: Vector, names: Names, raw: Floats) -> None:
+    for column in range(len(raw)):
+        w.raw[vocabulary.find_or_add(w.names, names, column)] = raw[column]
+    vector.rebuild_heap(w)

@@ -1,0 +1,15 @@
+from tests.reference.gd_lc import GDLC, largest_first
+
+
+class SALC(GDLC):
+    def __init__(self, eta=0.01, lambda_=0.01, rho=None, epsilon=None, kappa=1, max_weights=None):
+        super().__init__("constant", eta, lambda_, max_weights)
+        rho = 0.3 / eta if rho is None else rho
+        self.epsilon = rho * eta**2 if epsilon is None else epsilon
+        self.kappa = kappa
+
+    def truncate(self, v):
+        kept, removed = largest_first(v), 0
+        while len(kept) > self.kappa and removed + v[kept[-1]] ** 2 <= self.epsilon**2:
+            removed += v[kept.pop()] ** 2
+        return {name: v[name] for name in kept}
