@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from learners.arrays import Codes, Floats, Integers, State
 from learners.rows import Rows
+from learners.table import WeightTable
 
 Instance: TypeAlias = Mapping[str, float]
 Instances: TypeAlias = Iterable[Instance] | Any  # or a SciPy sparse matrix, which has no types
@@ -71,11 +72,14 @@ class Learner(ABC):
     def nonzero_weights(self) -> int:
         """‖w‖₀."""
 
-    @abstractmethod
     def weights(self, limit: int | None = None) -> dict[str, float]:
         """The non-zero weights, largest magnitude first."""
+        return self.weight_table().largest(limit)
 
     # The rest is the interface to wrappers and to the service, and is not public.
+
+    @abstractmethod
+    def weight_table(self) -> WeightTable: ...
 
     @abstractmethod
     def score_rows(self, rows: Rows) -> Floats: ...

@@ -8,6 +8,7 @@ from learners.arrays import Codes, Floats, State
 from learners.base import Footprint, Learner, Trace
 from learners.parameters import LARGEST_COUNT, check_ranges
 from learners.rows import Rows
+from learners.table import WeightTable
 from learners.vector import Vector
 from learners.weights import Batch, Weights
 
@@ -34,10 +35,8 @@ class SparseLearner(Learner):
     def nonzero_weights(self) -> int:
         return self._weights.nonzeros
 
-    def weights(self, limit: int | None = None) -> dict[str, float]:
-        if limit is not None and limit < 0:
-            raise ValueError(f"limit must not be negative, but is {limit}")
-        return self._weights.largest(limit)
+    def weight_table(self) -> WeightTable:
+        return self._weights.table()
 
     def score_rows(self, rows: Rows) -> Floats:
         return self._weights.scores(rows)

@@ -35,8 +35,10 @@ class Names(NamedTuple):
         text = np.empty(len(numbers) * (len(str(numbers.max(initial=0))) + 1), np.uint8)
         return cls.from_text(text[: _write_decimals(numbers, text)])
 
-    def encoded(self) -> list[bytes]:
-        return self.text.tobytes().split(_TERMINATOR)[:-1]
+    def encoded(self, indices: Integers) -> list[bytes]:
+        text = self.text.tobytes()
+        starts, ends = self.starts[indices].tolist(), (self.starts[indices + 1] - 1).tolist()
+        return [text[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 class PackedRow(NamedTuple):
@@ -52,6 +54,14 @@ class PackedRow(NamedTuple):
         except TypeError:
             raise TypeError("feature names must be strings") from None
         return cls(names, np.fromiter(features.values(), "<f8", len(features)).tobytes())
+
+    def to_dict(self) -> dict[str, float]:
+        names = map(bytes.decode, self.names.split(_TERMINATOR)[:-1])
+        return dict(zip(names, np.frombuffer(self.values, "<f8").tolist(), strict=True))
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.names) + len(self.values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +126,7 @@ class Rows:
     def _checked(self) -> Self:
         if not _within_bounds(self.values):
             entry = np.argmin(np.abs(self.values) <= MAX_MAGNITUDE)
-            name = self.names.encoded()[self.columns[entry]].decode()
+            name = self.names.encoded(self.columns[[entry]].astype(np.int64))[0].decode()
             raise ValueError(
                 f"feature {name!r} is {self.values[entry]}; "
                 f"values must be finite and at most {MAX_MAGNITUDE:g} in magnitude"

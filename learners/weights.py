@@ -8,6 +8,7 @@ from learners import heap, vector, vocabulary
 from learners.arrays import Floats, Indices, Integers, State, grown, new_record
 from learners.jit import inline, kernel
 from learners.rows import Names, Rows
+from learners.table import WeightTable
 from learners.vector import Row, Vector
 from learners.vocabulary import NO_SLOT, Vocabulary
 
@@ -78,34 +79,14 @@ class Weights:
         """Apply the cap, and forget the features that have no weight."""
         _settle(self.vector, max_weights)
 
-    def largest(self, limit: int | None) -> dict[str, float]:
-        """The weights by falling magnitude; of equals, first the one that truncation keeps."""
-        raw = self.vector.raw
-        slots = raw.nonzero()[0].astype(np.uint32)
-        if limit is not None and 0 < limit < len(slots):
-            magnitudes = np.abs(raw[slots])
-            slots = slots[magnitudes >= np.partition(magnitudes, -limit)[-limit]]
-        names = self.vector.names.names(slots).encoded()
-        ranked = sorted(
-            zip(
-                (-np.abs(raw[slots])).tolist(),
-                map(len, names),
-                names,
-                raw[slots].tolist(),
-                strict=True,
-            )
-        )
+    def table(self) -> WeightTable:
+        slots = self.vector.raw.nonzero()[0].astype(np.uint32)
         scale = float(self.vector.header["scale"])
-        return {name.decode(): scale * value for _, _, name, value in ranked[:limit]}
+        return WeightTable(self.vector.names.names(slots), self.vector.raw[slots], scale)
 
     def state(self) -> State:
-        slots = self.vector.raw.nonzero()[0].astype(np.uint32)
-        return {
-            "names": self.vector.names.names(slots).text,
-            "raw": self.vector.raw[slots],
-            "scale": float(self.vector.header["scale"]),
-            "capped": self.capped,
-        }
+        names, raw, scale = self.table()
+        return {"names": names.text, "raw": raw, "scale": scale, "capped": self.capped}
 
     @classmethod
     def restored(cls, state: State) -> "Weights":

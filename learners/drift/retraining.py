@@ -6,6 +6,7 @@ from learners.arrays import Codes, Floats, State
 from learners.base import Footprint, Learner, Trace
 from learners.drift.base import Detector, DriftState
 from learners.rows import Rows
+from learners.table import WeightTable
 
 # The most rounds by which the model runs ahead of the detector, and so the most a drift wastes.
 _RUN_AHEAD = 1024
@@ -39,8 +40,8 @@ class Retraining(Learner):
     def nonzero_weights(self) -> int:
         return self._main.nonzero_weights
 
-    def weights(self, limit: int | None = None) -> dict[str, float]:
-        return self._main.weights(limit)
+    def weight_table(self) -> WeightTable:
+        return self._main.weight_table()
 
     def score_rows(self, rows: Rows) -> Floats:
         return self._main.score_rows(rows)
