@@ -1,0 +1,87 @@
+"""Every way in which a request can fail: a stable code, and a sentence that names the cause."""
+
+from typing import ClassVar
+
+
+class ServiceError(Exception):
+    status: ClassVar[int]
+    code: ClassVar[str]
+
+    def at(self, place: str) -> "ServiceError":
+        """The same error, said of one part of a request."""
+        return type(self)(f"{place}: {self}")
+
+
+def quoted(text: object, length: int = 80) -> str:
+    """A user's value, made short and printable for a message."""
+    shown = repr(text)
+    return shown if len(shown) <= length else f"{shown[:length]}…"
+
+
+class UnknownModel(ServiceError):
+    status, code = 404, "unknown_model"
+
+    @classmethod
+    def named(cls, name: str) -> "UnknownModel":
+        return cls(f"No model named '{name}'. Create it with PUT /models/{name}.")
+
+
+class UnknownId(ServiceError):
+    status, code = 404, "unknown_id"
+
+
+class ModelConflict(ServiceError):
+    status, code = 409, "model_conflict"
+
+
+class IdConflict(ServiceError):
+    status, code = 409, "id_conflict"
+
+
+class LabelConflict(ServiceError):
+    status, code = 409, "label_conflict"
+
+
+class TooLarge(ServiceError):
+    status, code = 413, "too_large"
+
+
+class NotJson(ServiceError):
+    status, code = 415, "not_json"
+
+
+class InvalidInput(ServiceError):
+    status, code = 422, "invalid_input"
+
+
+class Unavailable(ServiceError):
+    """A write that meets this may or may not have happened."""
+
+    status, code = 503, "unavailable"
+
+
+class StoreUnavailable(Unavailable):
+    code = "store_unavailable"
+
+
+class StoreFull(Unavailable):
+    code = "store_full"
+
+
+class Overloaded(Unavailable):
+    code = "overloaded"
+
+
+class DamagedData(Unavailable):
+    code = "damaged_data"
+
+
+class NewerFormat(Unavailable):
+    code = "newer_format"
+
+    @classmethod
+    def of(cls, what: str, found: int, known: int) -> "NewerFormat":
+        return cls(
+            f"{what} has format {found}, and this Driftline reads up to format {known}. "
+            "Nothing was changed. Upgrade Driftline."
+        )

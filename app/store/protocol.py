@@ -1,0 +1,187 @@
+"""What a store does. It moves bytes, and knows no learner.
+
+Each method is atomic, and what it wrote is durable when it returns. Any may raise
+`StoreUnavailable`, and any that writes `StoreFull`. Those that take a model's name raise
+`NewerFormat` for a model from a later release and, unless they say otherwise, `UnknownModel`.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+FORMAT = 1
+
+# How many overdue or surplus ids one call removes, beyond as many as it adds.
+PRUNE_AT_ONCE = 1000
+
+# How long the writer of a snapshot may be silent before another can start one.
+SNAPSHOT_LEASE_SECONDS = 30
+
+ANY_LAG = 2**31
+
+
+class StaleCursor(Exception):
+    """The cursor is not on the log: the model was made anew, or its log rewound or was trimmed."""
+
+
+class Cursor(NamedTuple):
+    """A place in one model's history."""
+
+    incarnation: str  # new at each creation
+    position: int = 0  # events so far
+    chain: str = ""  # a hash of all of them
+
+
+class Limits(NamedTuple):
+    label_ttl_microseconds: int
+    max_pending: int
+    max_pending_bytes: int
+    max_labelled_ids: int
+
+
+class Counts(NamedTuple):
+    predictions: int
+    pending: int
+    expired: int
+    evicted: int
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    """The pointer to a saved state, which is stored in `chunks` parts."""
+
+    id: str
+    position: int
+    chain: str
+    chunks: int
+    size: int
+    log_bytes: int  # the size of all events up to `position`
+
+
+class Head(NamedTuple):
+    cursor: Cursor
+    origin: bytes  # how the model was created; never changes
+    spec: bytes  # as last configured
+    counts: Counts  # an overdue prediction is expired here, removed yet or not
+    has_overdue: bool
+    snapshots: tuple[Snapshot, ...]  # the latest, then its fallback
+    saving: bool  # someone holds the lease for a new snapshot
+    summary: bytes | None  # only if it was made at `cursor`
+
+
+class Entry(NamedTuple):
+    position: int
+    chain: str
+    time: int  # microseconds since 1970, on the store's clock
+    event: bytes
+    prediction: bytes  # the record that the event's id was waiting with, or empty
+
+
+class Remember(NamedTuple):
+    """Keep a prediction until its label comes."""
+
+    id: str
+    prediction: bytes
+
+
+class Label(NamedTuple):
+    """Append an event, unless its id was already labelled."""
+
+    id: str | None
+    label: str
+    event: bytes
+    needs_prediction: bool  # the event has no instance of its own
+
+
+class Status(StrEnum):
+    # Of a Remember
+    REMEMBERED = "remembered"
+    PENDING = "pending"
+    LABELLED = "labelled"
+    OUTDATED = "outdated"
+    # Of a Label
+    APPENDED = "appended"
+    DUPLICATE = "duplicate"
+    CONFLICT = "conflict"
+    UNKNOWN = "unknown"
+
+
+class Outcome(NamedTuple):
+    status: Status
+    position: int = 0  # when APPENDED
+    prediction: bytes = b""  # when PENDING: the record that is waiting
+
+
+class Commit(NamedTuple):
+    entries: list[Entry]  # those after the cursor, this commit's own included
+    outcomes: list[Outcome] | None  # None if the cursor lagged too far, and nothing was written
+
+
+class Store(Protocol):
+    async def ping(self) -> None: ...
+
+    async def aclose(self) -> None: ...
+
+    async def names(self, after: str, limit: int) -> list[str]:
+        """Model names in order. One may be of a model that is gone or not yet there."""
+
+    async def create(
+        self, name: str, incarnation: str, origin: bytes, spec: bytes, limits: Limits
+    ) -> Head:
+        """Create the model unless there is one, and return the head of whichever it is."""
+
+    async def head(self, name: str) -> Head: ...
+
+    async def delete(self, name: str, incarnation: str) -> None:
+        """Remove that incarnation if it is there. Works on a full Redis."""
+
+    async def read(self, name: str, cursor: Cursor, limit: int) -> list[Entry]:
+        """The first entries after the cursor. Raises `StaleCursor`."""
+
+    async def commit(
+        self,
+        name: str,
+        cursor: Cursor,
+        writes: Sequence[Remember | Label],
+        *,
+        token: str,
+        max_lag: int,
+        if_current: bool,
+    ) -> Commit:
+        """Make the writes in order. Raises `StaleCursor`, having written nothing.
+
+        With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
+        call began. A cursor more than `max_lag` behind only gets that many entries. A call that is
+        repeated with the same token and cursor appends nothing twice.
+        """
+
+    async def configure(
+        self, name: str, cursor: Cursor, event: bytes, spec: bytes, limits: Limits
+    ) -> bool:
+        """Append the event and set the spec, unless it was set after the cursor.
+
+        Raises `StaleCursor`. Works on a full Redis, since lower caps are a way out of that.
+        """
+
+    async def tidy(
+        self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0
+    ) -> bool:
+        """Remove some overdue and surplus ids, and return whether more remain.
+
+        Also counts `predictions` that were not remembered, and keeps the summary if the log ends at
+        the cursor. Does nothing to another incarnation. Works on a full Redis.
+        """
+
+    async def write_chunk(
+        self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
+    ) -> bool:
+        """Store part of a snapshot, in order, and return whether to go on.
+
+        The first chunk takes the lease, if that is free and the snapshot is later than the latest.
+        The last makes it the latest, keeps the one before as the fallback, and trims the log up to
+        that. Raises `StaleCursor`. Works on a full Redis, since trimming frees more than it takes.
+        """
+
+    async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
+        """None if it is gone, or the model is."""

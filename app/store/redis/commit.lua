@@ -1,0 +1,64 @@
+#!lua
+-- ARGV: cursor, token, max_lag, if_current, and then for each write: kind, id, label, bytes.
+-- The kinds are 'remember', 'label' and 'label_pending'. An empty id is none.
+
+local token, max_lag, if_current = ARGV[4], ARGV[5], ARGV[6] == '1'
+local head = open_head()
+local entries, positions_by_token = read_log(head, max_lag)
+if head.position - cursor.position > tonumber(max_lag) then return { entries } end
+local outdated = if_current and #entries > 0
+
+local function waiting(id)
+  local since = redis.call('ZSCORE', PENDING_SINCE, id)
+  if since and is_overdue(head, since) then
+    head.expired = head.expired + 1
+    forget(head, id)
+  end
+  return redis.call('HGET', PENDING, id)
+end
+
+local function remember(id, prediction)
+  if redis.call('HEXISTS', LABELLED, id) == 1 then return { 'labelled' } end
+  local earlier = waiting(id)
+  if earlier then return { 'pending', 0, earlier } end
+  if outdated then return { 'outdated' } end
+
+  redis.call('HSET', PENDING, id, prediction)
+  redis.call('ZADD', PENDING_SINCE, next_time(head), id)
+  head.pending_bytes = head.pending_bytes + #prediction
+  head.predictions = head.predictions + 1
+  return { 'remembered' }
+end
+
+local function add_label(own_token, id, label, event, needs_prediction)
+  -- If this call has run before, what it appended lies after the cursor.
+  if positions_by_token[own_token] then return { 'appended', positions_by_token[own_token] } end
+
+  local prediction
+  if id ~= '' then
+    local earlier = redis.call('HGET', LABELLED, id)
+    if earlier then return { earlier == label and 'duplicate' or 'conflict' } end
+    prediction = waiting(id)
+    if needs_prediction and not prediction then return { 'unknown' } end
+    if prediction then forget(head, id) end
+    redis.call('HSET', LABELLED, id, label)
+    redis.call('RPUSH', LABELLED_ORDER, id)
+  end
+  table.insert(entries, append(head, own_token, event, prediction or ''))
+  return { 'appended', head.position }
+end
+
+local outcomes = {}
+for first = 7, #ARGV, 4 do
+  local kind, id, label, bytes = unpack(ARGV, first, first + 3)
+  if kind == 'remember' then
+    table.insert(outcomes, remember(id, bytes))
+  else
+    local own_token = token .. ':' .. #outcomes
+    table.insert(outcomes, add_label(own_token, id, label, bytes, kind == 'label_pending'))
+  end
+end
+
+prune(head, #outcomes + PRUNE_AT_ONCE)
+save(head, 'position', 'chain', 'clock', 'predictions', 'pending_bytes', 'expired', 'evicted')
+return { entries, outcomes }

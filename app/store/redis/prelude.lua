@@ -1,0 +1,125 @@
+-- Put before every script, after the constants of protocol.py. Scripts do not roll back, so each
+-- makes all its checks before its first write.
+
+local HEAD = KEYS[1]           -- hash
+local LOG = KEYS[2]            -- stream; the entry at position n has the id n-0
+local PENDING = KEYS[3]        -- hash: id → prediction
+local PENDING_SINCE = KEYS[4]  -- sorted set: id by the time of its prediction
+local LABELLED = KEYS[5]       -- hash: id → label
+local LABELLED_ORDER = KEYS[6] -- list, oldest first
+local CHUNKS = KEYS[7]         -- hash: snapshot:index → bytes
+
+local NUMBERS = {
+  'format', 'position', 'spec_position', 'clock', 'lease_end',
+  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled',
+  'predictions', 'pending_bytes', 'expired', 'evicted',
+}
+local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
+
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+
+-- Lua itself would write large numbers with an exponent.
+local function decimal(number)
+  return string.format('%.0f', number)
+end
+
+local function fail(reason)
+  error({ err = 'DRIFTLINE ' .. reason })
+end
+
+local function open_head()
+  local head, values = {}, redis.call('HMGET', HEAD, unpack(FIELDS))
+  for i, field in ipairs(FIELDS) do head[field] = values[i] end
+  for _, field in ipairs(NUMBERS) do head[field] = tonumber(head[field]) end
+  if not head.format then fail('unknown') end
+  if head.format > FORMAT then fail('newer ' .. head.format) end
+  return head
+end
+
+local function save(head, ...)
+  local pairs_ = {}
+  for _, field in ipairs({ ... }) do
+    local value = head[field]
+    table.insert(pairs_, field)
+    table.insert(pairs_, type(value) == 'number' and decimal(value) or value)
+  end
+  redis.call('HSET', HEAD, unpack(pairs_))
+end
+
+local function set_limits(first_argument)
+  local ttl, max_pending, max_pending_bytes, max_labelled = unpack(ARGV, first_argument)
+  redis.call('HSET', HEAD, 'ttl', ttl, 'max_pending', max_pending,
+    'max_pending_bytes', max_pending_bytes, 'max_labelled', max_labelled)
+end
+
+-- Distinct and rising, even if the clock is set back.
+local function next_time(head)
+  head.clock = math.max(now, head.clock + 1)
+  return decimal(head.clock)
+end
+
+-- The log
+
+-- The cursor that most scripts take as their first three arguments.
+local cursor = { incarnation = ARGV[1], position = tonumber(ARGV[2]), chain = ARGV[3] }
+
+-- Entries after the cursor, as the protocol has them, and their positions by token.
+-- Fails unless the cursor is on the log.
+local function read_log(head, limit)
+  if cursor.incarnation ~= head.incarnation then fail('stale') end
+  if cursor.position == head.position and cursor.chain == head.chain then return {}, {} end
+  local found = redis.call('XRANGE', LOG, decimal(cursor.position + 1), '+', 'COUNT', limit)
+  local entries, positions = {}, {}
+  for i, item in ipairs(found) do
+    local _, parent, _, chain, _, at, _, token, _, event, _, prediction = unpack(item[2])
+    if i == 1 and parent ~= cursor.chain then fail('stale') end
+    entries[i] = { cursor.position + i, chain, at, event, prediction }
+    positions[token] = cursor.position + i
+  end
+  if #entries == 0 then fail('stale') end
+  return entries, positions
+end
+
+-- The caller saves position, chain and clock.
+local function append(head, token, event, prediction)
+  local parent, at = head.chain, next_time(head)
+  head.position = head.position + 1
+  head.chain = string.sub(redis.sha1hex(parent .. at .. token .. event), 1, 20)
+  redis.call('XADD', LOG, decimal(head.position) .. '-0', 'parent', parent, 'chain', head.chain,
+    'time', at, 'token', token, 'event', event, 'prediction', prediction)
+  return { head.position, head.chain, at, event, prediction }
+end
+
+-- Ids. The caller saves pending_bytes, expired and evicted.
+
+local function is_overdue(head, since)
+  return tonumber(since) <= now - head.ttl
+end
+
+local function forget(head, id)
+  head.pending_bytes = head.pending_bytes - redis.call('HSTRLEN', PENDING, id)
+  redis.call('HDEL', PENDING, id)
+  redis.call('ZREM', PENDING_SINCE, id)
+end
+
+-- Returns whether more may remain.
+local function prune(head, most)
+  local surplus = redis.call('LLEN', LABELLED_ORDER) - head.max_labelled
+  for _ = 1, math.min(surplus, most) do
+    redis.call('HDEL', LABELLED, redis.call('LPOP', LABELLED_ORDER))
+  end
+  for _ = 1, most do
+    local id, since = unpack(redis.call('ZRANGE', PENDING_SINCE, 0, 0, 'WITHSCORES'))
+    if id and is_overdue(head, since) then
+      head.expired = head.expired + 1
+    elseif id and (redis.call('HLEN', PENDING) > head.max_pending
+        or head.pending_bytes > head.max_pending_bytes) then
+      head.evicted = head.evicted + 1
+    else
+      return surplus > most
+    end
+    forget(head, id)
+  end
+  return true
+end

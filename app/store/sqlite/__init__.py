@@ -1,0 +1,1 @@
+"""The SQLite store. Each operation is one transaction, and workers share the file."""
