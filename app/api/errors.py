@@ -1,0 +1,58 @@
+"""Every failure as `{"code": …, "detail": …}`."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.api.json_io import JsonResponse
+from app.errors import InvalidInput, ServiceError, Unavailable, quoted
+from app.models.schema import refusal
+from app.models.spec import LiveSettings, Spec
+
+_FIXED_AT_CREATION = Spec.model_fields.keys() - LiveSettings.model_fields.keys()
+
+
+@dataclass
+class Error:
+    code: str
+    detail: str
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error} for status in statuses}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(ServiceError)
+    async def refused(request: Request, error: ServiceError) -> Response:
+        headers = {"Retry-After": "1"} if isinstance(error, Unavailable) else None
+        return JsonResponse(Error(error.code, str(error)), error.status, headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        if request.method == "PATCH" and isinstance(error.body, dict):
+            for field in _FIXED_AT_CREATION & error.body.keys():
+                changeable = ", ".join(LiveSettings.model_fields)
+                message = f"'{field}' cannot change on a live model. These can: {changeable}."
+                return await refused(request, InvalidInput(message))
+        return await refused(request, refusal(error.errors(), skip=1))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        status = HTTPStatus(error.status_code)
+        detail = f"{status.phrase}: {request.method} {quoted(request.scope['path'])}. See /docs."
+        return JsonResponse(Error(status.name.lower(), detail), status, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
+        return await refused(request, InvalidInput("The connection closed before the body ended."))
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> Response:
+        detail = "This is a fault in Driftline. The server's log has the cause."
+        return JsonResponse(Error("internal_error", detail), HTTPStatus.INTERNAL_SERVER_ERROR)

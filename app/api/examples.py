@@ -1,0 +1,57 @@
+"""The examples on the OpenAPI page. From top to bottom, they work on a new server."""
+
+from typing import Any
+
+from fastapi import Body, Path
+
+MODEL = "example"
+NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
+
+
+def _body(**examples: tuple[str, dict[str, Any]]) -> Any:
+    return Body(
+        openapi_examples={
+            key: {"summary": summary, "value": value} for key, (summary, value) in examples.items()
+        }
+    )
+
+
+SPEC = _body(
+    default=("SALC with DDM, the default", {"classes": ["ham", "spam"]}),
+    tuned=(
+        "Parameters by the paper's names",
+        {
+            "learner": {"kind": "salc", "eta": 0.01, "lambda": 0.01, "rho": 100, "kappa": 1},
+            "drift": {"kind": "ddm"},
+            "classes": ["ham", "spam"],
+        },
+    ),
+    dense=(
+        "GD-LC with a falling step",
+        {"learner": {"kind": "gd_lc", "schedule": "inverse_sqrt"}, "classes": ["ham", "spam"]},
+    ),
+)
+CHANGES = _body(wait=("Wait a week for labels", {"label_ttl_seconds": 604800}))
+PREDICT = _body(
+    text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
+    features=(
+        "Features, storing nothing",
+        {"model": MODEL, "features": {"amount": 12.5, "country": "FR"}, "remember": False},
+    ),
+)
+FEEDBACK = _body(
+    by_id=("The label of a prediction", {"model": MODEL, "id": "msg-17", "label": "spam"}),
+    whole=("A labelled instance", {"model": MODEL, "text": "Lunch at noon?", "label": "ham"}),
+)
+PREDICT_BATCH = _body(
+    texts=(
+        "Two texts",
+        {"model": MODEL, "items": [{"id": 1, "text": "Cheap pills"}, {"id": 2, "text": "Lunch?"}]},
+    )
+)
+FEEDBACK_BATCH = _body(
+    by_id=(
+        "Their labels",
+        {"model": MODEL, "items": [{"id": 1, "label": "spam"}, {"id": 2, "label": "ham"}]},
+    )
+)

@@ -1,0 +1,67 @@
+"""Reading and writing JSON bodies."""
+
+import codecs
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import msgspec
+import pydantic_core
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+
+from app.errors import InvalidInput, NotJson, TooLarge
+from app.models import limits
+
+
+class JsonResponse(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return msgspec.json.encode(content)
+
+
+class JsonRequest(Request):
+    """A request whose body has been read within the limit, and parsed."""
+
+    async def load(self) -> None:
+        declared = self.headers.get("content-length", "")
+        _check_size(int(declared) if declared.isdecimal() else 0)
+        chunks, size = [], 0
+        async for chunk in self.stream():
+            chunks.append(chunk)
+            _check_size(size := size + len(chunk))
+        self._body = b"".join(chunks)
+        self._json = _parse(self._body, self.headers.get("content-type", "")) if size else {}
+
+
+class JsonRoute(APIRoute):
+    """Refuses a body that is too large or not JSON in our own words, before FastAPI reads it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def load_and_handle(request: Request) -> Response:
+            request = JsonRequest(request.scope, request.receive)
+            await request.load()
+            return await handle(request)
+
+        return load_and_handle if self.body_field else handle
+
+
+def _check_size(size: int) -> None:
+    limits.check(size, limits.BODY_BYTES, "bytes in a request's body")
+
+
+def _parse(body: bytes, content_type: str) -> Any:
+    media_type = content_type.partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise NotJson(
+            "The body must be JSON, sent with the header 'Content-Type: application/json'."
+        )
+    try:
+        # NaN and infinity are let through here, to be refused under the name of their field.
+        return pydantic_core.from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise TooLarge(f"The limit is {limits.NESTING} levels of nesting.") from None
+        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.") from None

@@ -1,0 +1,126 @@
+"""The bodies of requests, and the replies that wrap several answers."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, SkipValidation
+
+from app.errors import InvalidInput
+from app.models import limits
+from app.models.answers import FailedItem, Feedback, Id, Prediction, Stats
+from app.models.calls import FeedbackItem, PredictItem
+from app.models.classes import Spelling
+from app.models.features import featurize
+from app.models.schema import Schema
+from app.models.spec import Spec
+
+
+def _as_id(value: Any) -> Id:
+    if type(value) not in (str, int) or value == "":
+        raise ValueError("an id is an integer, or a string that is not empty")
+    return value  # type: ignore[no-any-return]
+
+
+def _as_label(value: Any) -> Spelling:
+    if not isinstance(value, Spelling):
+        raise ValueError("a label is one of the model's classes: a string, a number or a boolean")
+    return value
+
+
+IdValue = Annotated[Id, PlainValidator(_as_id, json_schema_input_type=Id)]
+LabelValue = Annotated[Spelling, PlainValidator(_as_label, json_schema_input_type=Spelling)]
+
+
+class Instance(Schema):
+    # The featurizer checks these as it goes, and names the feature at fault.
+    features: SkipValidation[dict[str, Any] | list[float | None] | None] = Field(
+        None,
+        description="Numbers, booleans, categories, lists and objects; or an array of numbers.",
+    )
+    text: SkipValidation[str | dict[str, str | None] | None] = Field(
+        None, description="A string, or an object of named strings."
+    )
+    id: IdValue | None = Field(None, description="Ties a label to its prediction.")
+
+    def checked_id(self) -> Id | None:
+        limits.check(len(str(self.id)), limits.ID_CHARACTERS, "characters in an id")
+        return self.id
+
+
+class ToPredict(Instance):
+    remember: bool = Field(
+        True, description="Whether to keep the prediction until its label comes."
+    )
+
+    def as_item(self, remember: bool = True) -> PredictItem:
+        row = featurize(self.features, self.text)
+        return PredictItem(self.checked_id(), row, remember and self.remember)
+
+
+class ToLearn(Instance):
+    label: LabelValue
+
+    def as_item(self) -> FeedbackItem:
+        has_instance = self.features is not None or self.text is not None
+        if not has_instance and self.id is None:
+            raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
+        row = featurize(self.features, self.text) if has_instance else None
+        return FeedbackItem(self.checked_id(), row, self.label)
+
+
+class PredictBody(ToPredict):
+    model: str
+
+
+class FeedbackBody(ToLearn):
+    model: str
+
+
+class PredictBatchBody(Schema):
+    model: str
+    items: list[ToPredict] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
+    remember: bool = Field(True, description="False stands for `remember: false` on every item.")
+
+
+class FeedbackBatchBody(Schema):
+    model: str
+    items: list[ToLearn] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
+
+
+class NamedSpec(Spec):
+    """A model. Without a `learner` it is SALC with DDM."""
+
+    name: str | None = Field(None, description="If sent, the name in the path.")
+
+
+@dataclass
+class Predictions:
+    results: list[Prediction | FailedItem]
+    failed: int
+
+
+@dataclass
+class Feedbacks:
+    results: list[Feedback | FailedItem]
+    failed: int
+
+
+@dataclass
+class SpecPage:
+    """`next` is the `after` of the following page, or null on the last."""
+
+    models: list[NamedSpec]
+    next: str | None
+
+
+@dataclass
+class StatsPage:
+    """`next` is the `after` of the following page, or null on the last."""
+
+    models: list[Stats]
+    next: str | None
+
+
+@dataclass
+class Health:
+    status: str

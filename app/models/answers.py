@@ -1,0 +1,101 @@
+"""What the service answers. These are the wire's shapes: a field may be added, never removed."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from app.models.classes import Class
+
+Id: TypeAlias = str | int
+DriftName: TypeAlias = Literal["stable", "warning", "drift"]
+
+
+@dataclass(slots=True)
+class Prediction:
+    model: str
+    id: Id | None
+    prediction: Class
+    score: float
+    probabilities: dict[str, float]
+    revision: int
+
+
+@dataclass(slots=True)
+class Feedback:
+    model: str
+    id: Id | None
+    status: Literal["learned", "duplicate"]
+    was_correct: bool | None
+    revision: int
+    nonzero_weights: int
+    drift_state: DriftName | None
+
+
+@dataclass(slots=True)
+class FailedItem:
+    """An item of a batch that was not carried out."""
+
+    model: str
+    id: Id | None
+    status: str
+    detail: str
+
+
+@dataclass(slots=True)
+class WindowStats:
+    """Over the latest labels. `confusion` counts by label, then by answer."""
+
+    size: int
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    confusion: dict[str, dict[str, int]]
+
+
+@dataclass(slots=True)
+class Baselines:
+    """The accuracy, over all labels, of always the commonest class and of the previous label."""
+
+    majority: float | None
+    last_label: float | None
+
+
+@dataclass(slots=True)
+class DriftStats:
+    detector: str | None
+    state: DriftName | None
+    count: int
+    last_revision: int | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Stats:
+    model: str
+    revision: int
+    predictions: int = 0
+    labels: int
+    accuracy: float | None
+    nonzero_weights: int
+    stored_features: int
+    capped_weights: int
+    positive_class: Class
+    pending: int = 0
+    expired: int = 0
+    evicted: int = 0
+    skipped_events: int
+    window: WindowStats
+    baselines: Baselines
+    drift: DriftStats
+
+
+@dataclass(slots=True)
+class Weight:
+    feature: str
+    weight: float
+
+
+@dataclass(slots=True)
+class Weights:
+    model: str
+    revision: int
+    weights: list[Weight]

@@ -1,0 +1,46 @@
+"""A model's classes, and the ways in which a label may spell them."""
+
+import json
+from typing import TypeAlias
+
+from app.errors import InvalidInput, quoted
+
+Class: TypeAlias = bool | int | str
+Spelling: TypeAlias = Class | float
+
+_BINARY_PAIRS = ({"-1", "1"}, {"0", "1"}, {"false", "true"})
+_TRUE = ("1", "+1", "1.0", "+1.0", "true")
+_FALSE = ("0", "0.0", "-1", "-1.0", "false")
+
+
+def as_key(value: Spelling) -> str:
+    """A class as the key of a JSON object."""
+    return value if isinstance(value, str) else as_json(value)
+
+
+def as_json(value: Spelling) -> str:
+    # Compared as JSON, since to Python True is 1.
+    whole = isinstance(value, float) and value.is_integer()
+    return json.dumps(int(value) if whole else value, ensure_ascii=False)
+
+
+class Classes:
+    def __init__(self, values: list[Class]) -> None:
+        self.values = values
+        self.keys = [as_key(value) for value in values]
+        self._indices = {as_json(value): index for index, value in enumerate(values)}
+        self._is_binary = set(self._indices) in _BINARY_PAIRS
+        if self._is_binary:
+            true = 0 if self.keys[0] in _TRUE else 1
+            self._indices = dict.fromkeys(_TRUE, true) | dict.fromkeys(_FALSE, 1 - true)
+
+    def index(self, label: Spelling) -> int:
+        """
+        >>> [Classes([-1, 1]).index(label) for label in (0, False, "0", -1, 1.0, "True")]
+        [0, 0, 0, 0, 1, 1]
+        """
+        index = self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
+        if index is None:
+            listed = ", ".join(map(as_json, self.values))
+            raise InvalidInput(f"The label {quoted(label)} is not one of the classes [{listed}].")
+        return index

@@ -1,0 +1,174 @@
+"""All that the service does with models, for the routes to call."""
+
+import asyncio
+import dataclasses
+import json
+import logging
+import re
+import secrets
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from app.errors import (
+    DamagedData,
+    InvalidInput,
+    ModelConflict,
+    NewerFormat,
+    ServiceError,
+    UnknownModel,
+    quoted,
+)
+from app.models import limits
+from app.models.answers import Feedback, Prediction, Stats, Weight, Weights
+from app.models.calls import FeedbackCall, FeedbackItem, PredictCall, PredictItem
+from app.models.hosted import Hosted
+from app.models.offload import offload
+from app.models.records import Origin, StoredSpec, seal, unseal
+from app.models.schema import whole_as_int
+from app.models.spec import LiveSettings, Spec
+from app.store.protocol import Cursor, Store
+
+logger = logging.getLogger("driftline")
+
+Item = TypeVar("Item")
+
+_NAME = re.compile(r"(?!\.+\Z)[A-Za-z0-9._@+-]+")  # a URL cannot hold "." or ".."
+
+
+def check_name(name: str) -> str:
+    limits.check(len(name), limits.MODEL_NAME_CHARACTERS, "characters in a model's name")
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{quoted(name)} is not a model name. Use the letters A to Z, digits and . _ - @ +"
+        )
+    return name
+
+
+class Host:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.hosted: dict[str, Hosted] = {}  # the least recently used first
+
+    async def create(self, name: str, spec: Spec, submitted: dict[str, Any]) -> tuple[Spec, bool]:
+        """The model's spec as it now is, and whether this call created it."""
+        origin, incarnation = (
+            Origin(_canonical(submitted), StoredSpec.of(spec)),
+            secrets.token_hex(8),
+        )
+        try:
+            head = await self.store.head(check_name(name))  # needs no room in a full store
+        except UnknownModel:
+            head = await self.store.create(
+                name, incarnation, seal(origin), seal(origin.spec), spec.store_limits()
+            )
+        if unseal(head.origin, Origin).submitted != origin.submitted:
+            raise ModelConflict(
+                f"A model named '{name}' was created with another spec. Change it with PATCH, "
+                "DELETE it first, or choose another name."
+            )
+        return unseal(head.spec, StoredSpec).parse(), head.cursor.incarnation == incarnation
+
+    async def spec(self, name: str) -> Spec:
+        return unseal((await self.store.head(check_name(name))).spec, StoredSpec).parse()
+
+    async def configure(self, name: str, changes: LiveSettings) -> Spec:
+        with self._using(name) as hosted:
+            await self.prune(name)  # first, so that a longer wait revives nothing that has expired
+            spec = await hosted.replica.configure(changes)
+            await self.prune(name)
+        return spec
+
+    async def delete(self, name: str) -> None:
+        head = await self.store.head(check_name(name))
+        await self.store.delete(name, head.cursor.incarnation)
+        self.hosted.pop(name, None)
+
+    async def predict(
+        self, name: str, items: Sequence[PredictItem]
+    ) -> list[Prediction | ServiceError]:
+        with self._using(name) as hosted:
+            answers = await hosted.queue.submit(PredictCall(name, items))
+            hosted.count_unremembered(sum(not item.remember for item in items))
+        return answers
+
+    async def feedback(
+        self, name: str, items: Sequence[FeedbackItem], *, is_batch: bool
+    ) -> list[Feedback | ServiceError]:
+        with self._using(name) as hosted:
+            return await hosted.queue.submit(FeedbackCall(name, items, is_batch=is_batch))
+
+    async def stats(self, name: str) -> Stats:
+        with self._using(name) as hosted:
+            head = await hosted.head()
+            stats = _from_summary(head.summary) or await hosted.replica.read(
+                lambda model: model.stats(name), quick=True
+            )
+        return dataclasses.replace(stats, **head.counts._asdict())
+
+    async def weights(self, name: str, limit: int) -> Weights:
+        with self._using(name) as hosted:
+            revision, table = await hosted.replica.read(
+                lambda model: (model.cursor.position, model.learner.weight_table())
+            )
+        weights = await offload(
+            table.raw.nbytes, lambda: [Weight(*item) for item in table.largest(limit).items()]
+        )
+        return Weights(name, revision, weights)
+
+    async def page(
+        self, describe: Callable[[str], Awaitable[Item]], after: str, limit: int
+    ) -> tuple[list[Item], str | None]:
+        """Describe the models that follow `after`, and say where the next page starts."""
+
+        async def if_readable(name: str) -> Item | None:
+            try:
+                with suppress(UnknownModel):
+                    return await describe(name)
+            except (DamagedData, NewerFormat) as error:
+                logger.error("Left '%s' out of a listing: %s", name, error)
+            return None
+
+        names = await self.store.names(after and check_name(after), limit + 1)
+        items = await asyncio.gather(*map(if_readable, names[:limit]))
+        following = names[limit - 1] if len(names) > limit else None
+        return [item for item in items if item is not None], following
+
+    async def prune(self, name: str) -> None:
+        """Remove all of a model's overdue and surplus ids."""
+        cursor: Cursor = (await self.store.head(name)).cursor
+        while await self.store.tidy(name, cursor):
+            pass
+
+    @contextmanager
+    def _using(self, name: str) -> Iterator[Hosted]:
+        hosted = self.hosted.pop(name, None) or Hosted(check_name(name), self.store)
+        self.hosted[name] = hosted
+        hosted.users += 1
+        try:
+            yield hosted
+        finally:
+            hosted.users -= 1
+            if hosted.replica.model is None:
+                self.release(hosted)
+
+    def release(self, hosted: Hosted) -> None:
+        """Let go of a model, unless it is in use."""
+        if not hosted.users and self.hosted.get(hosted.name) is hosted:
+            del self.hosted[hosted.name]
+
+
+def _canonical(body: dict[str, Any]) -> str:
+    """Equal for bodies that differ only in the order of keys or the spelling of numbers."""
+    plain = json.loads(json.dumps(body), parse_float=lambda text: whole_as_int(float(text)))
+    return json.dumps(plain, sort_keys=True)
+
+
+def _from_summary(summary: bytes | None) -> Stats | None:
+    """A summary is a cache: one that cannot be read, or is of an older shape, is just not used."""
+    if summary is not None:
+        with suppress(DamagedData, msgspec.DecodeError):
+            return msgspec.json.decode(unseal(summary, bytes), type=Stats)
+    return None

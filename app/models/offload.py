@@ -1,0 +1,23 @@
+"""Keeping long work off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# About a millisecond of work. Below it, the hop to a thread costs more than it spares.
+_INLINE_BYTES = 32_000
+
+
+async def offload(
+    nbytes: int,
+    work: Callable[Parameters, Result],
+    *args: Parameters.args,
+    **kwargs: Parameters.kwargs,
+) -> Result:
+    """Do work on `nbytes` of data: here if that is little, otherwise in a thread."""
+    if nbytes <= _INLINE_BYTES:
+        return work(*args, **kwargs)
+    return await asyncio.to_thread(work, *args, **kwargs)

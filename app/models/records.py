@@ -1,0 +1,107 @@
+"""The formats of what the store keeps: a version byte, MessagePack, and a CRC-32 of both."""
+
+import functools
+import json
+import zlib
+from collections.abc import Hashable
+from typing import Any, TypeVar, cast
+
+import msgspec
+import numpy as np
+
+from app.errors import DamagedData, NewerFormat
+from app.models.spec import Spec
+from learners.rows import PackedRow
+
+Record = TypeVar("Record")
+
+VERSION = 1
+
+_ARRAY = 1  # the MessagePack extension that holds a dtype, such as "<f8", and then the elements
+
+
+class StoredSpec(msgspec.Struct, tag="configure"):
+    """A spec with every default filled in. In the log, the event of changing to it."""
+
+    json: str  # MessagePack could not hold a class beyond 64 bits
+
+    @classmethod
+    def of(cls, spec: Spec) -> "StoredSpec":
+        return cls(json.dumps(spec.as_dict()))
+
+    def parse(self) -> Spec:
+        return Spec.model_validate(json.loads(self.json))
+
+
+class Origin(msgspec.Struct):
+    submitted: str  # the creating request's body, as canonical JSON
+    spec: StoredSpec
+
+
+class Served(msgspec.Struct, array_like=True):
+    """A prediction that waits for its label.
+
+    Instances are stored flattened, so a log means the same under any tokeniser or Unicode version.
+    """
+
+    row: PackedRow
+    answer: int  # an index into the classes
+    score: float
+    probability: float  # of the positive class
+    revision: int
+
+
+class Labelled(msgspec.Struct, tag="label"):
+    label: int  # an index into the classes
+    row: PackedRow | None  # None where the waiting prediction has it
+
+
+Event = Labelled | StoredSpec
+
+
+class SavedState(msgspec.Struct):
+    """A snapshot."""
+
+    spec: StoredSpec
+    position: int
+    parts: dict[str, Any]
+
+
+def seal(record: object) -> bytes:
+    data = bytearray([VERSION])
+    _ENCODER.encode_into(record, data, 1)
+    data += zlib.crc32(data).to_bytes(4)
+    return bytes(data)
+
+
+def unseal(data: bytes, kind: type[Record]) -> Record:
+    content = memoryview(data)[:-4]
+    if not content or zlib.crc32(content).to_bytes(4) != data[-4:]:
+        raise DamagedData("A stored record does not match its checksum. Restore a backup.")
+    if content[0] > VERSION:
+        raise NewerFormat.of("A stored record", content[0], VERSION)
+    try:
+        record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
+    except msgspec.DecodeError as error:
+        raise DamagedData(f"A stored record cannot be read: {error}.") from error
+    return record
+
+
+def _encode_array(value: Any) -> msgspec.msgpack.Ext:
+    if not isinstance(value, np.ndarray):
+        raise NotImplementedError(f"{type(value)} cannot be stored")
+    return msgspec.msgpack.Ext(_ARRAY, b"".join([value.dtype.str.encode(), value.data]))
+
+
+def _decode_array(code: int, data: memoryview) -> Any:
+    if code != _ARRAY:
+        raise msgspec.DecodeError(f"unknown extension {code}")
+    return np.frombuffer(data[3:], bytes(data[:3]).decode()).copy()
+
+
+@functools.cache
+def _decoder(kind: Hashable) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind, ext_hook=_decode_array)
+
+
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_array)

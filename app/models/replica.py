@@ -1,0 +1,146 @@
+"""A worker's copy of one model, kept in step with the log."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from app.errors import DamagedData, Unavailable, UnknownModel
+from app.models import snapshots
+from app.models.model import Lesson, Model, size_of
+from app.models.offload import offload
+from app.models.records import Origin, StoredSpec, seal, unseal
+from app.models.spec import LiveSettings, Spec
+from app.store.protocol import (
+    ANY_LAG,
+    Cursor,
+    Entry,
+    Head,
+    Label,
+    Outcome,
+    Remember,
+    StaleCursor,
+    Store,
+)
+
+logger = logging.getLogger("driftline")
+
+Result = TypeVar("Result")
+
+_PAGE = 2000  # entries
+_MOST_RELOADS = 5
+
+
+class Replica:
+    """The model is touched by one `use` at a time, so its work may go to a thread."""
+
+    def __init__(self, name: str, store: Store) -> None:
+        self.name = name
+        self.model: Model | None = None
+        self._store = store
+        self._lock = asyncio.Lock()
+
+    async def use(self, work: Callable[[Model], Awaitable[Result]]) -> Result:
+        """Do work on the copy. If that proves to be off the log, load afresh and do it again."""
+        async with self._lock:
+            for _ in range(_MOST_RELOADS):
+                try:
+                    self.model = self.model or await self._load()
+                    return await work(self.model)
+                except StaleCursor:
+                    self.model = None
+                except (UnknownModel, asyncio.CancelledError):
+                    self.model = None  # a cancelled caller may have left a thread at work on it
+                    raise
+            raise Unavailable(f"The log of '{self.name}' keeps moving from under this worker.")
+
+    async def read(self, reader: Callable[[Model], Result], *, quick: bool = False) -> Result:
+        """Look at the model with every event applied that was stored before now.
+
+        Unless the reader is `quick`, it is taken to pass over the weights.
+        """
+
+        async def when_current(model: Model) -> Result:
+            await self.catch_up(model)
+            return await offload(0 if quick else model.nbytes, reader, model)
+
+        return await self.use(when_current)
+
+    async def configure(self, changes: LiveSettings) -> Spec:
+        async def change(model: Model) -> Spec:
+            while True:
+                await self.catch_up(model)
+                spec = model.spec.model_copy(update=changes.model_dump(exclude_unset=True))
+                if spec == model.spec:
+                    return spec
+                # Refused only if another change came first, to which ours is then added.
+                event = seal(StoredSpec.of(spec))
+                limits = spec.store_limits()
+                if await self._store.configure(self.name, model.cursor, event, event, limits):
+                    await self.catch_up(model)
+                    return spec
+
+        return await self.use(change)
+
+    async def catch_up(self, model: Model) -> None:
+        while True:
+            entries = await self._store.read(self.name, model.cursor, _PAGE)
+            await self._apply(model, entries)
+            if len(entries) < _PAGE:
+                return
+
+    async def commit(
+        self, model: Model, writes: Sequence[Remember | Label], *, caught_up: bool
+    ) -> tuple[list[Outcome] | None, dict[int, Lesson]]:
+        """Store the writes and catch up, in one call.
+
+        Unless the copy has just `caught_up`, it may lack acknowledged labels. Predictions are then
+        stored only if it lacks none, and if it lacks many it only catches up, with no outcomes.
+        """
+        if not writes:
+            await self.catch_up(model)
+            return [], {}
+        entries, outcomes = await self._store.commit(
+            self.name,
+            model.cursor,
+            writes,
+            token=secrets.token_urlsafe(12),
+            max_lag=ANY_LAG if caught_up else _PAGE,
+            if_current=not caught_up,
+        )
+        lessons = await self._apply(model, entries)
+        if outcomes is None:
+            await self.catch_up(model)
+        return outcomes, lessons
+
+    async def _apply(self, model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
+        if not entries:
+            return {}
+        try:
+            return await offload(size_of(entries), model.apply, entries)
+        except Exception:
+            self.model = None  # it may be half changed
+            raise
+
+    async def _load(self) -> Model:
+        """From the latest snapshot that can be read, or else from the start of the log."""
+        head = await self._store.head(self.name)
+        incarnation = head.cursor.incarnation
+        for snapshot in head.snapshots:
+            try:
+                model = await snapshots.read(self._store, self.name, incarnation, snapshot)
+                break
+            except DamagedData as error:
+                await self._check_not_replaced(head)
+                logger.error("Passed over a snapshot of '%s': %s", self.name, error)
+        else:
+            if len(head.snapshots) > 1:  # the start of the log is gone
+                raise DamagedData(f"Both snapshots of '{self.name}' are damaged. Restore a backup.")
+            model = Model(unseal(head.origin, Origin).spec.parse(), Cursor(incarnation))
+        await self.catch_up(model)
+        return model
+
+    async def _check_not_replaced(self, head: Head) -> None:
+        if (await self._store.head(self.name)).snapshots != head.snapshots:
+            raise StaleCursor

@@ -1,0 +1,37 @@
+"""Splitting text, in any script, into words."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import regex
+
+# Longer runs are encoded data, not language.
+LONGEST_WORD = 64
+
+_LETTER = r"[\p{L}\p{M}\p{N}_]"
+_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = regex.compile(
+    rf"([{_LETTER}&&{_UNSPACED_SCRIPT}]+)|([{_LETTER}--{_UNSPACED_SCRIPT}]+|\p{{ExtPict}})",
+    regex.VERSION1,
+)
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+_ASCII_WORD = re.compile(rf"(\w{{1,{LONGEST_WORD}}})\w*", re.ASCII)
+
+
+def count_words(text: str) -> Counter[str]:
+    """Count case-folded words and emoji. Scripts without spaces give pairs of characters.
+
+    >>> dict(count_words("Cheap, CHEAP watches ⌚ 今日特価"))
+    {'cheap': 2, 'watches': 1, '⌚': 1, '今日': 1, '日特': 1, '特価': 1}
+    """
+    if text.isascii():
+        return Counter(_ASCII_WORD.findall(text.lower()))
+    words = []
+    folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
+    for unspaced, word in _WORD.findall(folded):
+        if word:
+            words.append(word[:LONGEST_WORD])
+        else:
+            words += [unspaced[i : i + 2] for i in range(max(len(unspaced) - 1, 1))]
+    return Counter(words)
