@@ -1,0 +1,112 @@
+"""`driftline demo`: a server of its own, and a generated inbox streamed through it."""
+
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import uvicorn
+from rich.live import Live
+from rich.table import Table
+
+from app.api.application import create_app
+from app.cli import inbox, tables
+from app.cli.output import CommandError, console
+from app.cli.server import UVICORN_OPTIONS, compile_kernels
+from app.settings import Settings
+from driftline import Client, Stats
+
+_SALC = {"kind": "salc", "eta": 0.01, "rho": 100}
+_MODELS: dict[str, dict[str, Any]] = {
+    "salc-ddm": {"learner": _SALC, "drift": {"kind": "ddm"}},
+    "salc": {"learner": _SALC},
+    "gd-lc": {"learner": {"kind": "gd_lc", "schedule": "inverse_sqrt", "eta": 0.1}},
+}
+_MAILS_PER_STEP = 10
+_SECONDS_PER_STEP = 0.08
+_MAILS_PER_BAR = 100
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def run(port: int, *, quick: bool) -> None:
+    compile_kernels()
+    with suppress(KeyboardInterrupt), _temporary_server(port) as url, Client(url) as client:
+        console.print("The inbox is generated: these are not real mails, and nothing is kept.")
+        console.print("Three models guess which mails their owner reads, then learn the answer.\n")
+        for name, spec in _MODELS.items():
+            client.create_model(name, spec | {"classes": inbox.CLASSES, "window": _MAILS_PER_BAR})
+        _stream(client, pause=0 if quick else _SECONDS_PER_STEP)
+        if not quick:
+            console.print(f"Still serving: try {url}/stats or {url}/docs. Ctrl-C stops.")
+            threading.Event().wait()
+
+
+def _stream(client: Client, pause: float) -> None:
+    mails, phase = inbox.generate(), None
+    history: dict[str, list[float]] = {name: [] for name in _MODELS}
+    with Live(console=console) as live:
+        while step := list(islice(mails, _MAILS_PER_STEP)):
+            if step[0].phase != phase:
+                phase = step[0].phase
+                interests = ", ".join(inbox.INTERESTS[phase])
+                first = phase * inbox.MAILS_PER_PHASE + 1
+                console.print(f"From mail {first:,} the owner reads about {interests}.")
+            every = [_predict_then_learn(client, name, step) for name in _MODELS]
+            for stats in every:
+                if stats["labels"] % _MAILS_PER_BAR == 0:
+                    history[stats["model"]].append(stats["window"]["accuracy"] or 0)
+            live.update(_table(every, history))
+            time.sleep(pause)
+
+
+def _predict_then_learn(client: Client, model: str, mails: list[inbox.Mail]) -> Stats:
+    predictions = client.predict_batch(model, [{"text": mail.text} for mail in mails])["results"]
+    labels = zip(predictions, mails, strict=True)
+    client.feedback_batch(model, [{"id": p["id"], "label": mail.label} for p, mail in labels])
+    return client.stats(model)
+
+
+def _table(every: list[Stats], history: dict[str, list[float]]) -> Table:
+    def bars(accuracies: list[float]) -> str:
+        heights = (round(max(2 * accuracy - 1, 0) * (len(_BARS) - 1)) for accuracy in accuracies)
+        return "".join(_BARS[height] for height in heights)
+
+    rows = (
+        (
+            stats["model"],
+            bars(history[stats["model"]]),
+            tables.percent(stats["window"]["accuracy"]),
+            tables.percent(stats["accuracy"]),
+            stats["nonzero_weights"],
+            tables.drifts(stats),
+        )
+        for stats in every
+    )
+    words = ["model", "accuracy over time, 50 to 100%"]
+    return tables.table(words, ["now", "overall", "‖w‖₀", "drifts"], rows)
+
+
+@contextmanager
+def _temporary_server(port: int) -> Iterator[str]:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise CommandError(f"Cannot listen: {error.strerror}. Choose another --port.") from None
+    with listener, tempfile.TemporaryDirectory() as folder:
+        app = create_app(Settings(store=f"sqlite:///{folder}/demo.db"))
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **UVICORN_OPTIONS))
+        thread = threading.Thread(target=server.run, args=([listener.dup()],))
+        thread.start()
+        try:
+            while not server.started:
+                if not thread.is_alive():
+                    raise CommandError("The demo's server did not start.")
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,135 @@
+"""The commands and their flags. Each imports what it needs when it runs, to start quickly."""
+
+import json
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from app.cli import tables
+from app.cli.output import CommandError, console, note
+from app.errors import ServiceError
+from app.settings import PREFIX, Settings
+from driftline import Client, DriftlineError
+from driftline.client import DEFAULT_URL
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_DEFAULTS = Settings.model_construct()
+
+Url = Annotated[str, typer.Option(envvar=f"{PREFIX}URL", help="The server's address.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def _setting(name: str, help: str, **bounds: Any) -> Any:
+    return typer.Option(envvar=PREFIX + name.upper(), help=help, **bounds)
+
+
+Port = Annotated[int, _setting("port", "The port to listen on.", min=0, max=65535)]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("driftline"))
+        raise typer.Exit
+
+
+@cli.callback()
+def driftline(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Named classifiers that keep learning while they serve."""
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, _setting("host", "The address to listen on.")] = _DEFAULTS.host,
+    port: Port = _DEFAULTS.port,
+    workers: Annotated[int, _setting("workers", "Processes.", min=1)] = _DEFAULTS.workers,
+    store: Annotated[str, _setting("store", "sqlite:///FILE or redis://…")] = _DEFAULTS.store,
+    models: Annotated[
+        Path | None, _setting("models", "A JSON file of specs by name, created if missing.")
+    ] = None,
+    memory_mb: Annotated[
+        int, _setting("memory_mb", "What each worker spends on loaded models.", min=1)
+    ] = _DEFAULTS.memory_mb,
+) -> None:
+    """Run the server."""
+    from app.cli import server
+
+    server.serve(
+        Settings(
+            host=host, port=port, workers=workers, store=store, models=models, memory_mb=memory_mb
+        )
+    )
+
+
+@cli.command()
+def demo(
+    port: Port = _DEFAULTS.port,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Stream at full speed, and stop at the end.")
+    ] = False,
+) -> None:
+    """Watch three models follow a generated inbox whose owner's interests change."""
+    from app.cli import demonstration
+
+    demonstration.run(port, quick=quick)
+
+
+@cli.command()
+def replay(
+    file: Annotated[Path, typer.Argument(help="Labelled svmlight or JSON Lines, also gzipped.")],
+    model: Annotated[str, typer.Option(help="The model that learns it.")],
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Stream a labelled file through a running server: each row is scored, then learned."""
+    from app.cli import replaying
+
+    with Client(url) as client:
+        replaying.replay(client, model, file)
+
+
+@cli.command()
+def models(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """List the models."""
+    with Client(url) as client:
+        specs = client.list_models()
+    _print({"models": specs}, tables.of_specs(specs), as_json)
+
+
+@cli.command()
+def stats(
+    model: Annotated[str | None, typer.Argument(help="One model, in full.")] = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Show online accuracy, ‖w‖₀ and drift."""
+    with Client(url) as client:
+        if model is None:
+            every = client.list_stats()
+            _print({"models": every}, tables.of_all_stats(every), as_json)
+        else:
+            one = client.stats(model)
+            _print(one, tables.of_figures(model, tables.figures(one)), as_json)
+
+
+def _print(data: object, table: object, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(data, indent=2))
+    else:
+        console.print(table)
+
+
+def main() -> None:
+    try:
+        cli()
+    except (CommandError, DriftlineError, ServiceError) as error:
+        note(f"Error: {error}")
+        if isinstance(error, DriftlineError) and error.code == "unreachable":
+            note("Start a server with `driftline serve`, or give its address with --url.")
+        sys.exit(1)

@@ -1,0 +1,97 @@
+"""`driftline replay`."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from app.api.schemas import ToLearn
+from app.cli import tables
+from app.cli.output import CommandError, console, messages, note
+from app.cli.readers import Record, read_records
+from app.cli.readers.lines import unreadable
+from app.errors import ServiceError, quoted
+from app.models.classes import Classes
+from app.models.schema import validate
+from driftline import Client
+
+_BATCH_ROWS = 500
+_BATCH_CHARACTERS = 1_000_000
+_MOST_FIELDS_NAMED = 10
+
+
+def replay(client: Client, model: str, path: Path) -> None:
+    classes = Classes(client.get_model(model)["classes"])
+    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    with Progress("{task.description}", *columns, console=messages) as progress:
+        task = progress.add_task("checking", total=None)
+        rows = _check(path, progress.track(read_records(path), task_id=task), classes)
+        progress.reset(task, description="learning", total=rows)
+
+        started, counts, first_failure = time.monotonic(), Counter[str](), None
+        try:
+            for batch in _batches(read_records(path)):
+                results: Any = client.feedback_batch(model, [r.item for r in batch])["results"]
+                for record, result in zip(batch, results, strict=True):
+                    failed = "detail" in result
+                    counts["failed" if failed else result["status"]] += 1
+                    counts["correct"] += bool(result.get("was_correct"))
+                    if failed and not first_failure:
+                        first_failure = f"line {record.line}: {result['detail']}"
+                counts["sent"] += len(batch)
+                progress.advance(task, len(batch))
+        except BaseException:
+            note(
+                f"Stopped. The first {counts['sent']:,} rows were acknowledged, and up to "
+                f"{_BATCH_ROWS} more may have been learned."
+            )
+            raise
+
+    of_file = {
+        "rows": rows,
+        "  learned": counts["learned"],
+        "  already learned": counts["duplicate"],
+        "  failed": counts["failed"],
+        "online accuracy": tables.percent(
+            counts["correct"] / counts["learned"] if counts["learned"] else None
+        ),
+        "rows a second": round(rows / (time.monotonic() - started)),
+    }
+    console.print(tables.of_figures(path.name, of_file))
+    console.print(tables.of_figures(f"model {model}", tables.figures(client.stats(model))))
+    if first_failure:
+        raise CommandError(f"{counts['failed']:,} rows failed. The first: {path}, {first_failure}")
+
+
+def _check(path: Path, records: Iterable[Record], classes: Classes) -> int:
+    """Check every row as the server will, so that a bad one cannot leave a file half learned."""
+    rows, ignored = 0, set[str]()
+    for record in records:
+        try:
+            classes.index(validate(ToLearn, record.item).as_item().label)
+        except ServiceError as error:
+            raise unreadable(path, record.line, str(error)) from None
+        rows += 1
+        if len(ignored) < _MOST_FIELDS_NAMED:
+            ignored.update(record.ignored)
+    if rows == 0:
+        raise CommandError(f"{path} has no rows.")
+    if ignored:
+        note(f"Not used: {', '.join(map(quoted, sorted(ignored)))}.")
+    return rows
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    characters = 0
+    for record in records:
+        batch.append(record)
+        characters += record.characters
+        if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

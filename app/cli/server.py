@@ -1,0 +1,79 @@
+"""`driftline serve`."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import aclosing
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from app.api.application import create_app
+from app.cli import models_file
+from app.cli.output import note
+from app.errors import ModelConflict
+from app.models.host import Host
+from app.models.warm_up import warm_up
+from app.settings import Settings
+from app.store import open_store
+from learners.jit import has_compiled_kernels
+
+UVICORN_OPTIONS: dict[str, Any] = {
+    "access_log": False,
+    "lifespan": "on",
+    "timeout_graceful_shutdown": 20,
+    "timeout_keep_alive": 75,  # longer than clients and proxies keep an idle connection
+    "timeout_worker_healthcheck": 30,
+    "ws": "none",
+}
+
+
+def serve(settings: Settings) -> None:
+    # Here and not in each worker, so that a mistake is told once and the kernels compile once.
+    asyncio.run(_prepare_store(settings))
+    compile_kernels()
+    os.environ.update(settings.as_environment())
+    uvicorn.run(
+        f"{__name__}:{worker.__name__}",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        **UVICORN_OPTIONS,
+    )
+
+
+def compile_kernels() -> None:
+    if not has_compiled_kernels():
+        note("Compiling the learners. This happens once, and takes some seconds.")
+        warm_up()
+
+
+def worker() -> FastAPI:
+    logging.basicConfig(format="%(levelname)s:  %(message)s")
+    if parent := multiprocessing.parent_process():
+        # Left behind by a killed supervisor, a worker would hold the port against a restart.
+        def stop_with_parent() -> None:
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+    return create_app(Settings())
+
+
+async def _prepare_store(settings: Settings) -> None:
+    listed = models_file.read(settings.models) if settings.models else []
+    async with aclosing(open_store(settings.store)) as store:
+        await store.ping()
+        for name, spec, submitted in listed:
+            try:
+                _, created = await Host(store).create(name, spec, submitted)
+            except ModelConflict:
+                note(f"The model '{name}' exists with another spec, and was left as it is.")
+            else:
+                if created:
+                    note(f"Created the model '{name}'.")

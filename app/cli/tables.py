@@ -1,0 +1,86 @@
+"""The tables that commands print."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.table import Column, Table
+
+from app.cli.output import printable
+from driftline import Stats
+
+_NO_MODELS = "No models yet. Create one with PUT /models/NAME."
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
+    columns = [Column(header, overflow="fold") for header in words]
+    columns += [Column(header, justify="right", overflow="fold") for header in numbers]
+    result = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        result.add_row(*(f"{cell:,}" if type(cell) is int else printable(cell) for cell in row))
+    return result
+
+
+def of_specs(specs: Sequence[Mapping[str, Any]]) -> Table | str:
+    def learner(kind: str, **parameters: object) -> str:
+        return " ".join([kind, *(f"{k}={v}" for k, v in parameters.items() if v is not None)])
+
+    rows = (
+        (
+            spec["name"],
+            learner(**spec["learner"]),
+            spec["drift"]["kind"] if spec["drift"] else "-",
+            json.dumps(spec["classes"], ensure_ascii=False)[1:-1],
+        )
+        for spec in specs
+    )
+    return table(["model", "learner", "drift", "classes"], [], rows) if specs else _NO_MODELS
+
+
+def of_all_stats(every: Sequence[Stats]) -> Table | str:
+    rows = (
+        (
+            stats["model"],
+            stats["labels"],
+            percent(stats["accuracy"]),
+            percent(stats["window"]["accuracy"]),
+            percent(stats["baselines"]["majority"]),
+            stats["nonzero_weights"],
+            drifts(stats),
+        )
+        for stats in every
+    )
+    numbers = ["labels", "accuracy", "recent", "majority", "‖w‖₀", "drifts"]
+    return table(["model"], numbers, rows) if every else _NO_MODELS
+
+
+def drifts(stats: Stats) -> int | str:
+    return stats["drift"]["count"] if stats["drift"]["detector"] else "-"
+
+
+def figures(stats: Stats) -> dict[str, object]:
+    window, positive = stats["window"], stats["positive_class"]
+    return {
+        "labels": stats["labels"],
+        "online accuracy": percent(stats["accuracy"]),
+        "  baseline: majority": percent(stats["baselines"]["majority"]),
+        "  baseline: last label": percent(stats["baselines"]["last_label"]),
+        f"accuracy, last {window['size']:,}": percent(window["accuracy"]),
+        f"  precision for {positive}": percent(window["precision"]),
+        f"  recall for {positive}": percent(window["recall"]),
+        "‖w‖₀": stats["nonzero_weights"],
+        "drifts": drifts(stats),
+        "drift state": stats["drift"]["state"] or "-",
+        "predictions": stats["predictions"],
+        "  waiting for a label": stats["pending"],
+        "  expired or evicted": stats["expired"] + stats["evicted"],
+    }
+
+
+def of_figures(title: str, values: Mapping[str, object]) -> Table:
+    return table([printable(title)], [""], values.items())

@@ -1,0 +1,119 @@
+"""Real servers on loopback, each started here and ended by its process id."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import httpx
+import redis
+
+DRIFTLINE = str(Path(sys.executable).with_name("driftline"))
+
+_START_SECONDS = 120  # enough to compile the kernels on a busy machine
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def clean_environment() -> dict[str, str]:
+    """Without the settings of whatever deployment this shell is pointed at."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("DRIFTLINE_")}
+
+
+class Process(ABC):
+    def __init__(self, folder: Path, command: list[str], environment: Mapping[str, str]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.log = folder / f"{Path(command[0]).name}.log"
+        self._command = command
+        self._environment = clean_environment() | dict(environment)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.kill()
+
+    @abstractmethod
+    def is_ready(self) -> bool: ...
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command,
+                cwd=self.folder,
+                env=self._environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while not self.is_ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise RuntimeError(f"{self._command[0]} did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+    def kill(self) -> None:
+        """`kill -9`, of its workers too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class RedisServer(Process):
+    DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
+
+    def __init__(self, folder: Path, options: tuple[str, ...] = DURABLE) -> None:
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        command = ["redis-server", *options, "--bind", "127.0.0.1", "--port", str(self.port)]
+        super().__init__(folder, command, {})
+
+    def client(self) -> redis.Redis:
+        return redis.Redis.from_url(self.url)
+
+    def is_ready(self) -> bool:
+        with suppress(redis.ConnectionError), self.client() as client:
+            return bool(client.ping())
+        return False
+
+
+class DriftlineServer(Process):
+    """`driftline serve`, with each keyword as a variable: `store=…` is DRIFTLINE_STORE."""
+
+    def __init__(self, folder: Path, *flags: str, **settings: object) -> None:
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._workers = int(str(settings.get("workers", 1)))
+        self._started_before = 0
+        variables = {f"DRIFTLINE_{name.upper()}": str(value) for name, value in settings.items()}
+        super().__init__(folder, [DRIFTLINE, "serve", "--port", str(self.port), *flags], variables)
+
+    def start(self) -> None:
+        self._started_before = self._workers_started() if self.log.exists() else 0
+        super().start()
+
+    def is_ready(self) -> bool:
+        if self._workers_started() - self._started_before >= self._workers:
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{self.url}/health/ready").is_success
+        return False
+
+    def _workers_started(self) -> int:
+        return self.log.read_text().count("Application startup complete")

@@ -1,0 +1,133 @@
+"""One method for each route."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, TypeAlias, cast
+from urllib.parse import quote
+
+import httpx
+
+from driftline.errors import DriftlineError
+from driftline.replies import Batch, Class, Feedback, Id, Prediction, Stats
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Features: TypeAlias = Mapping[str, Any] | Sequence[float | None]
+Text: TypeAlias = str | Mapping[str, str | None]
+Spec: TypeAlias = dict[str, Any]
+
+
+class Client:
+    """A connection to a server, which threads may share. A failure raises `DriftlineError`."""
+
+    def __init__(self, url: str = DEFAULT_URL, *, timeout: float = 60.0) -> None:
+        try:
+            self._http = httpx.Client(base_url=url, timeout=timeout)
+        except httpx.InvalidURL as error:
+            raise DriftlineError("unreachable", f"The server's URL is invalid: {error}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def create_model(self, name: str, spec: Mapping[str, Any] | None = None) -> Spec:
+        """Create a model, unless this same spec already has. Returns the spec in full."""
+        return cast(Spec, self._call("PUT", _path("models", name), dict(spec or {})))
+
+    def get_model(self, name: str) -> Spec:
+        return cast(Spec, self._call("GET", _path("models", name)))
+
+    def update_model(self, name: str, changes: Mapping[str, Any]) -> Spec:
+        return cast(Spec, self._call("PATCH", _path("models", name), dict(changes)))
+
+    def delete_model(self, name: str) -> None:
+        self._call("DELETE", _path("models", name))
+
+    def list_models(self) -> list[Spec]:
+        return self._all_pages("/models")
+
+    def predict(
+        self,
+        model: str,
+        *,
+        features: Features | None = None,
+        text: Text | None = None,
+        id: Id | None = None,
+        remember: bool = True,
+    ) -> Prediction:
+        body = {"model": model, "features": features, "text": text, "id": id, "remember": remember}
+        return cast(Prediction, self._call("POST", "/predict", body))
+
+    def feedback(
+        self,
+        model: str,
+        *,
+        label: Class | float,
+        id: Id | None = None,
+        features: Features | None = None,
+        text: Text | None = None,
+    ) -> Feedback:
+        """Send the label of an earlier prediction, or a label with its instance."""
+        body = {"model": model, "label": label, "id": id, "features": features, "text": text}
+        return cast(Feedback, self._call("POST", "/feedback", body))
+
+    def predict_batch(
+        self, model: str, items: Iterable[Mapping[str, Any]], *, remember: bool = True
+    ) -> Batch[Prediction]:
+        """Each item has the keywords of `predict` as its keys."""
+        body = {"model": model, "items": list(items), "remember": remember}
+        return cast(Batch[Prediction], self._call("POST", "/predict/batch", body))
+
+    def feedback_batch(self, model: str, items: Iterable[Mapping[str, Any]]) -> Batch[Feedback]:
+        """Each item has the keywords of `feedback` as its keys."""
+        body = {"model": model, "items": list(items)}
+        return cast(Batch[Feedback], self._call("POST", "/feedback/batch", body))
+
+    def stats(self, model: str) -> Stats:
+        return cast(Stats, self._call("GET", _path("stats", model)))
+
+    def list_stats(self) -> list[Stats]:
+        return self._all_pages("/stats")
+
+    def weights(self, model: str, *, limit: int = 100) -> dict[str, float]:
+        """The largest weights by feature, largest magnitude first."""
+        reply = self._call("GET", f"{_path('models', model)}/weights", limit=limit)
+        return {item["feature"]: item["weight"] for item in reply["weights"]}
+
+    def _all_pages(self, path: str) -> list[Any]:
+        items, after = [], ""
+        while after is not None:
+            page = self._call("GET", path, after=after)
+            items += page["models"]
+            after = page["next"]
+        return items
+
+    def _call(self, method: str, path: str, body: Any = None, **query: str | int) -> Any:
+        try:
+            response = self._http.request(method, path, json=body, params=query)
+        except httpx.RequestError as error:
+            detail = f"No reply from {self._address()}: {error}"
+            raise DriftlineError("unreachable", detail) from error
+        if response.status_code == httpx.codes.NO_CONTENT:
+            return None
+        try:
+            reply = response.json()
+            if response.is_success:
+                return reply
+            code, detail = reply["code"], reply["detail"]
+        except (ValueError, LookupError, TypeError):
+            code = "unexpected_reply"
+            detail = f"{self._address()} gave a {response.status_code} that is not Driftline's."
+        raise DriftlineError(code, detail, response.status_code)
+
+    def _address(self) -> httpx.URL:
+        return self._http.base_url.copy_with(userinfo=b"")
+
+
+def _path(collection: str, name: str) -> str:
+    # Dots too, or a model named ".." would be a step up.
+    return f"/{collection}/{quote(name, safe='').replace('.', '%2E')}"

@@ -1,0 +1,79 @@
+"""The shapes of the server's replies. A later server may add fields."""
+
+from typing import Generic, TypeAlias, TypedDict, TypeVar
+
+Class: TypeAlias = str | int | bool
+Id: TypeAlias = str | int
+
+Result = TypeVar("Result")
+
+
+class Prediction(TypedDict):
+    model: str
+    id: Id | None
+    prediction: Class
+    score: float
+    probabilities: dict[str, float]
+    revision: int
+
+
+class Feedback(TypedDict):
+    model: str
+    id: Id | None
+    status: str
+    was_correct: bool | None
+    revision: int
+    nonzero_weights: int
+    drift_state: str | None
+
+
+class FailedItem(TypedDict):
+    model: str
+    id: Id | None
+    status: str
+    detail: str
+
+
+class Batch(TypedDict, Generic[Result]):
+    results: list[Result | FailedItem]
+    failed: int
+
+
+class WindowStats(TypedDict):
+    size: int
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    confusion: dict[str, dict[str, int]]
+
+
+class Baselines(TypedDict):
+    majority: float | None
+    last_label: float | None
+
+
+class DriftStats(TypedDict):
+    detector: str | None
+    state: str | None
+    count: int
+    last_revision: int | None
+
+
+class Stats(TypedDict):
+    model: str
+    revision: int
+    predictions: int
+    labels: int
+    accuracy: float | None
+    nonzero_weights: int
+    stored_features: int
+    capped_weights: int
+    positive_class: Class
+    pending: int
+    expired: int
+    evicted: int
+    skipped_events: int
+    window: WindowStats
+    baselines: Baselines
+    drift: DriftStats
