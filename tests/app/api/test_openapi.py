@@ -1,0 +1,39 @@
+from itertools import product
+
+import pytest
+
+
+def operations(document):
+    """In the order of the page, with the deletion last."""
+    listed = [
+        (method, path, operation)
+        for tag, (path, methods) in product(document["tags"], document["paths"].items())
+        for method, operation in methods.items()
+        if tag["name"] in operation["tags"]
+    ]
+    return sorted(listed, key=lambda found: found[0] == "delete")
+
+
+@pytest.mark.parametrize("spec", range(3))
+def test_the_examples_work_in_order(http, spec):
+    called = 0
+    for method, path, operation in operations(http.get("/openapi.json").json()):
+        for parameter in operation.get("parameters", []):
+            if parameter["in"] == "path":
+                path = path.format(name=parameter["schema"]["examples"][0])
+        bodies = [None]
+        if request := operation.get("requestBody"):
+            bodies = [
+                e["value"] for e in request["content"]["application/json"]["examples"].values()
+            ]
+        for body in [bodies[spec]] if method == "put" else bodies:
+            response = http.request(method, path, json=body)
+            assert response.is_success, response.text
+            assert str(response.status_code) in operation["responses"]
+            assert '"failed":0' in response.text or "batch" not in path
+            called += 1
+    assert called == 16
+
+
+def test_the_front_page_leads_to_the_docs(http):
+    assert "openapi.json" in http.get("/", follow_redirects=True).text

@@ -1,0 +1,230 @@
+"""Several hosts on one store, as workers are, with each step under the test's control."""
+
+import asyncio
+
+import pytest
+
+from app.errors import DamagedData, InvalidInput, NewerFormat, Overloaded, UnknownId, UnknownModel
+from app.models import commit_queue, records, upkeep
+from app.models.calls import FeedbackItem, PredictItem
+from app.models.features import featurize
+from app.models.host import Host
+from app.models.spec import LiveSettings, Spec
+from app.store.protocol import Label
+from tests.support import tampering
+from tests.support.streams import drifting_stream
+
+pytestmark = pytest.mark.anyio
+
+A = featurize({"a": 1}, None)
+STREAM = list(zip(*drifting_stream(3000, flip_every=700), strict=True))
+
+
+async def create(host, name="m", **body):
+    await host.create(name, Spec.model_validate(body), body)
+
+
+async def learn(host, stream, name="m"):
+    items = [FeedbackItem(None, featurize(x, None), y) for x, y in stream]
+    return await host.feedback(name, items, is_batch=True)
+
+
+async def everything(host, name="m"):
+    (prediction,) = await host.predict(name, [PredictItem("probe", featurize(STREAM[0][0], None))])
+    stats, weights = await host.stats(name), await host.weights(name, 10**6)
+    return prediction, stats, weights
+
+
+async def snapshot(host):
+    await upkeep.do_chores(host, closing=True)
+    return (await host.store.head("m")).snapshots[0]
+
+
+@pytest.fixture
+async def host(store):
+    host = Host(store)
+    await create(host)
+    return host
+
+
+@pytest.mark.parametrize("lag", [1, 2500])
+@pytest.mark.parametrize("remember", [True, False])
+async def test_a_prediction_sees_what_another_worker_learned(host, store, lag, remember):
+    await host.predict("m", [PredictItem(None, A)])
+    await learn(Host(store), [({"a": 1}, 1)] * lag)
+    (prediction,) = await host.predict("m", [PredictItem("x", A, remember)])
+    assert (prediction.revision, prediction.prediction) == (lag, 1)
+    (feedback,) = await Host(store).feedback("m", [FeedbackItem("x", A, 1)], is_batch=False)
+    assert feedback.was_correct
+
+
+async def test_calls_that_wait_share_a_commit_and_a_bad_one_fails_alone(host, store, monkeypatch):
+    commits, commit = [], store.commit
+
+    async def counted(name, cursor, writes, **options):
+        commits.append(len(writes))
+        return await commit(name, cursor, writes, **options)
+
+    monkeypatch.setattr(store, "commit", counted)
+    calls = [learn(host, [({"a": 1}, label)]) for label in (1, 1, "neither", 1)]
+    replies = await asyncio.gather(*calls, return_exceptions=True)
+    assert commits == [3]
+    assert isinstance(replies.pop(2), InvalidInput)
+    assert [feedback.revision for (feedback,) in replies] == [1, 2, 3]
+
+
+async def test_a_caller_that_gives_up_disturbs_no_other(host):
+    leaver = asyncio.create_task(learn(host, STREAM[:1]))
+    await asyncio.sleep(0)
+    leaver.cancel()
+    (feedback,) = await learn(host, STREAM[1:2])
+    assert feedback.revision == (await host.stats("m")).labels
+
+
+async def test_a_full_queue_refuses(host, monkeypatch):
+    monkeypatch.setattr(commit_queue, "_QUEUE_BYTES", 300)
+    calls = [learn(host, [({"a": 1}, 1)]) for _ in range(2)]
+    assert isinstance((await asyncio.gather(*calls, return_exceptions=True))[1], Overloaded)
+    assert (await host.stats("m")).labels == 1
+
+
+async def test_resuming_from_snapshots_equals_an_unbroken_run(host, store):
+    await create(host, "straight")
+    await learn(host, STREAM[:1500], "straight")
+    await host.configure("straight", LiveSettings(window=50, max_weights=30))
+    await learn(host, STREAM[1500:], "straight")
+    for start in range(0, 3000, 30):
+        worker = Host(store)
+        if start == 1500:
+            await worker.configure("m", LiveSettings(window=50, max_weights=30))
+        await learn(worker, STREAM[start : start + 30])
+        await snapshot(worker)
+
+    resumed, straight = await everything(Host(store)), await everything(host, "straight")
+    for answer in straight:
+        answer.model = "m"
+    assert resumed == straight
+    assert resumed[1].drift.count >= 3
+    assert resumed[1].capped_weights > 0
+
+
+async def test_a_snapshot_is_due_once_the_log_is_long_and_spans_chunks(host, store):
+    await learn(host, STREAM[:10])
+    await upkeep.do_chores(host)
+    assert (await store.head("m")).snapshots == ()
+    await learn(host, [({f"feature {n}": n + 1 for n in range(60_000)}, 1)])
+    await upkeep.do_chores(host)
+    assert (await store.head("m")).snapshots[0].chunks > 1
+    assert await Host(store).weights("m", 10**6) == await host.weights("m", 10**6)
+
+
+async def test_a_worker_behind_the_trim_loads_afresh(host, store):
+    await learn(host, STREAM[:1])
+    busy = Host(store)
+    for start in (1, 100):
+        await learn(busy, STREAM[start : start + 99])
+        await snapshot(busy)
+    assert (await learn(host, STREAM[:1]))[0].revision == 200
+    assert await everything(host) == await everything(busy)
+
+
+@pytest.mark.parametrize("snapshots", [1, 3])
+async def test_a_damaged_snapshot_is_passed_over(host, store, store_url, snapshots):
+    for start in range(snapshots):
+        await learn(host, STREAM[start * 100 : start * 100 + 100])
+        latest = await snapshot(host)
+    tampering.damage_snapshot(store_url, "m", latest)
+    assert await Host(store).weights("m", 999) == await host.weights("m", 999)
+
+
+async def test_a_model_damaged_beyond_repair_affects_no_other(host, store, store_url):
+    await create(host, "other")
+    for _ in range(2):
+        await learn(host, STREAM[:9])
+        tampering.damage_snapshot(store_url, "m", await snapshot(host))
+    worker = Host(store)
+    with pytest.raises(DamagedData):
+        await learn(worker, STREAM[:1])
+    assert len(await learn(worker, STREAM[:1], "other")) == 1
+    await worker.delete("m")
+
+
+async def append_raw(store, event):
+    cursor, writes = (await store.head("m")).cursor, [Label(None, "1", event, False)]
+    await store.commit("m", cursor, writes, token="raw", max_lag=9, if_current=False)
+
+
+async def test_an_unreadable_event_is_skipped_and_counted_by_every_worker(host, store):
+    await learn(host, STREAM[:5])
+    await append_raw(store, b"noise")
+    await learn(host, STREAM[5:9])
+    _, stats, _ = mine = await everything(host)
+    assert (stats.revision, stats.labels, stats.skipped_events) == (10, 9, 1)
+    assert await everything(Host(store)) == mine
+
+
+async def test_an_event_from_a_later_release_is_refused_and_not_skipped(host, store, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(records, "VERSION", 2)
+        await append_raw(store, records.seal("something new"))
+    with pytest.raises(NewerFormat):
+        await learn(host, STREAM[:1])
+    assert (await store.head("m")).cursor.position == 1
+
+
+async def test_changes_from_two_workers_both_hold(host, store):
+    await asyncio.gather(
+        host.configure("m", LiveSettings(window=5)),
+        Host(store).configure("m", LiveSettings(max_pending=6)),
+    )
+    spec = await host.spec("m")
+    assert (spec.window, spec.max_pending) == (5, 6)
+
+
+async def test_a_model_made_anew_knows_nothing_of_the_old(host, store):
+    await learn(host, STREAM[:9])
+    await host.predict("m", [PredictItem("old", A), PredictItem(None, A, remember=False)])
+    await Host(store).delete("m")
+    await create(Host(store), classes=["no", "yes"])
+    (refusal,) = await host.feedback("m", [FeedbackItem("old", None, "yes")], is_batch=False)
+    assert isinstance(refusal, UnknownId)
+    stats = await host.stats("m")
+    assert (stats.revision, stats.nonzero_weights, stats.predictions) == (0, 0, 0)
+
+
+async def test_unknown_names_take_no_memory(host):
+    with pytest.raises(UnknownModel):
+        await learn(host, STREAM[:1], "missing")
+    assert host.hosted == {}
+
+
+async def test_stats_of_a_quiet_model_load_nothing(host, store):
+    await learn(host, STREAM[:50])
+    await host.predict("m", [PredictItem(None, A, remember=False)])
+    before = await host.stats("m")
+    await upkeep.do_chores(host)
+    other = Host(store)
+    assert await other.page(other.stats, "", 9) == ([before], None)
+    assert (before.predictions, other.hosted) == (1, {})
+
+
+async def test_two_thousand_models_stay_within_the_memory_budget(host):
+    names, budget = [f"user{n}@example.org" for n in range(2000)], 2_000_000
+    for start in range(0, 2000, 100):
+        await asyncio.gather(*(create(host, name) for name in names[start : start + 100]))
+        await asyncio.gather(
+            *(learn(host, STREAM[:2], name) for name in names[start : start + 100])
+        )
+        upkeep.keep_within(host, budget)
+        assert budget / 2 < sum(hosted.nbytes for hosted in host.hosted.values()) <= budget
+    assert names[0] not in host.hosted
+    assert (await learn(host, STREAM[:1], names[0]))[0].revision == 3
+
+
+async def test_the_sweep_clears_a_model_that_nobody_asks_for(host, store):
+    await create(host, "idle", label_ttl_seconds=0.001)
+    await host.predict("idle", [PredictItem("x", A)])
+    await asyncio.sleep(0.01)
+    await upkeep.sweep(Host(store))
+    head = await store.head("idle")
+    assert (head.has_overdue, head.counts.expired) == (False, 1)

@@ -1,0 +1,255 @@
+"""The Store protocol, on both stores."""
+
+import asyncio
+import uuid
+from contextlib import aclosing
+
+import pytest
+
+from app.errors import NewerFormat, UnknownModel
+from app.store import open_store, protocol
+from app.store.protocol import Counts, Cursor, Label, Limits, Remember, Snapshot, StaleCursor
+from tests.support import tampering
+
+pytestmark = pytest.mark.anyio
+
+ROOMY = Limits(10**12, 10**6, 10**9, 10**6)
+START = Cursor("first")
+
+
+@pytest.fixture(autouse=True)
+async def _model(store):
+    await store.create("m", "first", b"origin", b"spec", ROOMY)
+
+
+def label(id=None, value="1", *, needs_prediction=False):
+    return Label(id, value, f"event {id}".encode(), needs_prediction)
+
+
+async def commit(store, *writes, cursor=START, token=None, max_lag=10**6, if_current=False):
+    token = token or uuid.uuid4().hex
+    return await store.commit(
+        "m", cursor, writes, token=token, max_lag=max_lag, if_current=if_current
+    )
+
+
+async def statuses(store, *writes, **options):
+    return [outcome.status for outcome in (await commit(store, *writes, **options)).outcomes]
+
+
+async def end(store):
+    return (await store.head("m")).cursor
+
+
+async def counts(store):
+    return (await store.head("m")).counts
+
+
+async def limit(store, **limits):
+    assert await store.configure("m", await end(store), b"event", b"new", ROOMY._replace(**limits))
+
+
+async def snapshot_here(store, chunks=1):
+    await commit(store, label(), cursor=await end(store))
+    _, position, chain = await end(store)
+    return Snapshot(uuid.uuid4().hex, position, chain, chunks, size=0, log_bytes=0)
+
+
+async def write(store, snapshot, index=0):
+    return await store.write_chunk("m", "first", snapshot, index, b"\xff\x00%d" % index)
+
+
+async def test_creating_again_changes_nothing(store):
+    head = await store.create("m", "second", b"other", b"other", ROOMY)
+    assert head == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None)
+    assert await store.names("", 10) == ["m"]
+
+
+async def test_names_come_in_order_and_in_pages(store):
+    for name in ("m+", "M", "m.a", "a@b", "mm"):
+        await store.create(name, "first", b"", b"", ROOMY)
+    assert await store.names("", 3) == ["M", "a@b", "m"]
+    assert await store.names("m", 9) == ["m+", "m.a", "mm"]
+
+
+async def test_a_missing_model_is_unknown(store):
+    with pytest.raises(UnknownModel):
+        await store.head("other")
+    with pytest.raises(UnknownModel):
+        await store.read("other", START, 1)
+
+
+async def test_deleting_leaves_nothing(store, store_url):
+    await commit(store, Remember("a", b"p"), label("b"))
+    await write(store, await snapshot_here(store))
+    await store.delete("m", "another incarnation")
+    assert await store.names("", 9) == ["m"]
+    await store.delete("m", "first")
+    await store.delete("m", "first")
+    assert tampering.leftovers(store_url) == []
+
+
+async def test_a_commit_returns_what_the_caller_lacks_and_its_own_entries(store):
+    first = await commit(store, label("a"))
+    second = await commit(store, label("b"))
+    assert [entry.event for entry in second.entries] == [b"event a", b"event b"]
+    assert second.entries[:1] == first.entries == await store.read("m", START, 1)
+    assert second.outcomes[0].position == 2
+    assert second.entries[0].time < second.entries[1].time
+    assert await end(store) == ("first", 2, second.entries[1].chain)
+    assert await store.read("m", await end(store), 9) == []
+
+
+async def test_a_label_consumes_its_prediction_once(store):
+    id = "\x00é {x}"
+    by_id = label(id, needs_prediction=True)
+    writes = by_id, Remember(id, b"\xff1"), Remember(id, b"2"), by_id, by_id, label(id, "0")
+    entries, outcomes = await commit(store, *writes, Remember(id, b"3"))
+    assert [outcome.status for outcome in outcomes] == [
+        *("unknown", "remembered", "pending", "appended", "duplicate", "conflict", "labelled")
+    ]
+    assert [entry.prediction for entry in entries] == [outcomes[2].prediction] == [b"\xff1"]
+    assert await counts(store) == Counts(predictions=1, pending=0, expired=0, evicted=0)
+
+
+async def test_a_conditional_prediction_waits_for_a_current_cursor(store):
+    writes = label(), Remember("a", b"p")
+    assert await statuses(store, *writes, if_current=True) == ["appended", "remembered"]
+    writes = label(), Remember("b", b"p")
+    assert await statuses(store, *writes, if_current=True) == ["appended", "outdated"]
+    assert (await counts(store)).pending == 1
+
+
+async def test_a_resent_commit_appends_nothing_twice(store):
+    first = await commit(store, label(), label("a"), token="t")
+    await commit(store, label())
+    again = await commit(store, label(), label("a"), token="t")
+    assert again.outcomes == first.outcomes
+    assert (await end(store)).position == 3
+
+
+async def test_a_lagging_cursor_gets_a_page_and_writes_nothing(store):
+    await commit(store, *[label()] * 5)
+    entries, outcomes = await commit(store, label(), max_lag=4)
+    assert (len(entries), outcomes, (await end(store)).position) == (4, None, 5)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"incarnation": "other"},
+        {"chain": "fork"},
+        {"position": 9},
+        {"position": 1, "chain": "fork"},
+    ],
+)
+async def test_a_cursor_off_the_log_is_stale(store, change):
+    await commit(store, label(), label())
+    before = await store.head("m")
+    cursor = before.cursor._replace(**change)
+    with pytest.raises(StaleCursor):
+        await store.read("m", cursor, 1)
+    with pytest.raises(StaleCursor):
+        await commit(store, label(), Remember("a", b"p"), cursor=cursor)
+    with pytest.raises(StaleCursor):
+        await store.configure("m", cursor, b"", b"", ROOMY)
+    assert await store.head("m") == before
+
+
+async def test_concurrent_labels_for_one_id_append_once(store_url, store):
+    async with aclosing(open_store(store_url)) as other:
+        results = await asyncio.gather(*(statuses(s, label("a")) for s in [store, other] * 10))
+    assert sorted(results) == [["appended"]] + [["duplicate"]] * 19
+
+
+async def test_a_change_of_spec_must_have_seen_the_last_one(store):
+    await commit(store, label())
+    assert await store.configure("m", START, b"event", b"one", ROOMY)
+    assert not await store.configure("m", START, b"event", b"two", ROOMY)
+    assert (await store.head("m")).spec == b"one"
+
+
+async def test_overdue_predictions_count_as_expired_before_and_after_removal(store):
+    await commit(store, *(Remember(id, b"p") for id in "abc"))
+    await limit(store, label_ttl_microseconds=1)
+    head = await store.head("m")
+    assert (head.counts, head.has_overdue) == (Counts(3, 0, 3, 0), True)
+    assert await statuses(store, label("b", needs_prediction=True)) == ["unknown"]
+    head = await store.head("m")
+    assert (head.counts, head.has_overdue) == (Counts(3, 0, 3, 0), False)
+
+
+@pytest.mark.parametrize("cap", [{"max_pending": 2}, {"max_pending_bytes": 25}])
+async def test_the_oldest_predictions_are_evicted(store, cap):
+    await limit(store, **cap)
+    await commit(store, *(Remember(id, b"ten bytes.") for id in "dcba"))
+    assert await counts(store) == Counts(predictions=4, pending=2, expired=0, evicted=2)
+    labels = (label(id, needs_prediction=True) for id in "dcba")
+    assert await statuses(store, *labels) == ["unknown"] * 2 + ["appended"] * 2
+
+
+async def test_the_oldest_labelled_ids_are_forgotten(store):
+    await limit(store, max_labelled_ids=2)
+    await commit(store, *map(label, "cba"))
+    assert await statuses(store, *map(label, "abc")) == ["duplicate", "duplicate", "appended"]
+
+
+async def test_tidying_goes_in_slices(store):
+    await commit(store, *(Remember(str(id), b"p") for id in range(9000)))
+    await limit(store, max_pending=7500)
+    assert [await store.tidy("m", START, predictions=5) for _ in range(2)] == [True, False]
+    assert await counts(store) == Counts(9010, 7500, 0, 1500)
+
+
+async def test_a_summary_holds_only_at_its_cursor(store):
+    await store.tidy("m", START, summary=b"empty")
+    assert (await store.head("m")).summary == b"empty"
+    await commit(store, label())
+    await store.tidy("m", START, summary=b"late")
+    await store.tidy("m", (await end(store))._replace(incarnation="other"), summary=b"foreign")
+    assert (await store.head("m")).summary is None
+
+
+async def test_a_snapshot_appears_whole_and_keeps_others_out_meanwhile(store):
+    snapshot, rival = await snapshot_here(store, chunks=2), await snapshot_here(store)
+    assert await write(store, snapshot, 0)
+    head = await store.head("m")
+    assert (head.snapshots, head.saving, await write(store, rival)) == ((), True, False)
+    assert await write(store, snapshot, 1)
+    head = await store.head("m")
+    assert (head.snapshots, head.saving) == ((snapshot,), False)
+    assert await store.read_chunk("m", snapshot, 1) == b"\xff\x001"
+
+
+async def test_two_snapshots_are_kept_with_the_log_since_the_older(store):
+    first, second, third = [await snapshot_here(store) for _ in range(3)]
+    await write(store, first)
+    assert len(await store.read("m", START, 9)) == 3
+    await write(store, second)
+    await write(store, third)
+    assert not await write(store, Snapshot("late", second.position, second.chain, 1, 0, 0))
+    assert (await store.head("m")).snapshots == (third, second)
+    assert await store.read_chunk("m", first, 0) is None
+    assert len(await store.read("m", Cursor("first", second.position, second.chain), 9)) == 1
+    with pytest.raises(StaleCursor):
+        await store.read("m", Cursor("first", first.position, first.chain), 9)
+
+
+async def test_an_abandoned_snapshot_is_cleared_by_the_next(store, store_url, monkeypatch):
+    abandoned, later = await snapshot_here(store, chunks=2), await snapshot_here(store)
+    monkeypatch.setattr(protocol, "SNAPSHOT_LEASE_SECONDS", 0)
+    async with aclosing(open_store(store_url)) as hasty:
+        assert await write(hasty, abandoned, 0)
+    assert await write(store, later)
+    assert not await write(store, abandoned, 1)
+    assert await store.read_chunk("m", abandoned, 0) is None
+
+
+async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url):
+    before = await store.head("m")
+    tampering.set_format(store_url, "m", 7)
+    for attempt in (store.head("m"), commit(store, label()), store.delete("m", "first")):
+        with pytest.raises(NewerFormat, match="'m' has format 7"):
+            await attempt
+    tampering.set_format(store_url, "m", protocol.FORMAT)
+    assert await store.head("m") == before

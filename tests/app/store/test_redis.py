@@ -1,0 +1,41 @@
+from contextlib import aclosing
+
+import pytest
+from redis.crc import key_slot
+
+from app.errors import InvalidInput
+from app.store import open_store
+from app.store.protocol import Remember
+from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
+from tests.support.proxy import Proxy
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_label_whose_reply_is_lost_is_appended_once(redis):
+    proxy = Proxy(redis.port)
+    async with proxy.listening() as url, aclosing(open_store(url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        await commit(store, label())  # loads the script
+        proxy.replies_to_lose = 1
+        assert await statuses(store, label(), label("a"), max_lag=1) == ["appended"] * 2
+        assert (proxy.replies_to_lose, (await end(store)).position) == (0, 3)
+
+
+async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
+    async with aclosing(open_store(redis.url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        await commit(store, label("a"))
+        with redis.client() as client:
+            client.script_flush()
+            assert await statuses(store, Remember("b", b"p")) == ["remembered"]
+            keys = set(client.keys()) - {b"driftline:models"}
+    assert len(keys) == 6
+    assert {key_slot(key) for key in keys} == {key_slot(b"m")}
+
+
+@pytest.mark.parametrize("url", ["mysql://u:secret@localhost", "redis://:secret/x@localhost"])
+def test_a_bad_url_is_refused_without_its_password(url):
+    with pytest.raises(InvalidInput) as refusal:
+        open_store(url)
+    assert "secret" not in str(refusal.value)

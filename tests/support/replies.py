@@ -1,0 +1,13 @@
+def assert_error(response, status, code, *phrases):
+    body = response.json()
+    assert (response.status_code, body.get("code")) == (status, code), body
+    assert body.keys() == {"code", "detail"}
+    for phrase in phrases:
+        assert phrase in body["detail"]
+
+
+def learned(client, model):
+    """All that a model has learned and counted, apart from its name."""
+    stats = client.stats(model)
+    del stats["model"]
+    return stats, list(client.weights(model, limit=10**9).items())
