@@ -56,9 +56,7 @@ def measure(client: Client, store: str) -> None:
         print(f"{store}: {kept:,} weights kept, {size + ROUNDS * NEW - kept:,} truncated")
     for column, route in enumerate(("/predict", "/feedback")):
         small, large = (statistics.median(pair[column] for pair in seconds[s]) for s in SIZES)
-        print(
-            f"{store} {route}: {small * 1e3:.2f} ms, {large * 1e3:.2f} ms, ratio {large / small:.2f}"
-        )
+        print(f"{store} {route}: {small * 1e3:.2f} ms, {large * 1e3:.2f} ms, {large / small:.2f} ×")
 
 
 def main() -> None:

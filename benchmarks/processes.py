@@ -31,11 +31,18 @@ def clean_environment() -> dict[str, str]:
 
 
 class Process(ABC):
-    def __init__(self, folder: Path, command: list[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        command: list[str],
+        environment: Mapping[str, str],
+        user: int | None = None,
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.log = folder / f"{Path(command[0]).name}.log"
         self._command = command
+        self._user = user
         self._environment = clean_environment() | dict(environment)
 
     def __enter__(self) -> Self:
@@ -57,6 +64,8 @@ class Process(ABC):
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                user=self._user,
+                group=self._user,
             )
         deadline = time.monotonic() + _START_SECONDS
         while not self.is_ready():

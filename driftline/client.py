@@ -129,5 +129,7 @@ class Client:
 
 
 def _path(collection: str, name: str) -> str:
+    if not name or "/" in name:  # the server would read it as another route, escaped or not
+        raise DriftlineError("invalid_input", f"{name!r} is not a model name.")
     # Dots too, or a model named ".." would be a step up.
     return f"/{collection}/{quote(name, safe='').replace('.', '%2E')}"

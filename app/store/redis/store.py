@@ -57,7 +57,8 @@ class RedisStore:
         self._write_chunk = Script(redis, "write_chunk")
 
     async def ping(self) -> None:
-        await self._command("PING")
+        # Not PING: a Redis too old for scripts with flags should fail here, at the start.
+        await self._command("EVAL", "#!lua flags=no-writes\nreturn 1", 0)
 
     async def aclose(self) -> None:
         await self._redis.aclose()

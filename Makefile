@@ -1,0 +1,47 @@
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+BIN := .venv/bin
+
+.PHONY: run demo test lint format bench paper rehearse
+
+run: .venv/installed
+	$(BIN)/driftline serve
+
+demo: .venv/installed
+	$(BIN)/driftline demo
+
+test: .venv/installed-dev
+	@sh scripts/install-test-programs.sh
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks.kernel
+	$(BIN)/python -m benchmarks.latency
+
+paper: .venv/installed
+	$(BIN)/python -m benchmarks.paper
+
+rehearse: .venv/installed
+	$(BIN)/python -m scripts.rehearse_deployment
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Driftline needs Python 3.11 or later)) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@ .venv/installed

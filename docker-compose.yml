@@ -1,0 +1,35 @@
+services:
+  api:
+    build: .
+    environment:
+      DRIFTLINE_STORE: redis://redis:6379
+      DRIFTLINE_MODELS: /opt/driftline/models.json
+      DRIFTLINE_WORKERS: "2"
+    volumes:
+      - ./deploy/models.json:/opt/driftline/models.json:ro
+    ports:
+      # The API has no access control, so it is published to this machine alone.
+      - 127.0.0.1:8000:8000
+    depends_on:
+      redis:
+        condition: service_healthy
+    restart: unless-stopped
+    stop_grace_period: 60s
+
+  redis:
+    image: redis:8.10-alpine
+    # Each write is on disk before it is acknowledged, and a full Redis refuses instead of forgetting.
+    command: >-
+      redis-server
+      --appendonly yes --appendfsync always --save ""
+      --maxmemory 1gb --maxmemory-policy noeviction
+    volumes:
+      - redis-data:/data
+    healthcheck:
+      test: redis-cli ping | grep -q PONG
+      interval: 2s
+      start_period: 60s
+    restart: unless-stopped
+
+volumes:
+  redis-data:

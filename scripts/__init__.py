@@ -1,0 +1,1 @@
+"""Tools for those who deploy or develop Driftline. Not in the wheel."""

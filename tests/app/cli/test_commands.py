@@ -1,0 +1,134 @@
+import gzip
+import json
+import re
+import socket
+
+import pytest
+
+from benchmarks.processes import DriftlineServer, free_port
+from driftline import Client
+from tests.support.command import assert_fails, driftline
+from tests.support.replies import learned
+from tests.support.streams import labelled_items
+
+
+@pytest.fixture
+def client(sqlite_server):
+    with Client(sqlite_server.url) as client:
+        yield client
+
+
+@pytest.fixture
+def run(sqlite_server):
+    return lambda *arguments: driftline(*arguments, "--url", sqlite_server.url)
+
+
+def json_lines(path, rows):
+    path.write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    return path
+
+
+def test_replay_teaches_a_model_the_file(run, client, name, tmp_path):
+    items = labelled_items(1200)
+    file = json_lines(tmp_path / "rows.gz", [item | {"date": "today"} for item in items])
+    for model in (name, f"{name}.direct"):
+        client.create_model(model)
+    client.feedback_batch(f"{name}.direct", items)
+
+    result = run("replay", file, "--model", name)
+    assert result.returncode == 0
+    assert learned(client, name) == learned(client, f"{name}.direct")
+    assert re.search(r"learned +1,200", result.stdout)
+    assert result.stdout.count(f"{client.stats(name)['accuracy']:.1%}") >= 2
+    assert "Not used: 'date'" in result.stderr
+    assert "1200/1200" in result.stderr
+
+
+def test_replay_learns_nothing_of_a_file_with_a_bad_row(run, client, name, tmp_path):
+    client.create_model(name)
+    (tmp_path / "rows.svm").write_text("1 1:1\n" * 900 + "2 1:1\n")
+    assert_fails(run("replay", tmp_path / "rows.svm", "--model", name), "line 901", "[-1, 1]")
+    assert client.stats(name)["labels"] == 0
+
+
+def test_replay_reports_duplicates_and_conflicts(run, client, name, tmp_path):
+    client.create_model(name)
+    file = json_lines(tmp_path / "rows", [{"id": 1, "text": "x", "label": y} for y in (1, 1, -1)])
+    result = run("replay", file, "--model", name)
+    assert_fails(result, "line 3", "another label")
+    assert re.search(r"already learned +1\b", result.stdout)
+
+
+def test_replay_names_a_missing_model(run, name):
+    assert_fails(run("replay", "anything", "--model", name), f"PUT /models/{name}")
+
+
+def test_models_and_stats_print_tables_or_json(run, client, name):
+    spec = client.create_model(name, {"classes": ["ham", "[/bold]\x1b[2J"]})
+    client.feedback(name, text="x", label="ham")
+    stats = client.stats(name)
+    assert spec in json.loads(run("models", "--json").stdout)["models"]
+    assert stats in json.loads(run("stats", "--json").stdout)["models"]
+    assert json.loads(run("stats", name, "--json").stdout) == stats
+    assert "salc eta=0.01" in run("models").stdout
+    assert re.search(rf"{name} +1 +100.0%", run("stats").stdout)
+    assert "recall for [/bold]\\x1b[2J" in run("stats", name).stdout
+
+
+def test_an_absent_server_is_named():
+    url = f"http://127.0.0.1:{free_port()}"
+    assert_fails(driftline("stats", DRIFTLINE_URL=url), url, "driftline serve")
+
+
+def test_serve_creates_the_missing_models_in_a_sqlite_file(tmp_path):
+    models = tmp_path / "models.json"
+    models.write_text(json.dumps({"a": {"window": 5}}))
+    with (
+        DriftlineServer(tmp_path, "--models", "models.json") as server,
+        Client(server.url) as client,
+    ):
+        client.feedback("a", text="x", label=1)
+        server.stop()
+        models.write_text(json.dumps({"a": {"window": 6}, "b": {}}))
+        server.start()
+        assert [(m["name"], m["window"]) for m in client.list_models()] == [("a", 5), ("b", 1000)]
+        assert client.stats("a")["labels"] == 1
+    assert "'a' exists with another spec" in server.log.read_text()
+    assert (tmp_path / "driftline.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ('{"good": {}, "bad": {"windwo": 1}}', "model 'bad': 'windwo' is not a known field"),
+        ('{"a": {}, "a": {}}', "'a' is given twice"),
+        ("[]", "specs by model name"),
+        ("a: b", "not valid JSON"),
+    ],
+)
+def test_serve_refuses_a_bad_models_file(tmp_path, content, phrase):
+    (tmp_path / "models.json").write_text(content)
+    assert_fails(driftline("serve", "--models", "models.json", cwd=tmp_path), phrase)
+    assert not (tmp_path / "driftline.db").exists()
+
+
+def test_serve_names_an_absent_redis_but_not_its_password():
+    result = driftline("serve", "--store", f"redis://:secret@127.0.0.1:{free_port()}")
+    assert_fails(result, "Redis is not available")
+    assert "secret" not in result.stderr
+
+
+def test_the_demo_shows_accuracy_fall_and_recover(tmp_path):
+    result = driftline("demo", "--quick", "--port", 0, cwd=tmp_path)
+    assert (result.returncode, list(tmp_path.iterdir())) == (0, [])
+    assert "generated" in result.stdout
+    rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if "█" in line}
+    (bars, _, with_ddm, _, drifts), plain = rows["salc-ddm"], rows["salc"][2]
+    assert bars[10] < "▄" < min(bars[9], bars[13])
+    assert float(with_ddm[:-1]) > float(plain[:-1]) + 5
+    assert drifts == "2"
+
+
+def test_the_demo_names_a_port_in_use():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert_fails(driftline("demo", "--port", taken.getsockname()[1]), "--port")

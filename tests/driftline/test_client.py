@@ -1,0 +1,52 @@
+import dataclasses
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from app.models import answers
+from driftline import Client, DriftlineError, replies
+
+
+@pytest.fixture
+def client(sqlite_server):
+    with Client(sqlite_server.url) as client:
+        yield client
+
+
+def test_an_error_carries_the_servers_code(client, name):
+    with pytest.raises(DriftlineError, match="No model named") as raised:
+        client.stats(name)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.status) == ("unknown_model", 404)
+
+
+@pytest.mark.parametrize("bad", ["", "..", "a?b", "a#b", "a/weights"])
+def test_a_name_cannot_reach_another_route(client, bad):
+    client.create_model("a")
+    with pytest.raises(DriftlineError):
+        client.get_model(bad)
+
+
+def test_listings_follow_every_page(client, name):
+    names = [f"{name}.{n:03}" for n in range(101)]
+    for each in names:
+        client.create_model(each)
+    assert [m["name"] for m in client.list_models() if m["name"].startswith(name)] == names
+    for each in names:
+        client.delete_model(each)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["Prediction", "Feedback", "FailedItem", "Stats", "WindowStats", "Baselines", "DriftStats"],
+)
+def test_the_clients_types_have_the_servers_fields(shape):
+    sent = [field.name for field in dataclasses.fields(getattr(answers, shape))]
+    assert list(getattr(replies, shape).__annotations__) == sent
+
+
+def test_importing_it_loads_no_server():
+    script = "import sys, driftline; print({'app', 'numba', 'fastapi'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

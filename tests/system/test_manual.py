@@ -1,0 +1,65 @@
+"""The manual's examples, run as they are written."""
+
+import json
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from benchmarks.processes import Process, free_port
+from tests.support.programs import require
+
+PROJECT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+
+
+class FirstCommand(Process):
+    """The README's, on a port and a file of the test's own."""
+
+    def __init__(self, folder):
+        self.port = free_port()
+        program, *arguments = blocks("README.md", "sh")[0].split()
+        settings = {"DRIFTLINE_PORT": str(self.port), "DRIFTLINE_STORE": f"sqlite:///{folder}/db"}
+        super().__init__(folder, [program, "-C", str(PROJECT), *arguments], settings)
+
+    def is_ready(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{self.port}/health/ready").is_success
+
+    def run(self, interpreter, script):
+        script = script.replace("localhost:8000", f"127.0.0.1:{self.port}")
+        return subprocess.check_output([interpreter, "-c", script], text=True)
+
+
+def test_the_readme(tmp_path):
+    require("curl")
+    with FirstCommand(tmp_path) as server:
+        commands = "".join(blocks("README.md", "sh")[1:]).splitlines()
+        replies = [json.loads(server.run("sh", command)) for command in commands]
+        printed = server.run(sys.executable, blocks("README.md", "python")[0])
+
+    _, _, prediction, feedback, stats = replies
+    shown = json.loads(blocks("README.md", "json")[0])
+    assert prediction.pop("probabilities") == pytest.approx(shown.pop("probabilities"), abs=1e-4)
+    assert prediction == pytest.approx(shown)
+    assert (feedback["was_correct"], stats["labels"]) == (True, 2)
+    assert float(printed) == 2 / 3
+
+
+def test_the_library_example():
+    (example,) = blocks("docs/learners.md", "python")
+    exec(example, {})  # it makes its own assertions
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")):
+        for file, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            text = (page.parent / file if file else page).read_text()
+            assert not heading or f"# {heading.replace('-', ' ')}\n" in text.lower()
