@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs when it runs, to start quickly."""
 
+import io
 import json
 import sys
 from importlib.metadata import version
@@ -126,6 +127,8 @@ def _print(data: object, table: object, as_json: bool) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every locale can print ‖w‖₀
     try:
         cli()
     except (CommandError, DriftlineError, ServiceError) as error:

@@ -1,5 +1,6 @@
 """`driftline replay`."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,7 @@ from driftline import Client
 _BATCH_ROWS = 500
 _BATCH_CHARACTERS = 1_000_000
 _MOST_FIELDS_NAMED = 10
+_NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
 
 
 def replay(client: Client, model: str, path: Path) -> None:
@@ -68,7 +70,7 @@ def replay(client: Client, model: str, path: Path) -> None:
 
 def _check(path: Path, records: Iterable[Record], classes: Classes) -> int:
     """Check every row as the server will, so that a bad one cannot leave a file half learned."""
-    rows, ignored = 0, set[str]()
+    rows, ignored, numerals = 0, set[str](), set[str]()
     for record in records:
         try:
             classes.index(validate(ToLearn, record.item).as_item().label)
@@ -77,11 +79,21 @@ def _check(path: Path, records: Iterable[Record], classes: Classes) -> int:
         rows += 1
         if len(ignored) < _MOST_FIELDS_NAMED:
             ignored.update(record.ignored)
+        if len(numerals) < _MOST_FIELDS_NAMED:
+            numerals.update(_numbers_in_quotes(record.item.get("features")))
     if rows == 0:
         raise CommandError(f"{path} has no rows.")
-    if ignored:
-        note(f"Not used: {', '.join(map(quoted, sorted(ignored)))}.")
+    for remark, names in (("Not used", ignored), ("Numbers in quotes, so categories", numerals)):
+        if names:
+            note(f"{remark}: {', '.join(map(quoted, sorted(names)[:_MOST_FIELDS_NAMED]))}.")
     return rows
+
+
+def _numbers_in_quotes(features: object) -> Iterator[str]:
+    if isinstance(features, dict):
+        for name, value in features.items():
+            if isinstance(value, str) and _NUMERAL.fullmatch(value):
+                yield name
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:

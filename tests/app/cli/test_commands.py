@@ -53,9 +53,10 @@ def test_replay_learns_nothing_of_a_file_with_a_bad_row(run, client, name, tmp_p
 
 def test_replay_reports_duplicates_and_conflicts(run, client, name, tmp_path):
     client.create_model(name)
-    file = json_lines(tmp_path / "rows", [{"id": 1, "text": "x", "label": y} for y in (1, 1, -1)])
+    rows = [{"id": 1, "features": {"amount": "12.5"}, "label": y} for y in (1, 1, -1)]
+    file = json_lines(tmp_path / "rows", rows)
     result = run("replay", file, "--model", name)
-    assert_fails(result, "line 3", "another label")
+    assert_fails(result, "line 3", "another label", "so categories: 'amount'")
     assert re.search(r"already learned +1\b", result.stdout)
 
 
@@ -73,6 +74,12 @@ def test_models_and_stats_print_tables_or_json(run, client, name):
     assert "salc eta=0.01" in run("models").stdout
     assert re.search(rf"{name} +1 +100.0%", run("stats").stdout)
     assert "recall for [/bold]\\x1b[2J" in run("stats", name).stdout
+
+
+def test_tables_print_in_any_locale(sqlite_server, client, name):
+    client.create_model(name)
+    result = driftline("stats", name, "--url", sqlite_server.url, PYTHONIOENCODING="ascii")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_an_absent_server_is_named():
