@@ -1,7 +1,7 @@
-"""The Python client of a Driftline server."""
+"""The client of a Driftline server. The names exported here are public; the modules are not."""
 
 from driftline.client import Client
 from driftline.errors import DriftlineError
-from driftline.replies import Feedback, Prediction, Stats
+from driftline.replies import Batch, FailedItem, Feedback, Prediction, Stats
 
-__all__ = ["Client", "DriftlineError", "Feedback", "Prediction", "Stats"]
+__all__ = ["Batch", "Client", "DriftlineError", "FailedItem", "Feedback", "Prediction", "Stats"]

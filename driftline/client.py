@@ -1,5 +1,6 @@
 """One method for each route."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias, cast
 from urllib.parse import quote
@@ -21,9 +22,13 @@ class Client:
 
     def __init__(self, url: str = DEFAULT_URL, *, timeout: float = 60.0) -> None:
         try:
-            self._http = httpx.Client(base_url=url, timeout=timeout)
-        except httpx.InvalidURL as error:
-            raise DriftlineError("unreachable", f"The server's URL is invalid: {error}") from None
+            base = httpx.URL(url)
+        except httpx.InvalidURL:
+            base = httpx.URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            raise DriftlineError("invalid_input", f"The server's URL must be like {DEFAULT_URL}.")
+        headers = {"Content-Type": "application/json"}
+        self._http = httpx.Client(base_url=base, timeout=timeout, headers=headers)
 
     def __enter__(self) -> Self:
         return self
@@ -102,13 +107,16 @@ class Client:
         items, after = [], ""
         while after is not None:
             page = self._call("GET", path, after=after)
+            if not (isinstance(page, dict) and {"models", "next"} <= page.keys()):
+                raise self._unexpected(httpx.codes.OK)
             items += page["models"]
             after = page["next"]
         return items
 
     def _call(self, method: str, path: str, body: Any = None, **query: str | int) -> Any:
+        content = None if body is None else _as_json(body)
         try:
-            response = self._http.request(method, path, json=body, params=query)
+            response = self._http.request(method, path, content=content, params=query)
         except httpx.RequestError as error:
             detail = f"No reply from {self._address()}: {error}"
             raise DriftlineError("unreachable", detail) from error
@@ -120,12 +128,33 @@ class Client:
                 return reply
             code, detail = reply["code"], reply["detail"]
         except (ValueError, LookupError, TypeError):
-            code = "unexpected_reply"
-            detail = f"{self._address()} gave a {response.status_code} that is not Driftline's."
+            raise self._unexpected(response.status_code) from None
         raise DriftlineError(code, detail, response.status_code)
+
+    def _unexpected(self, status: int) -> DriftlineError:
+        detail = f"{self._address()} gave a {status} that is not Driftline's."
+        return DriftlineError("unexpected_reply", detail, status)
 
     def _address(self) -> httpx.URL:
         return self._http.base_url.copy_with(userinfo=b"")
+
+
+def _as_json(body: Any) -> str:
+    """NaN is sent, so that the server can name its field."""
+
+    def plain(value: Any) -> Any:
+        if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+            return value.tolist()
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
+            return list(value)
+        raise TypeError(f"a {type(value).__name__} is not a string, a number or a list of them")
+
+    try:
+        return json.dumps(body, default=plain, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise DriftlineError("invalid_input", f"This cannot be sent as JSON: {error}.") from None
 
 
 def _path(collection: str, name: str) -> str:

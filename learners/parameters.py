@@ -8,7 +8,7 @@ from learners.rows import MAX_MAGNITUDE
 
 Value = TypeVar("Value")
 
-SMALLEST_STEP = 1 / MAX_MAGNITUDE
+SMALLEST_STEP = 1e-30
 LARGEST_COUNT = 10**9
 
 

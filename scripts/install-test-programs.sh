@@ -3,8 +3,9 @@
 # Tests that still lack one are skipped, or fail under CI.
 
 has() { command -v "$1" >/dev/null; }
+has_all() { has curl && redis-server --version 2>/dev/null | grep -Eq 'v=([7-9]|[1-9][0-9])\.'; }
 
-has redis-server && has curl && exit 0
+has_all && exit 0
 
 as_root=""
 [ "$(id -u)" = 0 ] || as_root="sudo -n"
@@ -16,6 +17,9 @@ elif has dnf; then
     $as_root dnf install -y /usr/bin/redis-server /usr/bin/curl
 elif has brew; then
     brew install redis
-else
-    false
-fi || echo "Could not install redis-server and curl. Install them, or run: sudo sh $0" >&2
+fi
+
+has_all || cat >&2 <<END
+The tests need curl, and redis-server 7 or later. Try: sudo sh $0
+If your system has no such Redis: conda install --channel conda-forge redis-server
+END

@@ -60,4 +60,6 @@ def main(url: str = "http://127.0.0.1:8000") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    if len(sys.argv) > 2 or not all(url.startswith("http") for url in sys.argv[1:]):
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

@@ -46,7 +46,12 @@ def install(app: FastAPI) -> None:
     async def unrouted(request: Request, error: HTTPException) -> Response:
         status = HTTPStatus(error.status_code)
         detail = f"{status.phrase}: {request.method} {quoted(request.scope['path'])}. See /docs."
-        return JsonResponse(Error(status.name.lower(), detail), status, error.headers)
+        headers = dict(error.headers or {})
+        # The router names the methods of only the first route with this path.
+        path = getattr(request.scope.get("route"), "path", None)
+        if "Allow" in headers and (methods := app.openapi()["paths"].get(path)):
+            headers["Allow"] = ", ".join(methods).upper()
+        return JsonResponse(Error(status.name.lower(), detail), status, headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> Response:

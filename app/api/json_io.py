@@ -64,4 +64,9 @@ def _parse(body: bytes, content_type: str) -> Any:
     except ValueError as error:
         if "recursion limit" in str(error):
             raise TooLarge(f"The limit is {limits.NESTING} levels of nesting.") from None
-        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.") from None
+        hint = ""
+        if "hex escape" in str(error):
+            hint = " A string may hold half of a surrogate pair, as when an emoji is cut in two."
+        elif body.startswith(b"\x1f\x8b"):
+            hint = " Send it without compression."
+        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.{hint}") from None

@@ -10,14 +10,14 @@ from app.api.context import host_of
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
 from app.api.schemas import (
-    FeedbackBatchBody,
-    FeedbackBody,
-    Feedbacks,
+    FeedbackBatch,
+    FeedbackBatchRequest,
+    FeedbackRequest,
     Instance,
-    PredictBatchBody,
-    PredictBody,
-    Predictions,
-    ToLearn,
+    InstanceToLearn,
+    PredictBatchRequest,
+    PredictionBatch,
+    PredictRequest,
 )
 from app.errors import ServiceError
 from app.models import limits
@@ -34,22 +34,24 @@ router = APIRouter(
 
 
 @router.post("/predict", response_model=Prediction, responses=documented(409))
-async def predict(request: Request, body: Annotated[PredictBody, examples.PREDICT]) -> Response:
+async def predict(request: Request, body: Annotated[PredictRequest, examples.PREDICT]) -> Response:
     """Classify an instance, and keep it under its id until its label comes."""
     item = await offload(len(await request.body()), body.as_item)
     return _single(await host_of(request).predict(body.model, [item]))
 
 
 @router.post("/feedback", response_model=Feedback, responses=documented(409))
-async def feedback(request: Request, body: Annotated[FeedbackBody, examples.FEEDBACK]) -> Response:
+async def feedback(
+    request: Request, body: Annotated[FeedbackRequest, examples.FEEDBACK]
+) -> Response:
     """Learn a label: of an earlier prediction, or with its instance. An id makes resending safe."""
     item = await offload(len(await request.body()), body.as_item)
     return _single(await host_of(request).feedback(body.model, [item], is_batch=False))
 
 
-@router.post("/predict/batch", response_model=Predictions)
+@router.post("/predict/batch", response_model=PredictionBatch)
 async def predict_batch(
-    request: Request, body: Annotated[PredictBatchBody, examples.PREDICT_BATCH]
+    request: Request, body: Annotated[PredictBatchRequest, examples.PREDICT_BATCH]
 ) -> Response:
     """As /predict, for each item in order. A malformed item refuses the whole batch."""
     items = await offload(
@@ -58,12 +60,12 @@ async def predict_batch(
     return _batch(body.model, body.items, await host_of(request).predict(body.model, items))
 
 
-@router.post("/feedback/batch", response_model=Feedbacks)
+@router.post("/feedback/batch", response_model=FeedbackBatch)
 async def feedback_batch(
-    request: Request, body: Annotated[FeedbackBatchBody, examples.FEEDBACK_BATCH]
+    request: Request, body: Annotated[FeedbackBatchRequest, examples.FEEDBACK_BATCH]
 ) -> Response:
     """As /feedback, for each item in order. A malformed item refuses the whole batch."""
-    items = await offload(len(await request.body()), _items, body.items, ToLearn.as_item)
+    items = await offload(len(await request.body()), _items, body.items, InstanceToLearn.as_item)
     answers = await host_of(request).feedback(body.model, items, is_batch=True)
     return _batch(body.model, body.items, answers)
 

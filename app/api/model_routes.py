@@ -8,10 +8,9 @@ from app.api import examples
 from app.api.context import After, Name, PageLimit, host_of
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
-from app.api.schemas import NamedSpec, SpecPage
-from app.errors import InvalidInput
+from app.api.schemas import ModelChanges, ModelPage, ModelSpec
 from app.models.answers import Weights
-from app.models.spec import LiveSettings, Spec
+from app.models.spec import Spec
 
 router = APIRouter(
     prefix="/models", tags=["models"], route_class=JsonRoute, responses=documented(413, 422, 503)
@@ -21,22 +20,20 @@ router = APIRouter(
 @router.put(
     "/{name}",
     status_code=201,
-    response_model=NamedSpec,
-    responses={200: {"model": NamedSpec}, **documented(409, 415)},
+    response_model=ModelSpec,
+    responses={200: {"model": ModelSpec}, **documented(409, 415)},
 )
 async def create_model(
-    request: Request, name: Name, spec: Annotated[NamedSpec | None, examples.SPEC] = None
+    request: Request, name: Name, spec: Annotated[ModelSpec | None, examples.SPEC] = None
 ) -> Response:
     """201 for a new model, 200 if this same body created it, and 409 if another did."""
-    spec = spec or NamedSpec.model_validate({})
-    if spec.name not in (None, name):
-        raise InvalidInput("'name' in the body must be the name in the path, or be left out.")
-    submitted = {key: value for key, value in (await request.json() or {}).items() if key != "name"}
-    current, created = await host_of(request).create(name, spec, submitted)
+    spec = spec or ModelSpec.model_validate({})
+    spec.check_name(name)
+    current, created = await host_of(request).create(name, spec, await request.json() or {})
     return JsonResponse(_named(name, current), 201 if created else 200)
 
 
-@router.get("", response_model=SpecPage)
+@router.get("", response_model=ModelPage)
 async def list_models(request: Request, after: After = "", limit: PageLimit = 100) -> Response:
     host = host_of(request)
 
@@ -47,15 +44,15 @@ async def list_models(request: Request, after: After = "", limit: PageLimit = 10
     return JsonResponse({"models": models, "next": following})
 
 
-@router.get("/{name}", response_model=NamedSpec, responses=documented(404))
+@router.get("/{name}", response_model=ModelSpec, responses=documented(404))
 async def get_model(request: Request, name: Name) -> Response:
     """The spec, with every default filled in."""
     return JsonResponse(_named(name, await host_of(request).spec(name)))
 
 
-@router.patch("/{name}", response_model=NamedSpec, responses=documented(404, 415))
-async def change_model(
-    request: Request, name: Name, changes: Annotated[LiveSettings, examples.CHANGES]
+@router.patch("/{name}", response_model=ModelSpec, responses=documented(404, 415))
+async def update_model(
+    request: Request, name: Name, changes: Annotated[ModelChanges, examples.CHANGES]
 ) -> Response:
     """Change the settings that are sent, and keep what the model has learned."""
     return JsonResponse(_named(name, await host_of(request).configure(name, changes)))

@@ -23,14 +23,16 @@ async def list_stats(request: Request, after: After = "", limit: PageLimit = 100
     return JsonResponse(StatsPage(*await host.page(host.stats, after, limit)))
 
 
+@router.head("/health/live", include_in_schema=False)
 @router.get("/health/live")
-async def live() -> Health:
+async def check_live() -> Health:
     """The process answers."""
     return Health("ok")
 
 
+@router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready", responses=documented(503))
-async def ready(request: Request) -> Health:
+async def check_ready(request: Request) -> Health:
     """The kernels are loaded and the store answers."""
     await host_of(request).store.ping()
     return Health("ok")

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator, SkipValidation
+from pydantic import ConfigDict, Field, PlainValidator, SkipValidation
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, quoted
 from app.models import limits
 from app.models.answers import FailedItem, Feedback, Id, Prediction, Stats
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.classes import Spelling
 from app.models.features import featurize
 from app.models.schema import Schema
-from app.models.spec import Spec
+from app.models.spec import LiveSettings, Spec
 
 
 def _as_id(value: Any) -> Id:
@@ -47,7 +47,7 @@ class Instance(Schema):
         return self.id
 
 
-class ToPredict(Instance):
+class InstanceToPredict(Instance):
     remember: bool = Field(
         True, description="Whether to keep the prediction until its label comes."
     )
@@ -57,7 +57,7 @@ class ToPredict(Instance):
         return PredictItem(self.checked_id(), row, remember and self.remember)
 
 
-class ToLearn(Instance):
+class InstanceToLearn(Instance):
     label: LabelValue
 
     def as_item(self) -> FeedbackItem:
@@ -68,48 +68,64 @@ class ToLearn(Instance):
         return FeedbackItem(self.checked_id(), row, self.label)
 
 
-class PredictBody(ToPredict):
+class PredictRequest(InstanceToPredict):
     model: str
 
 
-class FeedbackBody(ToLearn):
+class FeedbackRequest(InstanceToLearn):
     model: str
 
 
-class PredictBatchBody(Schema):
+class PredictBatchRequest(Schema):
     model: str
-    items: list[ToPredict] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
+    items: list[InstanceToPredict] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
     remember: bool = Field(True, description="False stands for `remember: false` on every item.")
 
 
-class FeedbackBatchBody(Schema):
+class FeedbackBatchRequest(Schema):
     model: str
-    items: list[ToLearn] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
+    items: list[InstanceToLearn] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
 
 
-class NamedSpec(Spec):
+class ModelSpec(Spec):
     """A model. Without a `learner` it is SALC with DDM."""
 
     name: str | None = Field(None, description="If sent, the name in the path.")
 
+    def check_name(self, name: str) -> None:
+        if self.name not in (None, name):
+            raise InvalidInput(f"'name' in the spec must be {quoted(name)}, or be left out.")
+
+
+def _without_defaults(schema: dict[str, Any]) -> None:
+    # Or a generated client would send them, and reset what it did not mean to change.
+    for field in schema["properties"].values():
+        del field["default"]
+
+
+class ModelChanges(LiveSettings):
+    """The settings to change. The others stay as they are."""
+
+    model_config = ConfigDict(json_schema_extra=_without_defaults)
+
 
 @dataclass
-class Predictions:
+class PredictionBatch:
     results: list[Prediction | FailedItem]
     failed: int
 
 
 @dataclass
-class Feedbacks:
+class FeedbackBatch:
     results: list[Feedback | FailedItem]
     failed: int
 
 
 @dataclass
-class SpecPage:
+class ModelPage:
     """`next` is the `after` of the following page, or null on the last."""
 
-    models: list[NamedSpec]
+    models: list[ModelSpec]
     next: str | None
 
 

@@ -1,5 +1,6 @@
 """`driftline demo`: a server of its own, and a generated inbox streamed through it."""
 
+import signal
 import socket
 import tempfile
 import threading
@@ -34,6 +35,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 def run(port: int, *, quick: bool) -> None:
     compile_kernels()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
     with suppress(KeyboardInterrupt), _temporary_server(port) as url, Client(url) as client:
         console.print("The inbox is generated: these are not real mails, and nothing is kept.")
         console.print("Three models guess which mails their owner reads, then learn the answer.\n")
@@ -97,7 +99,7 @@ def _temporary_server(port: int) -> Iterator[str]:
     except OSError as error:
         raise CommandError(f"Cannot listen: {error.strerror}. Choose another --port.") from None
     with listener, tempfile.TemporaryDirectory() as folder:
-        app = create_app(Settings(store=f"sqlite:///{folder}/demo.db"))
+        app = create_app(Settings.model_construct(store=f"sqlite:///{folder}/demo.db"))
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **UVICORN_OPTIONS))
         thread = threading.Thread(target=server.run, args=([listener.dup()],))
         thread.start()

@@ -53,7 +53,7 @@ def serve(
     workers: Annotated[int, _setting("workers", "Processes.", min=1)] = _DEFAULTS.workers,
     store: Annotated[str, _setting("store", "sqlite:///FILE or redis://…")] = _DEFAULTS.store,
     models: Annotated[
-        Path | None, _setting("models", "A JSON file of specs by name, created if missing.")
+        Path | None, _setting("models", "A JSON file of models to create if they are missing.")
     ] = None,
     memory_mb: Annotated[
         int, _setting("memory_mb", "What each worker spends on loaded models.", min=1)

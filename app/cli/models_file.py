@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from app.api.schemas import ModelSpec
 from app.cli.output import CommandError
 from app.errors import ServiceError, quoted
 from app.models.host import check_name
@@ -33,7 +34,9 @@ def read(path: Path) -> list[Listed]:
     listed = []
     for name, body in bodies.items():
         try:
-            listed.append(Listed(check_name(name), validate(Spec, body), body))
+            spec = validate(ModelSpec, body)
+            spec.check_name(name)
+            listed.append(Listed(check_name(name), spec, body))
         except ServiceError as error:
             raise CommandError(f"{path}, model {quoted(name)}: {error}") from None
     return listed

@@ -9,7 +9,7 @@ from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from app.api.schemas import ToLearn
+from app.api.schemas import InstanceToLearn
 from app.cli import tables
 from app.cli.output import CommandError, console, messages, note
 from app.cli.readers import Record, read_records
@@ -28,11 +28,10 @@ _NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
 def replay(client: Client, model: str, path: Path) -> None:
     classes = Classes(client.get_model(model)["classes"])
     columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
-    with Progress("{task.description}", *columns, console=messages) as progress:
-        task = progress.add_task("checking", total=None)
-        rows = _check(path, progress.track(read_records(path), task_id=task), classes)
-        progress.reset(task, description="learning", total=rows)
-
+    with Progress("checking", *columns, console=messages, transient=True) as progress:
+        rows = _check(path, progress.track(read_records(path)), classes)
+    with Progress("learning", *columns, console=messages) as progress:
+        task = progress.add_task("learning", total=rows)
         started, counts, first_failure = time.monotonic(), Counter[str](), None
         try:
             for batch in _batches(read_records(path)):
@@ -65,24 +64,26 @@ def replay(client: Client, model: str, path: Path) -> None:
     console.print(tables.of_figures(path.name, of_file))
     console.print(tables.of_figures(f"model {model}", tables.figures(client.stats(model))))
     if first_failure:
-        raise CommandError(f"{counts['failed']:,} rows failed. The first: {path}, {first_failure}")
+        raise CommandError(f"The first row that failed: {path}, {first_failure}")
 
 
 def _check(path: Path, records: Iterable[Record], classes: Classes) -> int:
     """Check every row as the server will, so that a bad one cannot leave a file half learned."""
-    rows, ignored, numerals = 0, set[str](), set[str]()
+    rows, has_features, ignored, numerals = 0, False, set[str](), set[str]()
     for record in records:
         try:
-            classes.index(validate(ToLearn, record.item).as_item().label)
+            item = validate(InstanceToLearn, record.item).as_item()
+            classes.index(item.label)
         except ServiceError as error:
             raise unreadable(path, record.line, str(error)) from None
         rows += 1
+        has_features |= bool(item.row and item.row.values)
         if len(ignored) < _MOST_FIELDS_NAMED:
             ignored.update(record.ignored)
         if len(numerals) < _MOST_FIELDS_NAMED:
             numerals.update(_numbers_in_quotes(record.item.get("features")))
-    if rows == 0:
-        raise CommandError(f"{path} has no rows.")
+    if not has_features:
+        raise CommandError(f"{path} has no rows with a feature or a word.")
     for remark, names in (("Not used", ignored), ("Numbers in quotes, so categories", numerals)):
         if names:
             note(f"{remark}: {', '.join(map(quoted, sorted(names)[:_MOST_FIELDS_NAMED]))}.")

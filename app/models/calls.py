@@ -155,7 +155,10 @@ class FeedbackCall(Call[Feedback]):
                 now = model.cursor.position, model.learner.nonzero_weights, model.drift_state
                 return Feedback(self.name, id, "duplicate", None, *now)
             case Status.CONFLICT:
-                return LabelConflict(f"The id {quoted(id)} was already given another label.")
+                return LabelConflict(
+                    f"The id {quoted(id)} was already given another label. To teach this one too, "
+                    "send the instance under a new id."
+                )
             case _:
                 return UnknownId(
                     f"No prediction is waiting under the id {quoted(id)}: it is unknown, expired "

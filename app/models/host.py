@@ -42,7 +42,8 @@ def check_name(name: str) -> str:
     limits.check(len(name), limits.MODEL_NAME_CHARACTERS, "characters in a model's name")
     if not _NAME.fullmatch(name):
         raise InvalidInput(
-            f"{quoted(name)} is not a model name. Use the letters A to Z, digits and . _ - @ +"
+            f"{quoted(name)} is not a model name. Use the letters A to Z, digits and . _ - @ +, "
+            "but not dots alone."
         )
     return name
 
@@ -64,10 +65,10 @@ class Host:
             head = await self.store.create(
                 name, incarnation, seal(origin), seal(origin.spec), spec.store_limits()
             )
-        if unseal(head.origin, Origin).submitted != origin.submitted:
+        if (origin_found := unseal(head.origin, Origin).submitted) != origin.submitted:
             raise ModelConflict(
-                f"A model named '{name}' was created with another spec. Change it with PATCH, "
-                "DELETE it first, or choose another name."
+                f"A model named '{name}' was created with another body: {origin_found}. PATCH "
+                "changes its caps, waiting time and window; for the rest, DELETE it first."
             )
         return unseal(head.spec, StoredSpec).parse(), head.cursor.incarnation == incarnation
 
@@ -131,7 +132,10 @@ class Host:
                 logger.error("Left '%s' out of a listing: %s", name, error)
             return None
 
-        names = await self.store.names(after and check_name(after), limit + 1)
+        try:
+            names = await self.store.names(after and check_name(after), limit + 1)
+        except InvalidInput as error:
+            raise error.at("'after'") from None
         items = await asyncio.gather(*map(if_readable, names[:limit]))
         following = names[limit - 1] if len(names) > limit else None
         return [item for item in items if item is not None], following
@@ -161,8 +165,9 @@ class Host:
 
 
 def _canonical(body: dict[str, Any]) -> str:
-    """Equal for bodies that differ only in the order of keys or the spelling of numbers."""
+    """Equal for bodies that differ only in the order of keys, the spelling of numbers or a name."""
     plain = json.loads(json.dumps(body), parse_float=lambda text: whole_as_int(float(text)))
+    plain.pop("name", None)
     return json.dumps(plain, sort_keys=True)
 
 

@@ -141,7 +141,8 @@ class Model:
             if not isinstance(event, Labelled):
                 return event.parse()
             served = unseal(entry.prediction, Served) if entry.prediction else None
-            row = event.row or (served.row if served else None)
+            # An empty instance beside an id is a serialiser's blank field, not a correction.
+            row = served.row if served and not (event.row and event.row.values) else event.row
             if row is None or not 0 <= event.label < len(self.classes.values):
                 raise DamagedData("A label has no instance or no class.")
             return Example(entry.position, row, event.label, served.answer if served else None)

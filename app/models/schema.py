@@ -6,6 +6,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from app.errors import InvalidInput, ServiceError, TooLarge, quoted
+from learners.registry import DETECTORS, LEARNERS
+
+_KINDS = {"learner": LEARNERS.keys(), "drift": DETECTORS.keys()}
 
 
 class Schema(BaseModel):
@@ -39,7 +42,9 @@ def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceErr
     """
     # A misspelt field is also a missing one, and the misspelling is the cause.
     error = min(errors, key=lambda found: found["type"] != "extra_forbidden")
-    location = error["loc"][skip:]
+    location = list(error["loc"][skip:])
+    if location and location[0] in _KINDS:
+        del location[1:2]  # the kind, which is no part of the path
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
     place = quoted(place.removeprefix(".")) if place else "The body"
     context = error.get("ctx", {})
@@ -52,8 +57,7 @@ def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceErr
             unit = "items" if error["type"] == "too_long" else "characters"
             return TooLarge(f"{place} is past the limit of {context['max_length']:,} {unit}.")
         case "union_tag_invalid" | "union_tag_not_found":
-            known = f", one of {context['expected_tags']}" if "expected_tags" in context else ""
-            return InvalidInput(f"{place} needs a 'kind'{known}.")
+            return InvalidInput(f"{place} needs a 'kind', one of {list(_KINDS[location[0]])}.")
         case "model_type" | "model_attributes_type":
             return InvalidInput(f"{place} must be a JSON object.")
         case "value_error":

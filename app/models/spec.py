@@ -131,7 +131,8 @@ class Spec(LiveSettings):
 
     @model_validator(mode="after")
     def _resolve_classes(self) -> Self:
-        if not len(self.classes) == len(set(map(as_key, self.classes))) == 2:
+        # Different as keys of `probabilities`, and to Python clients, for whom true is 1.
+        if not len(self.classes) == len({*self.classes}) == len({*map(as_key, self.classes)}) == 2:
             raise ValueError("'classes' must list exactly two different classes")
         positive = self.classes[1] if self.positive_class is None else self.positive_class
         try:

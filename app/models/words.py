@@ -11,8 +11,9 @@ LONGEST_WORD = 64
 
 _LETTER = r"[\p{L}\p{M}\p{N}_]"
 _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_EMOJI = r"\p{Extended_Pictographic}|\p{Regional_Indicator}{2}"
 _WORD = regex.compile(
-    rf"([{_LETTER}&&{_UNSPACED_SCRIPT}]+)|([{_LETTER}--{_UNSPACED_SCRIPT}]+|\p{{ExtPict}})",
+    rf"([{_LETTER}&&{_UNSPACED_SCRIPT}]+)|([{_LETTER}--{_UNSPACED_SCRIPT}]+|{_EMOJI})",
     regex.VERSION1,
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")

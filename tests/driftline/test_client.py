@@ -2,7 +2,9 @@ import dataclasses
 import pickle
 import subprocess
 import sys
+from types import MappingProxyType
 
+import numpy as np
 import pytest
 
 from app.models import answers
@@ -27,6 +29,26 @@ def test_a_name_cannot_reach_another_route(client, bad):
     client.create_model("a")
     with pytest.raises(DriftlineError):
         client.get_model(bad)
+
+
+def test_numpy_values_and_other_containers_are_sent(client, name):
+    client.create_model(name)
+    features = MappingProxyType({"a": np.float32(1), "b": np.ones(1), "c": range(2)})
+    client.feedback(name, features=features, label=np.int64(1))
+    assert list(client.weights(name)) == ["a", "b.0", "c.1"]
+
+
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, "'a' is nan"), ("\ud800", "surrogate"), (object(), "object")]
+)
+def test_what_cannot_be_sent_is_our_error(client, name, value, message):
+    with pytest.raises(DriftlineError, match=message):
+        client.predict(name, features={"a": value})
+
+
+def test_a_url_needs_its_scheme():
+    with pytest.raises(DriftlineError, match="http://"):
+        Client("localhost:8000")
 
 
 def test_listings_follow_every_page(client, name):

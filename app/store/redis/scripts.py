@@ -42,7 +42,7 @@ def translated_errors(name: str = "") -> Iterator[None]:
             case ["DRIFTLINE", "newer", found, *_]:
                 raise NewerFormat.of(f"The model '{name}'", int(found), FORMAT) from None
             case ["Error", "compiling", "script", *_]:
-                raise StoreUnavailable("Driftline needs Redis 7.0 or later, or Valkey.") from error
+                raise StoreUnavailable("Driftline needs Redis 7.0 or later.") from error
         kind = ConnectionLost if isinstance(error, exceptions.ConnectionError) else StoreUnavailable
         raise kind(f"Redis is not available: {error}") from error
 

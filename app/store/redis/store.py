@@ -1,7 +1,9 @@
 """The Store protocol on Redis 7.0 or later."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -35,18 +37,7 @@ _TIMEOUT_SECONDS = 5
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        try:
-            pool = BlockingConnectionPool.from_url(
-                url,
-                timeout=_TIMEOUT_SECONDS,
-                socket_timeout=_TIMEOUT_SECONDS,
-                socket_connect_timeout=_TIMEOUT_SECONDS,
-                retry=Retry(NoBackoff(), 0),  # only we know what is safe to send twice
-            )
-        except ValueError:
-            # The parser's message can quote a password.
-            raise InvalidInput("The store's URL is not of the form redis://host:port/db.") from None
-        self._redis = redis = Redis.from_pool(pool)
+        self._redis = redis = Redis.from_pool(_pool(url))
         self._create = Script(redis, "create")
         self._head = Script(redis, "head")
         self._delete = Script(redis, "delete")
@@ -160,6 +151,28 @@ class RedisStore:
     async def _command(self, *words: str | int) -> Any:
         with translated_errors():
             return await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
+
+
+def _pool(url: str) -> BlockingConnectionPool:
+    # The library's own messages can quote a password.
+    refusal = InvalidInput(
+        "The store's URL must be redis://host:port/N, with a number for the database, known "
+        "options only, and any special characters of the password percent-encoded."
+    )
+    try:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            timeout=_TIMEOUT_SECONDS,
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),  # only we know what is safe to send twice
+        )
+        pool.connection_class(**pool.connection_kwargs)  # tries the options, and does not connect
+    except (ValueError, TypeError):
+        raise refusal from None
+    if not re.fullmatch(r"/?[0-9]*", urlsplit(url).path):  # the library would take database 0
+        raise refusal
+    return pool
 
 
 def _fields(write: Remember | Label) -> tuple[str, str, str, bytes]:

@@ -109,6 +109,19 @@ def test_ids_make_resending_safe(http, name):
     assert post("/feedback", id=8, text="x", label="ham").json()["status"] == "duplicate"
 
 
+@pytest.mark.parametrize(
+    ("sent", "feature"),
+    [({"text": ""}, "word:waiting"), ({"features": {}}, "word:waiting"), ({"text": "x"}, "word:x")],
+)
+def test_an_instance_with_the_label_replaces_the_waiting_one_unless_empty(
+    client, name, sent, feature
+):
+    client.create_model(name)
+    client.predict(name, id=1, text="waiting")
+    client.feedback(name, id=1, label=1, **sent)
+    assert list(client.weights(name)) == [feature]
+
+
 def test_an_id_belongs_to_one_model(client, name):
     for model in (name, f"{name}.2"):
         client.create_model(model)

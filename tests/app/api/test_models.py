@@ -65,8 +65,8 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
     [
         ({"windwo": 5}, "'windwo' is not a known field"),
         ({"learner": {"kind": "svm"}}, "'salc', 'gd_lc'"),
-        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind'"),
-        ({"learner": {"kind": "salc", "lambda_": 1}}, "lambda_"),
+        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind', one of ['salc', 'gd_lc']"),
+        ({"learner": {"kind": "salc", "lambda_": 1}}, "'learner.lambda_' is not"),
         ({"learner": {"kind": "salc", "eta": -1}}, "eta must be a number from"),
         ({"learner": {"kind": "salc", "eta": "0.1"}}, "eta"),
         ({"learner": {"kind": "salc", "eta": 200}}, "below 1/lambda"),
@@ -76,6 +76,7 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
         ({"drift": {"kind": "other"}}, "'ddm'"),
         ({"classes": ["a", "b", "c"]}, "exactly two"),
         ({"classes": [1, "1"]}, "exactly two"),
+        ({"classes": [1, True]}, "exactly two"),
         ({"classes": [0.5, 1]}, "classes[0]"),
         ({"classes": ["a", "b"], "positive_class": "c"}, '["a", "b"]'),
         ({"preprocess": "auto"}, "'none'"),

@@ -32,7 +32,7 @@ def _model_is_untouched(client, name):
         (b'"features": [-Infinity]', "'0' is -inf"),
         (b'"features": {"a": 1' + b"0" * 5000 + b"}", "not valid JSON"),
         (b'"features": {"\\ud800": 1}', "not valid JSON"),
-        (b'"text": "\\udfff"', "not valid JSON"),
+        (b'"text": "\\udfff"', "surrogate pair"),
         (b'"text": "caf\xe9"', "UTF-8"),
         (b'"text": "x",', "not valid JSON"),
         (b'"txet": "x"', "'txet' is not a known field"),
@@ -85,4 +85,6 @@ def test_other_mistakes_have_the_same_shape(http, name):
     assert_error(http.get("/nothing"), 404, "not_found", "/nothing")
     assert_error(http.get("/predict"), 405, "method_not_allowed")
     assert_error(http.get(f"/models/{name}/weights?limit=-1"), 422, "invalid_input", "'limit'")
-    assert_error(http.get("/models?after=%00"), 422, "invalid_input")
+    assert_error(http.get("/models?after=%00"), 422, "invalid_input", "'after'")
+    assert http.post(f"/models/{name}").headers["Allow"] == "PUT, GET, PATCH, DELETE"
+    assert http.head("/health/ready").status_code == 200

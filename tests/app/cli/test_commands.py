@@ -96,7 +96,7 @@ def test_serve_creates_the_missing_models_in_a_sqlite_file(tmp_path):
     ):
         client.feedback("a", text="x", label=1)
         server.stop()
-        models.write_text(json.dumps({"a": {"window": 6}, "b": {}}))
+        models.write_text(json.dumps({"a": {"window": 6}, "b": {"name": "b"}}))
         server.start()
         assert [(m["name"], m["window"]) for m in client.list_models()] == [("a", 5), ("b", 1000)]
         assert client.stats("a")["labels"] == 1

@@ -34,7 +34,15 @@ async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
     assert {key_slot(key) for key in keys} == {key_slot(b"m")}
 
 
-@pytest.mark.parametrize("url", ["mysql://u:secret@localhost", "redis://:secret/x@localhost"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://u:secret@localhost",
+        "redis://:secret/x@localhost",
+        "redis://:secret@localhost/db3",
+        "redis://:secret@localhost?unknown=1",
+    ],
+)
 def test_a_bad_url_is_refused_without_its_password(url):
     with pytest.raises(InvalidInput) as refusal:
         open_store(url)
