@@ -83,5 +83,5 @@ class NewerFormat(Unavailable):
     def of(cls, what: str, found: int, known: int) -> "NewerFormat":
         return cls(
             f"{what} has format {found}, and this Driftline reads up to format {known}. "
-            "Nothing was changed. Upgrade Driftline."
+            "Upgrade Driftline."
         )

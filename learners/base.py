@@ -1,7 +1,7 @@
 """What every learner offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -25,6 +25,11 @@ class Trace(NamedTuple):
     @classmethod
     def blank(cls, rounds: int) -> Self:
         return cls(np.zeros(rounds), np.zeros(rounds, np.int64), np.zeros(rounds, np.int8))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Trace"]) -> Self:
+        scores, nonzeros, drift = zip(*parts, strict=True)
+        return cls(np.concatenate(scores), np.concatenate(nonzeros), np.concatenate(drift))
 
 
 class Footprint(NamedTuple):

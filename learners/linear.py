@@ -14,6 +14,9 @@ from learners.weights import Batch, Weights
 
 DEFAULT_MAX_WEIGHTS = 2_000_000
 
+# A batch's features all hold slots until it ends, and arrays do not shrink.
+_FEATURES_AT_ONCE = 100_000
+
 
 @dataclass(kw_only=True, eq=False)
 class SparseLearner(Learner):
@@ -42,6 +45,11 @@ class SparseLearner(Learner):
         return self._weights.scores(rows)
 
     def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
+        if len(rows) > 1 and len(rows.columns_in_use()) > _FEATURES_AT_ONCE:
+            half = len(rows) // 2
+            first = self.learn_rows(rows.between(0, half), labels[:half])
+            second = self.learn_rows(rows.between(half, len(rows)), labels[half:])
+            return Trace.joined([first, second])
         trace = Trace.blank(len(rows))
         batch = self._weights.admit(rows)
         self._run(self._weights.vector, batch, labels, trace)
@@ -54,7 +62,9 @@ class SparseLearner(Learner):
 
     def limit_weights(self, max_weights: int) -> None:
         self.max_weights = max_weights
-        self._weights.settle(max_weights)
+        if self._weights.nonzeros > max_weights:
+            self._weights.settle(max_weights)
+            self._weights = Weights.restored(self._weights.state())  # in smaller arrays
 
     def footprint(self) -> Footprint:
         return Footprint(self._weights.stored, self._weights.capped, self._weights.nbytes)

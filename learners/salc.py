@@ -42,17 +42,15 @@ class SALC(SparseLearner):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_step(self.eta, self.lambda_)
-        if self.epsilon is None:
-            self.rho = _DEFAULT_TOLERANCE / self.eta if self.rho is None else self.rho
-            self._tolerance = float(self.rho * self.eta * self.eta)
-        elif self.rho is None:
-            self._tolerance = float(self.epsilon)
-        else:
+        if self.rho is None and self.epsilon is None:
+            self.rho = _DEFAULT_TOLERANCE / self.eta
+        elif self.rho is not None and self.epsilon is not None:
             raise ValueError("give rho or epsilon, not both")
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
         eta, lambda_ = float(self.eta), float(self.lambda_)
-        _learn(w, batch, labels, eta, lambda_, self._tolerance, self.kappa, self.max_weights, trace)
+        epsilon = float(self.epsilon or 0) if self.rho is None else self.rho * eta * eta
+        _learn(w, batch, labels, eta, lambda_, epsilon, self.kappa, self.max_weights, trace)
 
 
 @kernel

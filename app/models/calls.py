@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from app.errors import (
-    DamagedData,
     IdConflict,
     InvalidInput,
     LabelConflict,
@@ -147,7 +146,7 @@ class FeedbackCall(Call[Feedback]):
                     self.name, id, "learned", correct, outcome.position, nonzeros, drift
                 )
             case Status.APPENDED:
-                return DamagedData(
+                return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "
                     "learned. Send the instance with the label, under a new id."
                 )

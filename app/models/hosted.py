@@ -21,6 +21,7 @@ class Hosted:
         self.users = 0
         self._store = store
         self._summarised_at: Cursor | None = None
+        self._was_quiet = False
         # Predictions that were not remembered wrote nothing, so they are counted here for a
         # while, by incarnation.
         self._uncounted = Counter[str]()
@@ -33,7 +34,9 @@ class Hosted:
     @property
     def has_chores(self) -> bool:
         model = self.replica.model
-        return model is not None and (bool(self._uncounted) or model.cursor != self._summarised_at)
+        if model is None:
+            return False
+        return bool(self._uncounted) or model.cursor != self._summarised_at or not self._was_quiet
 
     def count_unremembered(self, predictions: int) -> None:
         if predictions and self.replica.model:
@@ -49,13 +52,26 @@ class Hosted:
     async def do_chores(self, *, closing: bool = False) -> None:
         """Leave the store a summary, the count of predictions and, if one is due, a snapshot."""
         model, cursor, summary = await self.replica.read(self._summarise, quick=True)
-        async with self._counting:
-            predictions = self._uncounted[cursor.incarnation]
-            self._uncounted.clear()
-            await self._store.tidy(self.name, cursor, summary=summary, predictions=predictions)
-        if snapshots.is_due(model, await self._store.head(self.name), closing=closing):
+        quiet = cursor == self._summarised_at
+        if self._uncounted or not quiet:
+            async with self._counting:
+                counted = self._uncounted.copy()
+                predictions = counted[cursor.incarnation]
+                await self._store.tidy(self.name, cursor, summary=summary, predictions=predictions)
+                self._uncounted -= counted
+        await self._snapshot_if_due(model, quiet=quiet or closing, closing=closing)
+        self._summarised_at, self._was_quiet = cursor, quiet
+
+    async def _snapshot_if_due(self, model: Model, *, quiet: bool, closing: bool) -> None:
+        for _ in range(2 if quiet else 1):  # the second replaces the fallback, and trims the log
+            head = await self._store.head(self.name)
+            if head.saving or head.cursor.incarnation != model.cursor.incarnation:
+                return
+            damaged = any(kept.id in self.replica.damaged_snapshots for kept in head.snapshots)
+            if not (damaged or snapshots.is_due(model, head, quiet=quiet, closing=closing)):
+                return
             await snapshots.write(self._store, self.name, *await self.replica.read(_capture))
-        self._summarised_at = cursor
+            closing = False
 
     def _summarise(self, model: Model) -> tuple[Model, Cursor, bytes]:
         return model, model.cursor, seal(msgspec.json.encode(model.stats(self.name)))

@@ -15,7 +15,7 @@ MODEL_NAME_CHARACTERS = 254  # the longest mail address
 
 # Flattening repeats a path in every name below it, so a small body can stand for a large instance.
 INSTANCE_NAME_CHARACTERS = 16_000_000
-BATCH_FLATTENED_BYTES = 128 * MIB
+BATCH_FLATTENED_BYTES = 64 * MIB
 
 
 def check(amount: int, limit: int, unit: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Self, cast
@@ -72,19 +73,29 @@ class Model:
             for row, score, probability in zip(rows, scores.tolist(), probabilities, strict=True)
         ]
 
-    def apply(self, entries: Sequence[Entry]) -> dict[int, Lesson]:
-        """Apply the log's next entries, and return what each label did, by position."""
+    def decode(self, entries: Sequence[Entry]) -> list[Example | Spec]:
+        """The events of entries, without those that cannot be read."""
+        events = []
+        for entry in entries:
+            try:
+                events.append(self._decode(entry))
+            except DamagedData as error:
+                self._skip(entry.position, error)
+        return events
+
+    def apply(
+        self, entries: Sequence[Entry], events: Sequence[Example | Spec]
+    ) -> dict[int, Lesson]:
+        """Apply the log's next entries, as decoded, and return what each label did, by position."""
         lessons: dict[int, Lesson] = {}
-        events = [event for entry in entries if (event := self._read(entry)) is not None]
         for kind, run in groupby(events, type):
             if kind is Example:
                 lessons |= self._learn(cast(list[Example], list(run)))
             else:
                 for spec in run:
                     self._configure(cast(Spec, spec))
-        if entries:
-            self.cursor = Cursor(self.cursor.incarnation, entries[-1].position, entries[-1].chain)
-            self.tally.log_bytes += size_of(entries)
+        self.cursor = Cursor(self.cursor.incarnation, entries[-1].position, entries[-1].chain)
+        self.tally.log_bytes += size_of(entries)
         return lessons
 
     @property
@@ -128,32 +139,44 @@ class Model:
         if saved.position != cursor.position:
             raise DamagedData("A snapshot is not of the position that its pointer names.")
         model = cls(saved.spec.parse(), cursor)
-        model.learner.restore(saved.parts["learner"])
-        model._calibrator.restore(saved.parts["calibrator"])
-        model._metrics.restore(saved.parts["metrics"])
-        model.tally = Tally(**saved.parts["tally"])
+        try:
+            model.learner.restore(saved.parts["learner"])
+            model._calibrator.restore(saved.parts["calibrator"])
+            model._metrics.restore(saved.parts["metrics"])
+            model.tally = Tally(**saved.parts["tally"])
+        except (LookupError, TypeError, ValueError) as error:
+            raise DamagedData(f"A snapshot does not fit its spec: {error!r}.") from error
         return model
 
-    def _read(self, entry: Entry) -> Example | Spec | None:
-        """An entry that cannot be read is skipped, alike on every worker."""
-        try:
-            event = unseal(entry.event, cast(type[Event], Event))
-            if not isinstance(event, Labelled):
-                return event.parse()
-            served = unseal(entry.prediction, Served) if entry.prediction else None
-            # An empty instance beside an id is a serialiser's blank field, not a correction.
-            row = served.row if served and not (event.row and event.row.values) else event.row
-            if row is None or not 0 <= event.label < len(self.classes.values):
-                raise DamagedData("A label has no instance or no class.")
-            return Example(entry.position, row, event.label, served.answer if served else None)
-        except DamagedData as error:
-            logger.error("Skipped event %d: %s", entry.position, error)
-            self.tally.skipped_events += 1
-            return None
+    def _decode(self, entry: Entry) -> Example | Spec:
+        event = unseal(entry.event, cast(type[Event], Event))
+        if not isinstance(event, Labelled):
+            return event.parse()
+        row, answer = event.row, None
+        with suppress(DamagedData):  # the label may have an instance of its own
+            if entry.prediction:
+                served = unseal(entry.prediction, Served)
+                answer = served.answer
+                # An empty instance beside an id is a serialiser's blank field, not a correction.
+                row = row if row and row.values else served.row
+        if row is None or not 0 <= event.label < len(self.classes.values):
+            raise DamagedData("A label has no instance or no class.")
+        return Example(entry.position, row, event.label, answer)
+
+    def _skip(self, position: int, error: Exception) -> None:
+        logger.error("Skipped event %d: %s", position, error)
+        self.tally.skipped_events += 1
 
     def _learn(self, examples: list[Example]) -> dict[int, Lesson]:
+        try:
+            rows = Rows.from_packed([example.row for example in examples])
+        except ValueError:
+            if len(examples) > 1:
+                return {p: lesson for e in examples for p, lesson in self._learn([e]).items()}
+            self._skip(examples[0].position, DamagedData("A label's instance is malformed."))
+            return {}
         signs = np.array([1 if e.label == self.positive else -1 for e in examples], np.int8)
-        trace = self.learner.learn_rows(Rows.from_packed([e.row for e in examples]), signs)
+        trace = self.learner.learn_rows(rows, signs)
         self._calibrator.learn(trace.scores, signs)
 
         lessons = {}
@@ -180,7 +203,7 @@ class Model:
 
 
 def size_of(entries: Sequence[Entry]) -> int:
-    return sum(len(entry.event) + len(entry.prediction) for entry in entries)
+    return sum(entry.nbytes for entry in entries)
 
 
 def _window_stats(confusion: list[list[int]], keys: list[str], positive: int) -> WindowStats:

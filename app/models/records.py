@@ -15,6 +15,7 @@ from learners.rows import PackedRow
 
 Record = TypeVar("Record")
 
+# Raise the store's FORMAT with it: that is what stops an older worker before it writes.
 VERSION = 1
 
 _ARRAY = 1  # the MessagePack extension that holds a dtype, such as "<f8", and then the elements
@@ -30,7 +31,10 @@ class StoredSpec(msgspec.Struct, tag="configure"):
         return cls(json.dumps(spec.as_dict()))
 
     def parse(self) -> Spec:
-        return Spec.model_validate(json.loads(self.json))
+        try:
+            return Spec.model_validate(json.loads(self.json))
+        except ValueError as error:
+            raise DamagedData("A stored spec is not valid. Restore a backup.") from error
 
 
 class Origin(msgspec.Struct):
@@ -88,8 +92,8 @@ def unseal(data: bytes, kind: type[Record]) -> Record:
 
 
 def _encode_array(value: Any) -> msgspec.msgpack.Ext:
-    if not isinstance(value, np.ndarray):
-        raise NotImplementedError(f"{type(value)} cannot be stored")
+    if not (isinstance(value, np.ndarray) and value.ndim == 1 and len(value.dtype.str) == 3):
+        raise NotImplementedError("beside plain values, only flat arrays of numbers can be stored")
     return msgspec.msgpack.Ext(_ARRAY, b"".join([value.dtype.str.encode(), value.data]))
 
 

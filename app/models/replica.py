@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from app.errors import DamagedData, Unavailable, UnknownModel
 from app.models import snapshots
+from app.models.limits import MIB
 from app.models.model import Lesson, Model, size_of
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
@@ -28,7 +29,7 @@ logger = logging.getLogger("driftline")
 
 Result = TypeVar("Result")
 
-_PAGE = 2000  # entries
+_PAGE_BYTES = MIB
 _MOST_RELOADS = 5
 
 
@@ -38,6 +39,7 @@ class Replica:
     def __init__(self, name: str, store: Store) -> None:
         self.name = name
         self.model: Model | None = None
+        self.damaged_snapshots: set[str] = set()
         self._store = store
         self._lock = asyncio.Lock()
 
@@ -85,9 +87,9 @@ class Replica:
 
     async def catch_up(self, model: Model) -> None:
         while True:
-            entries = await self._store.read(self.name, model.cursor, _PAGE)
+            entries = await self._store.read(self.name, model.cursor, _PAGE_BYTES)
             await self._apply(model, entries)
-            if len(entries) < _PAGE:
+            if size_of(entries) < _PAGE_BYTES:
                 return
 
     async def commit(
@@ -106,7 +108,7 @@ class Replica:
             model.cursor,
             writes,
             token=secrets.token_urlsafe(12),
-            max_lag=ANY_LAG if caught_up else _PAGE,
+            max_lag=ANY_LAG if caught_up else _PAGE_BYTES,
             if_current=not caught_up,
         )
         lessons = await self._apply(model, entries)
@@ -118,7 +120,11 @@ class Replica:
         if not entries:
             return {}
         try:
-            return await offload(size_of(entries), model.apply, entries)
+            size = size_of(entries)
+            events = await offload(size, model.decode, entries)
+            if any(isinstance(event, Spec) for event in events):
+                size += model.nbytes  # a lower cap passes over the weights
+            return await offload(size, model.apply, entries, events)
         except Exception:
             self.model = None  # it may be half changed
             raise
@@ -133,6 +139,7 @@ class Replica:
                 break
             except DamagedData as error:
                 await self._check_not_replaced(head)
+                self.damaged_snapshots.add(snapshot.id)
                 logger.error("Passed over a snapshot of '%s': %s", self.name, error)
         else:
             if len(head.snapshots) > 1:  # the start of the log is gone

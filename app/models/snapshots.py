@@ -16,14 +16,17 @@ _CHUNK_BYTES = MIB // 2
 _SHORT_LOG_BYTES = MIB // 4
 
 
-def is_due(model: Model, head: Head, *, closing: bool) -> bool:
-    """Only when the log has outgrown the last one, so that their cost follows the traffic."""
-    if head.saving or head.cursor.incarnation != model.cursor.incarnation:
-        return False
-    size, covered = (
-        (head.snapshots[0].size, head.snapshots[0].log_bytes) if head.snapshots else (0, 0)
-    )
-    return model.tally.log_bytes - covered > (0 if closing else max(size, _SHORT_LOG_BYTES))
+def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
+    """When the log has outgrown a snapshot, so that their cost follows the traffic.
+
+    Under traffic that is the log since the latest, and the part before it is left to the workers
+    that lag. When quiet it is all the log that is kept, or the last burst would stay for ever.
+    """
+    latest, fallback, *_ = [snapshot.log_bytes for snapshot in head.snapshots] + [0, 0]
+    if closing and model.tally.log_bytes > latest:
+        return True
+    size = head.snapshots[0].size if head.snapshots else 0
+    return model.tally.log_bytes - (fallback if quiet else latest) > max(size, _SHORT_LOG_BYTES)
 
 
 async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbytes: int) -> None:

@@ -26,7 +26,7 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopping.wait(), seconds)
                 return
-            with _store_may_be_away():
+            with _may_be_put_off():
                 await work()
 
     async def keep_models() -> None:
@@ -43,7 +43,7 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
         stopping.set()
         sweeps.cancel()
         await asyncio.wait([chores, sweeps])
-        with _store_may_be_away():
+        with _may_be_put_off():
             await do_chores(host, closing=True)
 
 
@@ -58,9 +58,10 @@ def keep_within(host: Host, memory_bytes: int) -> None:
     """Drop the least recently used models. The latest stays, whatever its size."""
     used = 0
     for age, hosted in enumerate(reversed(list(host.hosted.values()))):
-        used += hosted.nbytes
-        if hosted.replica.model is None or (age > 0 and used > memory_bytes):
+        if hosted.replica.model is None or (age > 0 and used + hosted.nbytes > memory_bytes):
             host.release(hosted)
+        else:
+            used += hosted.nbytes
 
 
 async def sweep(host: Host) -> None:
@@ -84,13 +85,16 @@ def _model_may_fail(name: str) -> Iterator[None]:
     except StoreUnavailable:
         raise
     except Exception as error:
-        unexpected = not isinstance(error, ServiceError)
-        logger.warning("Upkeep of '%s' failed: %s", name, error, exc_info=unexpected)
+        _log(f"Upkeep of '{name}' failed", error)
 
 
 @contextmanager
-def _store_may_be_away() -> Iterator[None]:
+def _may_be_put_off() -> Iterator[None]:
     try:
         yield
-    except ServiceError as error:
-        logger.warning("Upkeep is put off: %s", error)
+    except Exception as error:
+        _log("Upkeep is put off", error)
+
+
+def _log(what: str, error: Exception) -> None:
+    logger.warning("%s: %s", what, error, exc_info=not isinstance(error, ServiceError))

@@ -19,7 +19,7 @@ PRUNE_AT_ONCE = 1000
 # How long the writer of a snapshot may be silent before another can start one.
 SNAPSHOT_LEASE_SECONDS = 30
 
-ANY_LAG = 2**31
+ANY_LAG = 2**50
 
 
 class StaleCursor(Exception):
@@ -76,6 +76,10 @@ class Entry(NamedTuple):
     time: int  # microseconds since 1970, on the store's clock
     event: bytes
     prediction: bytes  # the record that the event's id was waiting with, or empty
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.event) + len(self.prediction)
 
 
 class Remember(NamedTuple):
@@ -136,8 +140,8 @@ class Store(Protocol):
     async def delete(self, name: str, incarnation: str) -> None:
         """Remove that incarnation if it is there. Works on a full Redis."""
 
-    async def read(self, name: str, cursor: Cursor, limit: int) -> list[Entry]:
-        """The first entries after the cursor. Raises `StaleCursor`."""
+    async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
+        """Entries after the cursor, until they reach `page_bytes`. Raises `StaleCursor`."""
 
     async def commit(
         self,
@@ -152,8 +156,8 @@ class Store(Protocol):
         """Make the writes in order. Raises `StaleCursor`, having written nothing.
 
         With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
-        call began. A cursor more than `max_lag` behind only gets that many entries. A call that is
-        repeated with the same token and cursor appends nothing twice.
+        call began. A cursor more than a page of `max_lag` bytes behind only gets that page. A call
+        that is repeated with the same token and cursor appends nothing twice.
         """
 
     async def configure(
@@ -178,7 +182,7 @@ class Store(Protocol):
     ) -> bool:
         """Store part of a snapshot, in order, and return whether to go on.
 
-        The first chunk takes the lease, if that is free and the snapshot is later than the latest.
+        The first chunk takes the lease, if that is free and the latest snapshot is not later.
         The last makes it the latest, keeps the one before as the fallback, and trims the log up to
         that. Raises `StaleCursor`. Works on a full Redis, since trimming frees more than it takes.
         """

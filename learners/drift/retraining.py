@@ -47,15 +47,12 @@ class Retraining(Learner):
         return self._main.score_rows(rows)
 
     def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
-        trace = Trace.blank(len(rows))
-        start = 0
+        parts, start = [Trace.blank(0)], 0
         while start < len(rows):
             stop = start + _RUN_AHEAD
-            part = self._learn_until_drift(rows.between(start, stop), labels[start:stop])
-            stop = start + len(part.scores)
-            trace.scores[start:stop], trace.nonzeros[start:stop], trace.drift[start:stop] = part
-            start = stop
-        return trace
+            parts.append(self._learn_until_drift(rows.between(start, stop), labels[start:stop]))
+            start += len(parts[-1].scores)
+        return Trace.joined(parts)
 
     def _learn_until_drift(self, rows: Rows, labels: Codes) -> Trace:
         # The main model may run past a drift, since it is then thrown away. That lets any learner

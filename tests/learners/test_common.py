@@ -106,6 +106,17 @@ def test_memory_levels_off_and_frequent_features_survive(new):
     assert learner.weights(2).keys() == {"good", "bad"}
 
 
+def test_neither_a_large_batch_nor_a_lowered_cap_leaves_large_arrays(new):
+    xs = [{f"{i}.{j}": 1 for j in range(1000)} for i in range(600)]
+    capped, lowered = new(max_weights=100), new()
+    for learner in (capped, lowered):
+        learner.learn_many(xs, [1] * len(xs))
+    assert capped.footprint().nbytes < lowered.footprint().nbytes / 4
+    lowered.limit_weights(100)
+    assert lowered.weights() == capped.weights()
+    assert lowered.footprint().nbytes < 20_000
+
+
 def test_the_largest_values_give_finite_results(new):
     learner = new(eta=1e30, lambda_=0)
     scores = learner.learn_many([{"a": 1e30, "b": -1e30, "c": 5e-324}] * 99, [1, -1, -1] * 33)

@@ -9,6 +9,7 @@ class Proxy:
         self._port = port
         self._connections = []
         self.replies_to_lose = 0
+        self.on_loss = lambda: None
 
     async def _connect(self, client_reader, client_writer):
         self._connections.append(asyncio.current_task())
@@ -18,6 +19,7 @@ class Proxy:
             while data := await reader.read(1 << 16):
                 if is_reply and self.replies_to_lose:
                     self.replies_to_lose -= 1
+                    self.on_loss()
                     break
                 writer.write(data)
             writer.close()

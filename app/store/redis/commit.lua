@@ -5,7 +5,7 @@
 local token, max_lag, if_current = ARGV[4], ARGV[5], ARGV[6] == '1'
 local head = open_head()
 local entries, positions_by_token = read_log(head, max_lag)
-if head.position - cursor.position > tonumber(max_lag) then return { entries } end
+if cursor.position + #entries < head.position then return { entries } end
 local outdated = if_current and #entries > 0
 
 local function waiting(id)

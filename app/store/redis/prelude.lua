@@ -64,31 +64,37 @@ end
 -- The cursor that most scripts take as their first three arguments.
 local cursor = { incarnation = ARGV[1], position = tonumber(ARGV[2]), chain = ARGV[3] }
 
--- Entries after the cursor, as the protocol has them, and their positions by token.
+-- A page of the entries after the cursor, as the protocol has them, and their positions by token.
 -- Fails unless the cursor is on the log.
-local function read_log(head, limit)
+local function read_log(head, page_bytes)
   if cursor.incarnation ~= head.incarnation then fail('stale') end
-  if cursor.position == head.position and cursor.chain == head.chain then return {}, {} end
-  local found = redis.call('XRANGE', LOG, decimal(cursor.position + 1), '+', 'COUNT', limit)
-  local entries, positions = {}, {}
-  for i, item in ipairs(found) do
-    local _, parent, _, chain, _, at, _, token, _, event, _, prediction = unpack(item[2])
-    if i == 1 and parent ~= cursor.chain then fail('stale') end
-    entries[i] = { cursor.position + i, chain, at, event, prediction }
-    positions[token] = cursor.position + i
+  local entries, positions, bytes = {}, {}, 0
+  if cursor.position == head.position and cursor.chain == head.chain then
+    return entries, positions
   end
-  if #entries == 0 then fail('stale') end
+  repeat
+    -- One at a time, since any one may be large.
+    local position = cursor.position + #entries + 1
+    local item = redis.call('XRANGE', LOG, decimal(position), decimal(position))[1]
+    if not item then fail('stale') end
+    local _, parent, _, chain, _, at, _, token, _, event, _, prediction = unpack(item[2])
+    if #entries == 0 and parent ~= cursor.chain then fail('stale') end
+    table.insert(entries, { position, chain, at, event, prediction })
+    positions[token] = position
+    bytes = bytes + #event + #prediction
+  until position == head.position or bytes >= tonumber(page_bytes)
   return entries, positions
 end
 
--- The caller saves position, chain and clock.
+-- Returns the entry without its event, which the sender has. The caller saves position, chain
+-- and clock.
 local function append(head, token, event, prediction)
   local parent, at = head.chain, next_time(head)
   head.position = head.position + 1
   head.chain = string.sub(redis.sha1hex(parent .. at .. token .. event), 1, 20)
   redis.call('XADD', LOG, decimal(head.position) .. '-0', 'parent', parent, 'chain', head.chain,
     'time', at, 'token', token, 'event', event, 'prediction', prediction)
-  return { head.position, head.chain, at, event, prediction }
+  return { head.position, head.chain, at, '', prediction }
 end
 
 -- Ids. The caller saves pending_bytes, expired and evicted.

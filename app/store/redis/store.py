@@ -10,7 +10,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from app.errors import InvalidInput, StoreUnavailable
+from app.errors import InvalidInput, StoreFull, StoreUnavailable
 from app.store.protocol import (
     ANY_LAG,
     Commit,
@@ -95,8 +95,8 @@ class RedisStore:
         await self._delete.run(name, incarnation)
         await self._command("ZREM", _INDEX, f"{name} {incarnation}")
 
-    async def read(self, name: str, cursor: Cursor, limit: int) -> list[Entry]:
-        return _entries(await self._read.run(name, *cursor, limit))
+    async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
+        return _entries(await self._read.run(name, *cursor, page_bytes), {})
 
     async def commit(
         self,
@@ -115,15 +115,21 @@ class RedisStore:
             try:
                 # The first call may have run, so this one must not answer "nothing was written".
                 reply = await self._commit.run_once(name, *cursor, token, ANY_LAG, *rest)
-            except StaleCursor:
-                # Nothing could now tell whether a label without an id was appended.
-                if any(isinstance(write, Label) and write.id is None for write in writes):
-                    raise StoreUnavailable("Redis was lost in the middle of a write.") from None
+            except (StaleCursor, StoreFull) as error:
+                # Both say that nothing was written. Only ids would make it safe to act on that.
+                anonymous = any(isinstance(write, Label) and write.id is None for write in writes)
+                if anonymous or isinstance(error, StoreFull):
+                    raise StoreUnavailable("Redis was lost in the middle of a write.") from error
                 raise
-        outcomes = None
-        if len(reply) > 1:
-            outcomes = [Outcome(Status(status.decode()), *more) for status, *more in reply[1]]
-        return Commit(_entries(reply[0]), outcomes)
+        if len(reply) == 1:
+            return Commit(_entries(reply[0], {}), None)
+        outcomes = [Outcome(Status(status.decode()), *more) for status, *more in reply[1]]
+        own_events = {
+            outcome.position: write.event
+            for write, outcome in zip(writes, outcomes, strict=True)
+            if isinstance(write, Label)
+        }
+        return Commit(_entries(reply[0], own_events), outcomes)
 
     async def configure(
         self, name: str, cursor: Cursor, event: bytes, spec: bytes, limits: Limits
@@ -182,8 +188,8 @@ def _fields(write: Remember | Label) -> tuple[str, str, str, bytes]:
     return kind, write.id or "", write.label, write.event
 
 
-def _entries(reply: list[Any]) -> list[Entry]:
+def _entries(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
     return [
-        Entry(position, chain.decode(), int(time), event, prediction)
+        Entry(position, chain.decode(), int(time), own_events.get(position, event), prediction)
         for position, chain, time, event, prediction in reply
     ]

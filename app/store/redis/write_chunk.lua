@@ -15,7 +15,7 @@ end
 
 if head.draft ~= pointer then
   if index > 0 or head.lease_end > now then return 0 end
-  if latest and cjson.decode(latest).position >= snapshot.position then return 0 end
+  if latest and cjson.decode(latest).position > snapshot.position then return 0 end
   discard(head.draft)
 end
 

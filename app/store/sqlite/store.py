@@ -62,9 +62,9 @@ class SqliteStore:
         with suppress(UnknownModel):
             await self._change(name, lambda model: model.delete(incarnation))
 
-    async def read(self, name: str, cursor: Cursor, limit: int) -> list[Entry]:
+    async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
         return await self._reader.transact(
-            lambda db: StoredModel(db, name).read_log(cursor, limit)[0]
+            lambda db: StoredModel(db, name).read_log(cursor, page_bytes)[0]
         )
 
     async def commit(

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from types import SimpleNamespace
 from typing import Any
 
@@ -70,19 +71,28 @@ class StoredModel:
     def delete(self, incarnation: str) -> None:
         self._sql("DELETE FROM models WHERE key = ? AND incarnation = ?", incarnation)
 
-    def read_log(self, cursor: Cursor, limit: int) -> tuple[list[Entry], dict[str, int]]:
-        """Entries after the cursor, and their positions by token."""
-        if cursor == (self._row.incarnation, self._row.position, self._row.chain):
-            return [], {}
-        found = self._sql(
-            "SELECT parent, token, position, chain, time, event, prediction FROM log"
-            " WHERE model = ? AND position > ? ORDER BY position LIMIT ?",
-            cursor.position,
-            limit,
-        ).fetchall()
-        if cursor.incarnation != self._row.incarnation or not found or found[0][0] != cursor.chain:
+    def read_log(self, cursor: Cursor, page_bytes: int) -> tuple[list[Entry], dict[str, int]]:
+        """A page of the entries after the cursor, and their positions by token."""
+        if cursor.incarnation != self._row.incarnation:
             raise StaleCursor
-        return [Entry(*item[2:]) for item in found], {item[1]: item[2] for item in found}
+        if (cursor.position, cursor.chain) == (self._row.position, self._row.chain):
+            return [], {}
+        entries: list[Entry] = []
+        positions, nbytes = {}, 0
+        query = (
+            "SELECT parent, token, position, chain, time, event, prediction FROM log"
+            " WHERE model = ? AND position > ? ORDER BY position"
+        )
+        with closing(self._sql(query, cursor.position)) as found:
+            for parent, token, *fields in found:
+                if nbytes >= page_bytes or (not entries and parent != cursor.chain):
+                    break
+                entries.append(entry := Entry(*fields))
+                positions[token] = entry.position
+                nbytes += entry.nbytes
+        if not entries:
+            raise StaleCursor
+        return entries, positions
 
     def commit(
         self,
@@ -93,7 +103,7 @@ class StoredModel:
         if_current: bool,
     ) -> Commit:
         entries, positions_by_token = self.read_log(cursor, max_lag)
-        if self._row.position - cursor.position > max_lag:
+        if cursor.position + len(entries) < self._row.position:
             return Commit(entries, None)
         outdated = if_current and bool(entries)
 
@@ -130,7 +140,7 @@ class StoredModel:
         row, pointer = self._row, msgspec.json.encode(snapshot)
         self.read_log(Cursor(incarnation, snapshot.position, snapshot.chain), 1)
         if row.draft != pointer:
-            superseded = row.snapshot and _snapshot(row.snapshot).position >= snapshot.position
+            superseded = row.snapshot and _snapshot(row.snapshot).position > snapshot.position
             if index > 0 or row.lease_end > self._now or superseded:
                 return False
             self._discard(row.draft)

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from app.errors import DamagedData, InvalidInput, NewerFormat, Overloaded, UnknownId, UnknownModel
-from app.models import commit_queue, records, upkeep
+from app.models import commit_queue, records, replica, upkeep
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
 from app.models.spec import LiveSettings, Spec
-from app.store.protocol import Label
+from app.store.protocol import Cursor, Label, StaleCursor
 from tests.support import tampering
 from tests.support.streams import drifting_stream
 
@@ -47,9 +47,12 @@ async def host(store):
     return host
 
 
-@pytest.mark.parametrize("lag", [1, 2500])
+@pytest.mark.parametrize("lag", [1, 100])
 @pytest.mark.parametrize("remember", [True, False])
-async def test_a_prediction_sees_what_another_worker_learned(host, store, lag, remember):
+async def test_a_prediction_sees_what_another_worker_learned(
+    host, store, lag, remember, monkeypatch
+):
+    monkeypatch.setattr(replica, "_PAGE_BYTES", 500)
     await host.predict("m", [PredictItem(None, A)])
     await learn(Host(store), [({"a": 1}, 1)] * lag)
     (prediction,) = await host.predict("m", [PredictItem("x", A, remember)])
@@ -118,6 +121,19 @@ async def test_a_snapshot_is_due_once_the_log_is_long_and_spans_chunks(host, sto
     assert await Host(store).weights("m", 10**6) == await host.weights("m", 10**6)
 
 
+async def test_the_log_of_a_burst_is_trimmed_once_the_model_is_quiet(host, store):
+    await learn(host, STREAM)
+    start = Cursor((await store.head("m")).cursor.incarnation)
+    await upkeep.do_chores(host)
+    assert await store.read("m", start, 1)
+    await upkeep.do_chores(host)
+    assert [kept.position for kept in (await store.head("m")).snapshots] == [3000, 3000]
+    with pytest.raises(StaleCursor):
+        await store.read("m", start, 1)
+    assert not host.hosted["m"].has_chores
+    assert (await learn(Host(store), STREAM[:1]))[0].revision == 3001
+
+
 async def test_a_worker_behind_the_trim_loads_afresh(host, store):
     await learn(host, STREAM[:1])
     busy = Host(store)
@@ -134,7 +150,10 @@ async def test_a_damaged_snapshot_is_passed_over(host, store, store_url, snapsho
         await learn(host, STREAM[start * 100 : start * 100 + 100])
         latest = await snapshot(host)
     tampering.damage_snapshot(store_url, "m", latest)
-    assert await Host(store).weights("m", 999) == await host.weights("m", 999)
+    worker = Host(store)
+    assert await worker.weights("m", 999) == await host.weights("m", 999)
+    await upkeep.do_chores(worker, closing=True)
+    assert latest not in (await store.head("m")).snapshots
 
 
 async def test_a_model_damaged_beyond_repair_affects_no_other(host, store, store_url):
@@ -151,12 +170,22 @@ async def test_a_model_damaged_beyond_repair_affects_no_other(host, store, store
 
 async def append_raw(store, event):
     cursor, writes = (await store.head("m")).cursor, [Label(None, "1", event, False)]
-    await store.commit("m", cursor, writes, token="raw", max_lag=9, if_current=False)
+    await store.commit("m", cursor, writes, token="raw", max_lag=9999, if_current=False)
 
 
-async def test_an_unreadable_event_is_skipped_and_counted_by_every_worker(host, store):
+@pytest.mark.parametrize(
+    "event",
+    [
+        b"noise",
+        records.seal(records.Labelled(7, A)),
+        records.seal(records.Labelled(1, A._replace(names=b""))),
+        records.seal(records.StoredSpec('{"window": -1}')),
+    ],
+    ids=["checksum", "class", "row", "spec"],
+)
+async def test_an_unreadable_event_is_skipped_and_counted_by_every_worker(host, store, event):
     await learn(host, STREAM[:5])
-    await append_raw(store, b"noise")
+    await append_raw(store, event)
     await learn(host, STREAM[5:9])
     _, stats, _ = mine = await everything(host)
     assert (stats.revision, stats.labels, stats.skipped_events) == (10, 9, 1)
@@ -167,8 +196,16 @@ async def test_an_event_from_a_later_release_is_refused_and_not_skipped(host, st
     with monkeypatch.context() as later:
         later.setattr(records, "VERSION", 2)
         await append_raw(store, records.seal("something new"))
+    with pytest.raises(NewerFormat, match="has format 2"):
+        await host.stats("m")
+
+
+async def test_a_loaded_model_is_not_written_once_its_format_is_newer(host, store, store_url):
+    await learn(host, STREAM[:1])
+    tampering.set_format(store_url, "m", 2)
     with pytest.raises(NewerFormat):
         await learn(host, STREAM[:1])
+    tampering.set_format(store_url, "m", 1)
     assert (await store.head("m")).cursor.position == 1
 
 

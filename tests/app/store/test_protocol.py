@@ -130,7 +130,7 @@ async def test_a_resent_commit_appends_nothing_twice(store):
 
 async def test_a_lagging_cursor_gets_a_page_and_writes_nothing(store):
     await commit(store, *[label()] * 5)
-    entries, outcomes = await commit(store, label(), max_lag=4)
+    entries, outcomes = await commit(store, label(), max_lag=4 * len(label().event))
     assert (len(entries), outcomes, (await end(store)).position) == (4, None, 5)
 
 
@@ -224,13 +224,13 @@ async def test_a_snapshot_appears_whole_and_keeps_others_out_meanwhile(store):
 async def test_two_snapshots_are_kept_with_the_log_since_the_older(store):
     first, second, third = [await snapshot_here(store) for _ in range(3)]
     await write(store, first)
-    assert len(await store.read("m", START, 9)) == 3
+    assert len(await store.read("m", START, 999)) == 3
     await write(store, second)
     await write(store, third)
     assert not await write(store, Snapshot("late", second.position, second.chain, 1, 0, 0))
     assert (await store.head("m")).snapshots == (third, second)
     assert await store.read_chunk("m", first, 0) is None
-    assert len(await store.read("m", Cursor("first", second.position, second.chain), 9)) == 1
+    assert len(await store.read("m", Cursor("first", second.position, second.chain), 999)) == 1
     with pytest.raises(StaleCursor):
         await store.read("m", Cursor("first", first.position, first.chain), 9)
 

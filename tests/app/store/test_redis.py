@@ -3,7 +3,7 @@ from contextlib import aclosing
 import pytest
 from redis.crc import key_slot
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, StoreUnavailable
 from app.store import open_store
 from app.store.protocol import Remember
 from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
@@ -20,6 +20,19 @@ async def test_a_label_whose_reply_is_lost_is_appended_once(redis):
         proxy.replies_to_lose = 1
         assert await statuses(store, label(), label("a"), max_lag=1) == ["appended"] * 2
         assert (proxy.replies_to_lose, (await end(store)).position) == (0, 3)
+
+
+async def test_a_resend_that_finds_redis_full_does_not_deny_the_first_write(redis):
+    proxy = Proxy(redis.port)
+    async with proxy.listening() as url, aclosing(open_store(url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        await commit(store, label())
+        with redis.client() as client:
+            proxy.replies_to_lose = 1
+            proxy.on_loss = lambda: client.config_set("maxmemory", 1)
+            with pytest.raises(StoreUnavailable, match="in the middle of a write"):
+                await commit(store, label())
+        assert (await end(store)).position == 2
 
 
 async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
