@@ -47,11 +47,8 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_oauth2_redirect_url=None,
     )
     errors.install(app)
-    for routes in (
-        learning_routes,
-        monitoring_routes,
-        model_routes,
-    ):  # the busiest is matched first
+    # The busiest routes are matched first.
+    for routes in (learning_routes, monitoring_routes, model_routes):
         app.include_router(routes.router)
 
     @app.get("/", include_in_schema=False)

@@ -18,6 +18,7 @@ from app.errors import ServiceError, quoted
 from app.models.classes import Classes
 from app.models.schema import validate
 from driftline import Client
+from learners.metrics import ratio
 
 _BATCH_ROWS = 500
 _BATCH_CHARACTERS = 1_000_000
@@ -56,9 +57,7 @@ def replay(client: Client, model: str, path: Path) -> None:
         "  learned": counts["learned"],
         "  already learned": counts["duplicate"],
         "  failed": counts["failed"],
-        "online accuracy": tables.percent(
-            counts["correct"] / counts["learned"] if counts["learned"] else None
-        ),
+        "online accuracy": tables.percent(ratio(counts["correct"], counts["learned"])),
         "rows a second": round(rows / (time.monotonic() - started)),
     }
     console.print(tables.of_figures(path.name, of_file))

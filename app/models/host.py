@@ -55,10 +55,8 @@ class Host:
 
     async def create(self, name: str, spec: Spec, submitted: dict[str, Any]) -> tuple[Spec, bool]:
         """The model's spec as it now is, and whether this call created it."""
-        origin, incarnation = (
-            Origin(_canonical(submitted), StoredSpec.of(spec)),
-            secrets.token_hex(8),
-        )
+        origin = Origin(_canonical(submitted), StoredSpec.of(spec))
+        incarnation = secrets.token_hex(8)
         try:
             head = await self.store.head(check_name(name))  # needs no room in a full store
         except UnknownModel:

@@ -79,7 +79,7 @@ class Replica:
                 # Refused only if another change came first, to which ours is then added.
                 event = seal(StoredSpec.of(spec))
                 limits = spec.store_limits()
-                if await self._store.configure(self.name, model.cursor, event, event, limits):
+                if await self._store.configure(self.name, model.cursor, event, limits):
                     await self.catch_up(model)
                     return spec
 

@@ -53,9 +53,8 @@ def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceErr
             return InvalidInput(f"{place} is not a known field.")
         case "missing":
             return InvalidInput(f"{place} is required.")
-        case "too_long" | "string_too_long":
-            unit = "items" if error["type"] == "too_long" else "characters"
-            return TooLarge(f"{place} is past the limit of {context['max_length']:,} {unit}.")
+        case "too_long":
+            return TooLarge(f"{place} is past the limit of {context['max_length']:,} items.")
         case "union_tag_invalid" | "union_tag_not_found":
             return InvalidInput(f"{place} needs a 'kind', one of {list(_KINDS[location[0]])}.")
         case "model_type" | "model_attributes_type":

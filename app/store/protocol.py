@@ -160,10 +160,8 @@ class Store(Protocol):
         that is repeated with the same token and cursor appends nothing twice.
         """
 
-    async def configure(
-        self, name: str, cursor: Cursor, event: bytes, spec: bytes, limits: Limits
-    ) -> bool:
-        """Append the event and set the spec, unless it was set after the cursor.
+    async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
+        """Set the spec and append it as an event, unless it was set after the cursor.
 
         Raises `StaleCursor`. Works on a full Redis, since lower caps are a way out of that.
         """

@@ -131,10 +131,8 @@ class RedisStore:
         }
         return Commit(_entries(reply[0], own_events), outcomes)
 
-    async def configure(
-        self, name: str, cursor: Cursor, event: bytes, spec: bytes, limits: Limits
-    ) -> bool:
-        return bool(await self._configure.run(name, *cursor, event, spec, *limits))
+    async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
+        return bool(await self._configure.run(name, *cursor, spec, *limits))
 
     async def tidy(
         self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0

@@ -81,10 +81,8 @@ class SqliteStore:
             name, lambda model: model.commit(cursor, writes, token, max_lag, if_current)
         )
 
-    async def configure(
-        self, name: str, cursor: Cursor, event: bytes, spec: bytes, limits: Limits
-    ) -> bool:
-        return await self._change(name, lambda model: model.configure(cursor, event, spec, limits))
+    async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
+        return await self._change(name, lambda model: model.configure(cursor, spec, limits))
 
     async def tidy(
         self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0

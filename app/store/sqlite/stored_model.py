@@ -118,12 +118,12 @@ class StoredModel:
         self._prune(len(writes) + PRUNE_AT_ONCE)
         return Commit(entries, outcomes)
 
-    def configure(self, cursor: Cursor, event: bytes, spec: bytes, limits: Limits) -> bool:
+    def configure(self, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
         row = self._row
         self.read_log(cursor, 1)
         if row.spec_position > cursor.position:
             return False
-        row.spec, row.spec_position = spec, self._append("", event, b"").position
+        row.spec, row.spec_position = spec, self._append("", spec, b"").position
         row.ttl, row.max_pending, row.max_pending_bytes, row.max_labelled = limits
         return True
 

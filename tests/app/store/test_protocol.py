@@ -46,7 +46,7 @@ async def counts(store):
 
 
 async def limit(store, **limits):
-    assert await store.configure("m", await end(store), b"event", b"new", ROOMY._replace(**limits))
+    assert await store.configure("m", await end(store), b"new", ROOMY._replace(**limits))
 
 
 async def snapshot_here(store, chunks=1):
@@ -152,7 +152,7 @@ async def test_a_cursor_off_the_log_is_stale(store, change):
     with pytest.raises(StaleCursor):
         await commit(store, label(), Remember("a", b"p"), cursor=cursor)
     with pytest.raises(StaleCursor):
-        await store.configure("m", cursor, b"", b"", ROOMY)
+        await store.configure("m", cursor, b"", ROOMY)
     assert await store.head("m") == before
 
 
@@ -164,8 +164,8 @@ async def test_concurrent_labels_for_one_id_append_once(store_url, store):
 
 async def test_a_change_of_spec_must_have_seen_the_last_one(store):
     await commit(store, label())
-    assert await store.configure("m", START, b"event", b"one", ROOMY)
-    assert not await store.configure("m", START, b"event", b"two", ROOMY)
+    assert await store.configure("m", START, b"one", ROOMY)
+    assert not await store.configure("m", START, b"two", ROOMY)
     assert (await store.head("m")).spec == b"one"
 
 
