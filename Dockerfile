@@ -18,7 +18,7 @@ RUN python -m venv /opt/driftline/venv \
 # Numba reads a cache only if it can also write there. Without DRIFTLINE_STORE, the SQLite file
 # goes into the working folder.
 WORKDIR /opt/driftline/data
-RUN python -c "from app.models.warm_up import warm_up; warm_up()" \
+RUN python -c "from app.models.warm_up import warm_up; warm_up(everything=True)" \
     && chown -R 10001:10001 /opt/driftline/kernels /opt/driftline/data
 USER 10001:10001
 

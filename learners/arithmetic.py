@@ -6,22 +6,32 @@ must agree exactly.
 
 import math
 
-from learners.jit import kernel
+import numpy as np
+
+from learners.jit import inline, kernel, small_kernel
 
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
 _LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
 _LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 
 
-@kernel
+@inline
+def _power_of_two(power: int) -> float:
+    return float(np.int64((power + 1023) << 52).view(np.float64))
+
+
+@small_kernel
 def exp(x: float) -> float:
+    """Without a branch or a call, so that a loop over it runs on the vector units."""
     x = min(max(x, -750.0), 710.0)  # past these the result is 0 or infinite anyway
-    power = math.floor(x / _LN2_HIGH + 0.5)
+    power = np.floor(x / _LN2_HIGH + 0.5)
     remainder = x - power * _LN2_HIGH - power * _LN2_LOW
     series = 1.0
     for term in range(13, 0, -1):
         series = 1 + series * remainder * (1 / term)
-    return math.ldexp(series, power)
+    # In two factors, since the power alone may be beyond a double.
+    half = int(np.int32(power)) >> 1
+    return series * _power_of_two(half) * _power_of_two(int(np.int32(power)) - half)
 
 
 @kernel

@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from learners.arrays import Codes, Floats, Integers, State
+from learners.parameters import LARGEST_COUNT, check_ranges
 from learners.rows import Rows
 from learners.table import WeightTable
+
+DEFAULT_MAX_WEIGHTS = 2_000_000
 
 Instance: TypeAlias = Mapping[str, float]
 Instances: TypeAlias = Iterable[Instance] | Any  # or a SciPy sparse matrix, which has no types
@@ -31,11 +35,16 @@ class Trace(NamedTuple):
         scores, nonzeros, drift = zip(*parts, strict=True)
         return cls(np.concatenate(scores), np.concatenate(nonzeros), np.concatenate(drift))
 
+    def part(self, rounds: slice) -> Self:
+        """A view, through which they can be written."""
+        return type(self)(self.scores[rounds], self.nonzeros[rounds], self.drift[rounds])
+
 
 class Footprint(NamedTuple):
     stored_features: int
-    capped_weights: int  # weights of the current model that `max_weights` removed
+    capped_weights: int  # weights of the current model that a cap removed or kept out
     nbytes: int
+    round_bytes: int = 0  # what learning one row passes over, beside the row
 
 
 class Learner(ABC):
@@ -111,6 +120,32 @@ class Learner(ABC):
     @abstractmethod
     def restore(self, state: State) -> None:
         """Continue, bit for bit, from the state of a learner with the same parameters."""
+
+
+@dataclass(kw_only=True, eq=False)
+class Algorithm(Learner):
+    """A learner that a spec can name. A subclass declares its parameters as fields."""
+
+    max_weights: int = field(
+        default=DEFAULT_MAX_WEIGHTS, metadata={"minimum": 1, "maximum": LARGEST_COUNT}
+    )
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+    @classmethod
+    def compile(cls) -> None:
+        """Compile or load every kernel that it can need."""
+        cls()._exercise()
+
+    def fresh(self) -> Self:
+        return replace(self)
+
+    def _exercise(self) -> None:
+        self.learn_many([{"a": 1, "b": 1}] * 2, [1, 1])
+        self.score_one({"a": 1})
+        self.weights()
+        self.limit_weights(1)
 
 
 def _as_rows(xs: Instances) -> Rows:

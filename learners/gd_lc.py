@@ -1,7 +1,7 @@
 """GD-LC: gradient descent on the regularised hinge loss (Zhai, Koriche, Wang and Gao 2019)."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -36,8 +36,6 @@ class GDLC(SparseLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.schedule not in get_args(Schedule):
-            raise ValueError(f"schedule must be one of {get_args(Schedule)}, not {self.schedule!r}")
         if self.schedule != "inverse":
             check_step(self.eta, self.lambda_)
         elif self.lambda_ < SMALLEST_STEP:

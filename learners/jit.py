@@ -64,6 +64,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def small_kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and that compiled code takes into its own loops."""
+    return _compile(function, forceinline=True)
+
+
 def inline(function: Function) -> Function:
     """Compile a step that only other compiled code calls."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -1,38 +1,38 @@
 """The part that all learners with one sparse weight vector share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, ClassVar
 
-from learners.arrays import Codes, Floats, State
-from learners.base import Footprint, Learner, Trace
-from learners.parameters import LARGEST_COUNT, check_ranges
+import numpy as np
+
+from learners.arrays import Codes, Floats, State, new_record, record_state, struct
+from learners.base import Algorithm, Footprint, Trace
 from learners.rows import Rows
 from learners.table import WeightTable
 from learners.vector import Vector
 from learners.weights import Batch, Weights
 
-DEFAULT_MAX_WEIGHTS = 2_000_000
-
 # A batch's features all hold slots until it ends, and arrays do not shrink.
 _FEATURES_AT_ONCE = 100_000
 
 
-@dataclass(kw_only=True, eq=False)
-class SparseLearner(Learner):
-    """A subclass declares its parameters as fields, and runs its kernel in `_run`."""
+class SparseLearner(Algorithm):
+    """A subclass runs its kernel in `_run`."""
 
-    max_weights: int = field(
-        default=DEFAULT_MAX_WEIGHTS, metadata={"minimum": 1, "maximum": LARGEST_COUNT}
-    )
+    # The numbers that the kernel keeps in `_totals` from one round to the next.
+    _TOTALS: ClassVar[np.dtype[Any]] = struct()
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        super().__post_init__()
         self._weights = Weights()
+        self._totals = new_record(self._TOTALS)
         self._rounds = 0
 
     @abstractmethod
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None: ...
+
+    def _recount(self) -> None:
+        """Bring the totals up to date, after a lowered cap has removed weights."""
 
     @property
     def nonzero_weights(self) -> int:
@@ -57,21 +57,23 @@ class SparseLearner(Learner):
         self._rounds += len(rows)
         return trace
 
-    def fresh(self) -> Self:
-        return replace(self)
-
     def limit_weights(self, max_weights: int) -> None:
-        self.max_weights = max_weights
-        if self._weights.nonzeros > max_weights:
+        is_lower, self.max_weights = max_weights < self.max_weights, max_weights
+        if is_lower:
             self._weights.settle(max_weights)
-            self._weights = Weights.restored(self._weights.state())  # in smaller arrays
+            self._recount()
+            self.restore(self.state())  # in smaller arrays
 
     def footprint(self) -> Footprint:
         return Footprint(self._weights.stored, self._weights.capped, self._weights.nbytes)
 
     def state(self) -> State:
-        return {"weights": self._weights.state(), "rounds": self._rounds}
+        return {"weights": self._weights.state(), "rounds": self._rounds} | record_state(
+            self._totals
+        )
 
     def restore(self, state: State) -> None:
         self._weights = Weights.restored(state["weights"])
         self._rounds = state["rounds"]
+        for name in self._totals.dtype.names:
+            self._totals[name] = state[name]

@@ -2,7 +2,7 @@
 
 from dataclasses import field, fields
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from learners.rows import MAX_MAGNITUDE
 
@@ -22,13 +22,20 @@ def parameter(
 
 def check_ranges(instance: Any) -> None:
     for declared in fields(instance):
-        value = getattr(instance, declared.name)
-        if "minimum" not in declared.metadata or (value is None and declared.default is None):
-            continue
-        kind, noun = (Integral, "an integer") if declared.type is int else (Real, "a number")
-        minimum, maximum = declared.metadata["minimum"], declared.metadata["maximum"]
-        if not (isinstance(value, kind) and minimum <= value <= maximum):
-            name = declared.name.rstrip("_")
-            raise ValueError(
-                f"{name} must be {noun} from {minimum:g} to {maximum:g}, not {value!r}"
-            )
+        name, value = declared.name.rstrip("_"), getattr(instance, declared.name)
+        if get_origin(declared.type) is Literal and value not in get_args(declared.type):
+            raise ValueError(f"{name} must be one of {get_args(declared.type)}, not {value!r}")
+        if "minimum" in declared.metadata and not (value is None and declared.default is None):
+            minimum, maximum = declared.metadata["minimum"], declared.metadata["maximum"]
+            check_range(name, value, minimum, maximum, whole=declared.type is int)
+
+
+def check_range(
+    name: str, value: Any, minimum: float, maximum: float, *, whole: bool = False
+) -> None:
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and minimum <= value <= maximum):
+        span = f"an integer from {minimum:,} to {maximum:,}"
+        if not whole:
+            span = f"a number from {minimum:g} to {maximum:g}"
+        raise ValueError(f"{name} must be {span}, not {value!r}")

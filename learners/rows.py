@@ -31,6 +31,10 @@ class Names(NamedTuple):
         return cls(text, starts)
 
     @classmethod
+    def from_encoded(cls, names: Iterable[bytes]) -> Self:
+        return cls.from_text(np.frombuffer(bytearray(_TERMINATOR.join([*names, b""])), np.uint8))
+
+    @classmethod
     def from_numbers(cls, numbers: Integers) -> Self:
         text = np.empty(len(numbers) * (len(str(numbers.max(initial=0))) + 1), np.uint8)
         return cls.from_text(text[: _write_decimals(numbers, text)])
@@ -97,6 +101,9 @@ class Rows:
             raise ValueError("a sparse matrix must have two dimensions")
         if not _is_sound(matrix):
             raise ValueError("the sparse matrix has indices outside its shape")
+        if not matrix.has_canonical_format:  # a row may repeat a column
+            matrix = matrix.astype(np.float64, copy=True)
+            matrix.sum_duplicates()
         if matrix.shape[1] <= matrix.nnz:
             numbers, columns = np.arange(matrix.shape[1]), matrix.indices
         else:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.arrays import Floats
+from learners.arrays import Floats, Integers
 from learners.rows import Names
 
 
@@ -14,7 +14,12 @@ class WeightTable(NamedTuple):
     scale: float
 
     def largest(self, limit: int | None = None) -> dict[str, float]:
-        """By falling magnitude; of equals, first the one that truncation would keep."""
+        ranked = self.ranked(limit)
+        names = map(bytes.decode, self.names.encoded(ranked))
+        return dict(zip(names, (self.scale * self.raw[ranked]).tolist(), strict=True))
+
+    def ranked(self, limit: int | None = None) -> Integers:
+        """Indices by falling magnitude; of equals, first the one that truncation would keep."""
         if limit is not None and limit < 0:
             raise ValueError(f"limit must not be negative, but is {limit}")
         magnitudes, chosen = np.abs(self.raw), np.arange(len(self.raw))
@@ -22,8 +27,6 @@ class WeightTable(NamedTuple):
             chosen = chosen[magnitudes >= np.partition(magnitudes, -limit)[-limit]]
 
         names = self.names.encoded(chosen)
-        order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+        chosen = chosen[sorted(range(len(names)), key=names.__getitem__)]
         lengths = np.diff(self.names.starts)
-        order = order[np.lexsort((lengths[chosen[order]], -magnitudes[chosen[order]]))][:limit]
-        weights = (self.scale * self.raw[chosen[order]]).tolist()
-        return {names[i].decode(): w for i, w in zip(order.tolist(), weights, strict=True)}
+        return chosen[np.lexsort((lengths[chosen], -magnitudes[chosen]))][:limit]

@@ -97,6 +97,18 @@ def add(w: Vector, factor: float, x: Row) -> None:
 
 
 @inline
+def assign(w: Vector, slot: int, raw_value: float) -> None:
+    before, w.raw[slot] = w.raw[slot], raw_value
+    if before == 0:
+        if raw_value != 0:
+            w.header.nonzeros += 1
+            node = heap.singleton(w.nodes, slot, abs(raw_value))
+            w.header.root = heap.meld(w.nodes, w.names, w.header.root, node)
+    elif abs(raw_value) < w.nodes[slot].key:
+        _lower_key(w, slot, abs(raw_value))
+
+
+@inline
 def smallest(w: Vector) -> int:
     """The slot of the smallest weight of a non-zero vector; of equals, the last by name."""
     header, raw, nodes, _, names = w

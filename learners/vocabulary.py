@@ -61,11 +61,12 @@ class Vocabulary(NamedTuple):
         return Names.from_text(text)
 
 
-@inline
-def find(vocabulary: Vocabulary, names: Names, index: int) -> int:
-    """The slot of one of `names`, or NO_SLOT."""
-    name = names.text[names.starts[index] : names.starts[index + 1]]
-    return int(vocabulary.buckets[_probe(vocabulary, name, _hash(vocabulary, name))])
+@kernel
+def find_all(vocabulary: Vocabulary, names: Names, indices: Indices, slots: Indices) -> None:
+    """Set `slots[i]` to the slot of name `i`, or to NO_SLOT, for each of `indices`."""
+    for index in indices:
+        name = names.text[names.starts[index] : names.starts[index + 1]]
+        slots[index] = vocabulary.buckets[_probe(vocabulary, name, _hash(vocabulary, name))]
 
 
 @inline

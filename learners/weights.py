@@ -67,6 +67,12 @@ class Weights:
         _score(self.vector, rows.names, rows.columns_in_use(), Batch.unresolved(rows), scores)
         return scores
 
+    def find(self, rows: Rows) -> Batch:
+        """The rows with the slots that their features have; the others get NO_SLOT."""
+        batch = Batch.unresolved(rows)
+        vocabulary.find_all(self.vector.names, rows.names, rows.columns_in_use(), batch.slots)
+        return batch
+
     def admit(self, rows: Rows) -> Batch:
         """Give every feature of `rows` a slot, until the next call of `settle`."""
         batch, columns, starts = Batch.unresolved(rows), rows.columns_in_use(), rows.names.starts
@@ -90,6 +96,7 @@ class Weights:
 
     @classmethod
     def restored(cls, state: State) -> "Weights":
+        """The saved weights take the slots 1, 2, 3 and so on."""
         names, raw = Names.from_text(state["names"]), state["raw"]
         if len(names.starts) != len(raw) + 1 or not np.isfinite(raw).all():
             raise ValueError("a saved vector must have one finite weight for each name")
@@ -110,8 +117,7 @@ class Weights:
 
 @kernel
 def _score(w: Vector, names: Names, columns: Indices, batch: Batch, scores: Floats) -> None:
-    for column in columns:
-        batch.slots[column] = vocabulary.find(w.names, names, column)
+    vocabulary.find_all(w.names, names, columns, batch.slots)
     for i in range(len(scores)):
         scores[i] = vector.dot(w, row(batch, i))
 

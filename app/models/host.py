@@ -29,6 +29,7 @@ from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
 from app.models.schema import whole_as_int
 from app.models.spec import LiveSettings, Spec
+from app.models.warm_up import warm_up_for
 from app.store.protocol import Cursor, Store
 
 logger = logging.getLogger("driftline")
@@ -68,6 +69,7 @@ class Host:
                 f"A model named '{name}' was created with another body: {origin_found}. PATCH "
                 "changes its caps, waiting time and window; for the rest, DELETE it first."
             )
+        await warm_up_for(spec)
         return unseal(head.spec, StoredSpec).parse(), head.cursor.incarnation == incarnation
 
     async def spec(self, name: str) -> Spec:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from app.errors import DamagedData, Unavailable, UnknownModel
@@ -13,6 +14,7 @@ from app.models.model import Lesson, Model, size_of
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
 from app.models.spec import LiveSettings, Spec
+from app.models.warm_up import warm_up_for
 from app.store.protocol import (
     ANY_LAG,
     Cursor,
@@ -124,6 +126,7 @@ class Replica:
             events = await offload(size, model.decode, entries)
             if any(isinstance(event, Spec) for event in events):
                 size += model.nbytes  # a lower cap passes over the weights
+            size += len(events) * model.learner.footprint().round_bytes
             return await offload(size, model.apply, entries, events)
         except Exception:
             self.model = None  # it may be half changed
@@ -133,6 +136,8 @@ class Replica:
         """From the latest snapshot that can be read, or else from the start of the log."""
         head = await self._store.head(self.name)
         incarnation = head.cursor.incarnation
+        with suppress(DamagedData):  # snapshots and the log have specs of their own
+            await warm_up_for(unseal(head.spec, StoredSpec).parse())
         for snapshot in head.snapshots:
             try:
                 model = await snapshots.read(self._store, self.name, incarnation, snapshot)

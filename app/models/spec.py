@@ -14,7 +14,7 @@ from app.models.limits import MIB
 from app.models.schema import Integer, Schema, whole_as_int
 from app.store.protocol import Limits
 from learners import Learner, Retraining
-from learners.linear import DEFAULT_MAX_WEIGHTS
+from learners.base import DEFAULT_MAX_WEIGHTS
 from learners.parameters import LARGEST_COUNT
 from learners.registry import DETECTORS, LEARNERS
 

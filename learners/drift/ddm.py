@@ -19,7 +19,7 @@ _COUNTS = struct(rounds=np.int64, errors=np.int64, p_min=np.float64, s_min=np.fl
 class DDM(Detector):
     """Fires when the error rate rises well above the lowest that it has been.
 
-    >>> detector = DDM()
+    >>> detector = DDM(min_errors=5, drift_level=3)
     >>> states = [detector.update(error) for error in [False] * 40 + [True] * 10]
     >>> [state.name for state in states[-4:]]
     ['STABLE', 'WARNING', 'WARNING', 'DRIFT']
@@ -29,14 +29,18 @@ class DDM(Detector):
         30, "Rounds after a reset before any alarm.", minimum=1, maximum=LARGEST_COUNT
     )
     min_errors: int = parameter(
-        5,
+        20,
         "Errors after a reset before any alarm. With 0, as in the literature, the first error "
         "after a flawless start is a drift.",
         minimum=0,
         maximum=LARGEST_COUNT,
     )
     warning_level: float = parameter(2.0, "Standard deviations to a warning.", minimum=0)
-    drift_level: float = parameter(3.0, "Standard deviations to a drift.", minimum=0)
+    drift_level: float = parameter(
+        3.5,
+        "Standard deviations to a drift. The literature has 3, and many false alarms.",
+        minimum=0,
+    )
 
     def __post_init__(self) -> None:
         check_ranges(self)

@@ -1,4 +1,4 @@
-"""Worked examples, and the bounds that the paper proves."""
+"""Worked examples, and the invariants and bounds of the sparse learners."""
 
 import math
 
@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learners import DDM, GDLC, SALC, DriftState
+from learners import FOBOS, FTRL, GDLC, OFS, SALC, SPA, ProjL1, TrunGrad
+from learners.rows import Rows
+from tests import reference
 from tests.support.streams import drifting_stream
 
 STREAM = [({"1": 1, "2": 0.5}, 1), ({"2": 1, "3": 0.2}, -1), ({"1": 1, "3": -1}, 1)]
@@ -36,6 +38,21 @@ def dense(learner, size=3):
             SALC(lambda_=0.1, eta=0.5, rho=0.8),
             [(0.5, 0.25, 0), (0.475, -0.2625, 0), (0.95125, -0.249375, -0.5)],
         ),
+        (SPA(lambda_=1), [(1, 0.5, 0), (0.5, -0.75, -0.2), (0.5, -0.75, -0.2)]),
+        (TrunGrad(eta=0.5, K=2, g=0.15), [(0.5, 0.25, 0), (0.35, -0.1, 0), (0.85, -0.1, -0.5)]),
+        (
+            FOBOS(eta=0.5, gamma=0.15),
+            [(0.425, 0.175, 0), (0.35, -0.25, -0.025), (0.775, -0.175, -0.45)],
+        ),
+        (
+            ProjL1(eta=0.5, r=0.6),
+            [(0.425, 0.175, 0), (0.341667, -0.241667, -0.016667), (0.4625, 0, -0.1375)],
+        ),
+        (
+            OFS(lambda_=1, eta=0.9, B=2),
+            [(0.894427, 0.447214, 0), (0, -0.855279, -0.18), (0.698527, 0, -0.712498)],
+        ),
+        (FTRL(alpha=0.5, lambda1=0.3), [(0.05, 0, 0), (0.05, 0, 0), (0.160880, 0, -0.071960)]),
     ],
 )
 def test_three_rounds(learner, expected):
@@ -81,24 +98,80 @@ def test_salc_keeps_its_norm_and_regret_bounds(seed, rho):
     radius = max(math.hypot(*x.values()) for x in xs)
     learner, regret = SALC(eta=eta, lambda_=lambda_, rho=rho), 0
     for x, y in zip(xs, ys, strict=True):
-        norm = math.hypot(*learner.weights().values())
-        assert norm <= radius / lambda_
+        length = norm(learner, 2)
+        assert length <= radius / lambda_
         # Against the comparator u = 0, whose loss is 1 on every round.
-        regret += lambda_ / 2 * norm**2 + max(0, 1 - y * learner.learn_one(x, y)) - 1
+        regret += lambda_ / 2 * length**2 + max(0, 1 - y * learner.learn_one(x, y)) - 1
     assert regret <= (2 * radius**2 + rho * radius / lambda_ + rho**2 * eta**2 / 2) * eta * len(xs)
 
 
-def alarms(detector, errors):
-    states = np.array([detector.update(error) for error in errors])
-    return [(np.flatnonzero(states == state) + 1).tolist() for state in list(DriftState)[1:]]
+@given(seed=st.integers(0, 1000), period=st.sampled_from([1, 10]), g=st.floats(0, 0.3))
+def test_trungrad_keeps_its_regret_bound(seed, period, g):
+    xs, ys = drifting_stream(100, seed=seed, vocabulary=10)
+    learner, u, regret = TrunGrad(eta=0.05, K=period, g=g), fitted(xs, ys, radius=3), 0
+    for t, (x, y) in enumerate(zip(xs, ys, strict=True), start=1):
+        regret += max(0, 1 - y * learner.learn_one(x, y)) - max(0, 1 - y * u.score_one(x))
+        regret += 0 if t % period else period * g * (norm(learner, 1) - norm(u, 1))
+    assert regret <= descent_bound(xs, u, eta=0.05)
 
 
-def test_ddm_on_a_rising_error():
-    errors = [t % 5 == 0 for t in range(1, 101)] + [True] * 10
-    assert alarms(DDM(min_errors=0), errors) == [list(range(104, 110)), [110]]
+@given(seed=st.integers(0, 1000), r=st.floats(0.001, 5))
+def test_proj_l1_stays_in_its_ball_and_keeps_its_regret_bound(seed, r):
+    xs, ys = drifting_stream(100, seed=seed, vocabulary=10)
+    learner, u, regret = ProjL1(eta=0.05, r=r), fitted(xs, ys, radius=r), 0
+    for x, y in zip(xs, ys, strict=True):
+        regret += max(0, 1 - y * learner.learn_one(x, y)) - max(0, 1 - y * u.score_one(x))
+        assert norm(learner, 1) <= r * (1 + 1e-12)
+    assert regret <= descent_bound(xs, u, eta=0.05)
 
 
-def test_ddm_after_a_flawless_start():
-    errors = [False] * 40 + [True] * 10
-    assert alarms(DDM(min_errors=0), errors) == [[], [41]]
-    assert alarms(DDM(), errors) == [[48, 49], [50]]
+def norm(learner, order):
+    return np.linalg.norm([0, *learner.weights().values()], order)
+
+
+def fitted(xs, ys, radius):
+    comparator = ProjL1(r=radius)
+    comparator.learn_many(xs * 20, ys * 20)
+    return comparator
+
+
+def descent_bound(xs, u, eta):
+    longest = max(math.hypot(*x.values()) for x in xs)
+    return norm(u, 2) ** 2 / (2 * eta) + eta * longest**2 * len(xs) / 2
+
+
+@pytest.mark.parametrize(
+    ("learner", "order", "radius"), [(ProjL1(r=1), 1, 1), (OFS(eta=0.5, lambda_=0.25), 2, 2)]
+)
+def test_a_running_norm_survives_wild_values_and_a_long_stream(learner, order, radius):
+    xs, ys = drifting_stream(5000, flip_every=100)
+    for wild in (1e30, 1e17, 1e12):
+        learner.learn_one({f"wild {wild}": wild}, 1)
+        assert norm(learner, order) == pytest.approx(radius)
+        learner.learn_many(xs * 10, ys * 10)
+        learner.learn_one({"far": 300, "further": 301}, 1)
+        assert norm(learner, order) == pytest.approx(radius, rel=1e-11)
+
+
+def test_fobos_is_trungrad_with_a_pull_on_every_round():
+    fobos, trungrad = FOBOS(gamma=0.05), TrunGrad(K=1, g=0.05)
+    for learner in (fobos, trungrad):
+        learner.learn_many(*drifting_stream(300))
+    assert fobos.weights() == trungrad.weights()
+    assert 0 < fobos.nonzero_weights < 60
+
+
+def test_a_weight_that_no_row_touches_leaves_on_time():
+    learner = FOBOS(eta=1, gamma=0.25)
+    learner.learn_one({"a": 1}, 1)
+    trace = learner.learn_rows(Rows.from_dicts([{}] * 4), np.ones(4, np.int8))
+    assert trace.nonzeros.tolist() == [1, 1, 0, 0]
+    assert learner.footprint().stored_features == 0
+
+
+def test_ftrl_remembers_a_feature_whose_gradients_cancel():
+    learner, twin = FTRL(lambda1=0.6), reference.TWINS["ftrl"](lambda1=0.6)
+    for y in (1, -1, 1, 1, 1):
+        learner.learn_one({"a": 1}, y)
+        twin.learn({"a": 1}, y)
+    assert learner.weights() == pytest.approx({"a": twin.w["a"]})

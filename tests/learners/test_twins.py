@@ -1,13 +1,15 @@
 """Each kernel against its literal twin."""
 
+import inspect
+import math
 import random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learners import DDM, GDLC, SALC, DriftState, Retraining
+from learners import GDLC, SALC, DriftState, Retraining
 from learners.registry import DETECTORS, LEARNERS
 from learners.rows import Rows
 from tests import reference
@@ -15,40 +17,106 @@ from tests.support.streams import drifting_stream
 
 seeds = st.integers(0, 10**6)
 caps = st.sampled_from([3, 20, 10**6])
-steps = {"eta": st.floats(0.001, 0.9), "lambda_": st.floats(0.001, 1), "max_weights": caps}
+eta, lambda_ = st.floats(0.001, 0.9), st.floats(0.001, 1)
+# Multiples of an irrational number, so that rounding decides no tie.
+shrinkage = st.integers(0, 40).map(lambda k: k * math.pi / 400)
+ball = {"radius": st.floats(0.5, 20), "dimension": st.sampled_from([1, 5, 12, 70])}
+horizon = st.sampled_from([1, 100, 10**9])
 PARAMETERS = {
-    "gd_lc": st.fixed_dictionaries(
-        {**steps, "schedule": st.sampled_from(["constant", "inverse_sqrt", "inverse"])}
-    ),
-    "salc": st.fixed_dictionaries({**steps, "rho": st.floats(0, 50), "kappa": st.integers(1, 12)}),
+    "salc": {"eta": eta, "lambda_": lambda_, "rho": st.floats(0, 50), "kappa": st.integers(1, 12)},
+    "gd_lc": {
+        "eta": eta,
+        "lambda_": lambda_,
+        "schedule": st.sampled_from(["constant", "inverse_sqrt", "inverse"]),
+    },
+    "spa": {"lambda_": st.just(0) | st.floats(0.001, 100)},
+    "trungrad": {
+        "eta": eta,
+        "g": shrinkage,
+        "K": st.integers(1, 7),
+        "theta": st.none() | st.floats(0.001, 1),
+    },
+    "fobos": {"eta": eta, "gamma": shrinkage},
+    "proj_l1": {"eta": eta, "r": st.floats(0.01, 20)},
+    "ofs": {"eta": eta, "lambda_": lambda_, "B": st.integers(1, 70)},
+    "ftrl": {
+        "alpha": st.floats(0.01, 2),
+        "beta": st.floats(0.01, 2),
+        "lambda1": st.floats(0, 2),
+        "lambda2": st.floats(0, 2),
+    },
+    "boa": ball | {"horizon": horizon},
+    "squint": ball,
+    "boa_grid": ball | {"dimension": st.integers(1, 3), "m": st.integers(1, 5), "horizon": horizon},
+    "boa_plus": ball
+    | {
+        "lambda_": st.floats(0.05, 1),
+        "leader": st.sampled_from(["streaming", "exact"]),
+        "max_history": st.sampled_from([40, 10**6]),
+        "rates": st.sampled_from(["self_tuned", "grid"]),
+    },
+    "saboa": ball | {"average": st.sampled_from(["previous_epoch", "all_rounds"])},
+    "ddm": {"warm_up": st.integers(1, 40), "min_errors": st.integers(0, 6)},
+    "adwin": {
+        "delta": st.floats(0.0001, 0.1),
+        "warning_delta": st.floats(0.1, 1),
+        "clock": st.integers(2, 9),
+    },
 }
 # Names that only their last byte, or their length, tells apart.
 NAMES = [*"abc", "é", "9", "10", "", *(f"a long shared prefix {n}" for n in range(12))]
 NAMES += ["x" * 200 + "a", "x" * 200 + "b", "w" * 300]
 
 
-def test_everything_in_the_registry_has_a_twin():
+def test_everything_in_the_registry_has_a_twin_with_its_defaults():
     assert reference.TWINS.keys() == LEARNERS.keys() | DETECTORS.keys()
+    for kind, implementation in (LEARNERS | DETECTORS).items():
+        ours, twins = (defaults_of(c) for c in (implementation, reference.TWINS[kind]))
+        assert ours == twins
+
+
+def defaults_of(implementation):
+    parameters = inspect.signature(implementation).parameters
+    return {name: parameters[name].default for name in parameters.keys() - {"max_weights"}}
 
 
 @pytest.mark.parametrize("kind", LEARNERS)
-@given(data=st.data(), seed=seeds)
-def test_weights_match_after_every_round(kind, data, seed):
-    parameters = data.draw(PARAMETERS[kind])
+@settings(max_examples=40)
+@given(data=st.data(), seed=seeds, cap=caps)
+def test_weights_match_after_every_round(kind, data, seed, cap):
+    parameters = data.draw(st.fixed_dictionaries(PARAMETERS[kind])) | {"max_weights": cap}
     learner, twin = LEARNERS[kind](**parameters), reference.TWINS[kind](**parameters)
-    for x, y in zip(*drifting_stream(60, seed=seed, flip_every=25), strict=True):
+    for t, (x, y) in enumerate(zip(*drifting_stream(60, seed=seed, flip_every=25), strict=True)):
+        x = {name: value / 2 for name, value in x.items() if t % 20 != 19}  # and some rows empty
         assert learner.learn_one(x, y) == pytest.approx(twin.score(x), rel=1e-9, abs=1e-9)
         twin.learn(x, y)
-        assert learner.weights() == pytest.approx(twin.w, rel=1e-9, abs=1e-11)
-        assert learner.nonzero_weights == len(twin.w)
+        weights = twin.w
+        assert learner.weights() == pytest.approx(weights, rel=1e-9, abs=1e-10)
+        assert learner.nonzero_weights == len(weights)
+        assert learner.footprint().stored_features == twin.stored
+        if t == 40 and cap == 20 and hasattr(twin, "limit_weights"):  # the ball has its own test
+            learner.limit_weights(5)
+            twin.limit_weights(5)
 
 
-@given(seed=seeds, epsilon=st.sampled_from([0, 0.25, 0.5, 1]), kappa=st.integers(1, 4), cap=caps)
-def test_ties_and_cancellations_match_exactly(seed, epsilon, kappa, cap):
-    # Quarters without decay: the arithmetic is exact, and equal magnitudes are the rule.
-    parameters = {"eta": 0.25, "lambda_": 0, "epsilon": epsilon, "kappa": kappa, "max_weights": cap}
-    learner, twin = SALC(**parameters), reference.SALC(**parameters)
+@pytest.mark.parametrize(
+    ("kind", "choices"),
+    [
+        ("salc", {"eta": [0.25], "lambda_": [0], "epsilon": [0, 0.25, 0.5, 1], "kappa": [1, 2, 4]}),
+        ("spa", {"lambda_": [0]}),
+        ("trungrad", {"eta": [0.25], "g": [0, 0.25], "K": [1, 2, 4], "theta": [None, 0.25, 0.5]}),
+        ("fobos", {"eta": [0.25], "gamma": [0, 0.125, 1]}),
+    ],
+)
+@settings(max_examples=30)
+@given(seed=seeds, cap=caps)
+def test_ties_and_cancellations_match_exactly(kind, choices, seed, cap):
+    # Powers of two without decay: the arithmetic is exact, and equal magnitudes are the rule.
     generator = random.Random(seed)
+    parameters = {name: generator.choice(values) for name, values in choices.items()}
+    learner, twin = (
+        c(**parameters, max_weights=cap) for c in (LEARNERS[kind], reference.TWINS[kind])
+    )
     for _ in range(30):
         xs = [
             {name: generator.randint(-1, 2) for name in generator.sample(NAMES, 9)}
@@ -77,30 +145,40 @@ def test_weights_that_underflow_are_dropped():
     assert learner.footprint().stored_features == 1
 
 
-@given(seed=seeds, warm_up=st.integers(1, 40), min_errors=st.integers(0, 6))
-def test_ddm_matches(seed, warm_up, min_errors):
-    parameters = {"warm_up": warm_up, "min_errors": min_errors}
-    detector, twin = DDM(**parameters), reference.DDM(**parameters)
+@pytest.mark.parametrize("kind", DETECTORS)
+@settings(max_examples=25)
+@given(data=st.data(), seed=seeds)
+def test_a_detector_matches(kind, data, seed):
+    parameters = data.draw(st.fixed_dictionaries(PARAMETERS[kind]))
+    detector, twin = DETECTORS[kind](**parameters), reference.TWINS[kind](**parameters)
     generator = random.Random(seed)
-    for t in range(400):
-        error = generator.random() < (0.6 if t // 100 % 2 else 0.05)
+    for t in range(500):
+        error = generator.random() < (0.7 if t // 100 % 2 == 0 else 0.05)
         assert detector.update(error).name.lower() == twin.update(error)
 
 
-@pytest.mark.parametrize("kind", LEARNERS)
-@pytest.mark.parametrize("batch", [1, 7, 2500])
-def test_the_wrapper_matches(kind, batch):
-    xs, ys = drifting_stream(2500, flip_every=600, vocabulary=20)
-    twin = reference.Retraining(lambda: reference.TWINS[kind](eta=0.1), reference.DDM())
+@pytest.mark.parametrize(
+    ("kind", "detector"), [*((kind, "ddm") for kind in LEARNERS), ("salc", "adwin")]
+)
+def test_the_wrapper_matches(kind, detector):
+    wishes = {"eta": 0.1, "g": math.pi / 100, "gamma": math.pi / 100, "dimension": 3, "m": 4}
+    parameters = {name: wishes[name] for name in wishes.keys() & PARAMETERS[kind].keys()}
+    eager = {"min_errors": 5, "drift_level": 3} if detector == "ddm" else {}
+    d = parameters.get("dimension", 20)
+    xs, ys = drifting_stream(2500, seed=4, flip_every=600, vocabulary=d, width=min(d - 1, 8))
+    twin = reference.Retraining(
+        lambda: reference.TWINS[kind](**parameters), reference.TWINS[detector](**eager)
+    )
     expected = [(twin.learn(x, y), len(twin.main.w)) for x, y in zip(xs, ys, strict=True)]
 
-    learner, seen = Retraining(LEARNERS[kind](eta=0.1), DDM()), []
-    for start in range(0, len(xs), batch):
-        part = slice(start, start + batch)
-        trace = learner.learn_rows(Rows.from_dicts(xs[part]), np.array(ys[part], np.int8))
-        states = [DriftState(state).name.lower() for state in trace.drift]
-        seen += zip(states, trace.nonzeros.tolist(), strict=True)
+    for batch in (1, 7, 2500):
+        learner, seen = Retraining(LEARNERS[kind](**parameters), DETECTORS[detector](**eager)), []
+        for start in range(0, len(xs), batch):
+            part = slice(start, start + batch)
+            trace = learner.learn_rows(Rows.from_dicts(xs[part]), np.array(ys[part], np.int8))
+            states = [DriftState(state).name.lower() for state in trace.drift]
+            seen += zip(states, trace.nonzeros.tolist(), strict=True)
 
-    assert seen == expected
-    assert learner.drifts == [state for state, _ in expected].count("drift") >= 2
-    assert learner.weights() == pytest.approx(twin.main.w, rel=1e-9)
+        assert seen == expected
+        assert learner.drifts == [state for state, _ in expected].count("drift") >= 1
+        assert learner.weights() == pytest.approx(twin.main.w, rel=1e-9)

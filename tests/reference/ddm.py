@@ -2,7 +2,7 @@ import math
 
 
 class DDM:
-    def __init__(self, warm_up=30, min_errors=5, warning_level=2, drift_level=3):
+    def __init__(self, warm_up=30, min_errors=20, warning_level=2, drift_level=3.5):
         self.warm_up, self.min_errors = warm_up, min_errors
         self.warning_level, self.drift_level = warning_level, drift_level
         self.reset()

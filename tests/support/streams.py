@@ -3,14 +3,14 @@
 import random
 
 
-def drifting_stream(length, *, seed=0, vocabulary=60, flip_every=None, noise=0.05):
+def drifting_stream(length, *, seed=0, vocabulary=60, width=8, flip_every=None, noise=0.05):
     """Sparse real-valued rows under a linear rule that reverses every `flip_every` rows."""
     generator = random.Random(seed)
     truth = {f"f{index}": generator.gauss(0, 1) for index in range(vocabulary)}
     names = list(truth)
     instances, labels = [], []
     for t in range(length):
-        x = {name: generator.uniform(0.1, 2) for name in generator.sample(names, 8)}
+        x = {name: generator.uniform(0.1, 2) for name in generator.sample(names, width)}
         positive = sum(truth[name] * value for name, value in x.items()) > 0
         positive ^= bool(flip_every and t // flip_every % 2)
         positive ^= generator.random() < noise

@@ -3,7 +3,7 @@ import pytest
 from tests.support.replies import assert_error
 from tests.support.streams import labelled_items
 
-DDM = {"kind": "ddm", "warm_up": 30, "min_errors": 5, "warning_level": 2, "drift_level": 3}
+DDM = {"kind": "ddm", "warm_up": 30, "min_errors": 20, "warning_level": 2, "drift_level": 3.5}
 
 
 def test_an_empty_spec_is_salc_with_ddm(http, name):
@@ -65,7 +65,7 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
     [
         ({"windwo": 5}, "'windwo' is not a known field"),
         ({"learner": {"kind": "svm"}}, "'salc', 'gd_lc'"),
-        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind', one of ['salc', 'gd_lc']"),
+        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind', one of ['salc', 'gd_lc', 'spa'"),
         ({"learner": {"kind": "salc", "lambda_": 1}}, "'learner.lambda_' is not"),
         ({"learner": {"kind": "salc", "eta": -1}}, "eta must be a number from"),
         ({"learner": {"kind": "salc", "eta": "0.1"}}, "eta"),
@@ -73,7 +73,10 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
         ({"learner": {"kind": "salc", "rho": 1, "epsilon": 1}}, "not both"),
         ({"learner": {"kind": "salc", "kappa": 10**30}}, "kappa"),
         ({"learner": {"kind": "gd_lc", "schedule": "root"}}, "inverse_sqrt"),
-        ({"drift": {"kind": "other"}}, "'ddm'"),
+        ({"learner": {"kind": "trungrad", "K": 0}}, "K must be an integer from 1"),
+        ({"learner": {"kind": "saboa", "dimension": 10**6}}, "from 1 to 100,000"),
+        ({"learner": {"kind": "boa_grid", "dimension": 10}}, "8,097,453 points"),
+        ({"drift": {"kind": "other"}}, "['ddm', 'adwin']"),
         ({"classes": ["a", "b", "c"]}, "exactly two"),
         ({"classes": [1, "1"]}, "exactly two"),
         ({"classes": [1, True]}, "exactly two"),

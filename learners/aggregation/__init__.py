@@ -1,0 +1,1 @@
+"""Second-order exponential weights over a finite set of experts."""

@@ -1,0 +1,54 @@
+"""SPA: the shifting perceptron (Cavallanti, Cesa-Bianchi and Gentile 2007)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learners import vector
+from learners.arrays import Codes, Record, struct
+from learners.base import Trace
+from learners.jit import kernel
+from learners.linear import SparseLearner
+from learners.parameters import parameter
+from learners.vector import Vector
+from learners.weights import Batch, row
+
+
+@dataclass(kw_only=True, eq=False)
+class SPA(SparseLearner):
+    """A perceptron that fades its weights before each update, and by less each time.
+
+    >>> learner = SPA(lambda_=1)
+    >>> _ = learner.learn_many([{"cheap": 1}, {"lunch": 1}], [+1, -1])
+    >>> learner.weights()
+    {'lunch': -1.0, 'cheap': 0.5}
+    """
+
+    lambda_: float = parameter(0.001, "The fading λ. With 0 it is the perceptron.", minimum=0)
+
+    _TOTALS = struct(updates=np.int64)
+
+    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+        _learn(w, self._totals, batch, labels, float(self.lambda_), self.max_weights, trace)
+
+
+@kernel
+def _learn(
+    w: Vector,
+    totals: Record,
+    batch: Batch,
+    labels: Codes,
+    lambda_: float,
+    max_weights: int,
+    trace: Trace,
+) -> None:
+    for t, y in enumerate(labels):
+        x = row(batch, t)
+        score = trace.scores[t] = vector.dot(w, x)
+        if y * score <= 0:
+            if totals.updates > 0:  # before the first, there is nothing to fade
+                vector.multiply(w, totals.updates / (lambda_ + totals.updates))
+            vector.add(w, float(y), x)
+            totals.updates += 1
+            vector.cap(w, max_weights)
+        trace.nonzeros[t] = w.header.nonzeros
