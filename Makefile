@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run demo test lint format bench paper rehearse
+.PHONY: run demo test lint format bench paper reproduce rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -27,10 +27,14 @@ format: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.kernel
+	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.latency
 
-paper: .venv/installed
+paper: .venv/installed-bench
 	$(BIN)/python -m benchmarks.paper
+
+reproduce: .venv/installed-bench
+	$(BIN)/python -m benchmarks.reproduce $(ARGS)
 
 rehearse: .venv/installed
 	$(BIN)/python -m scripts.rehearse_deployment

@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
 from sklearn.linear_model import SGDClassifier
 
-from benchmarks.data import paper_file
+from benchmarks.data import read
 from learners import SALC
 from learners.base import Trace
 from learners.rows import Rows
@@ -45,7 +44,7 @@ def salc_kernel(matrix: Any, labels: Any, rho: float) -> tuple[float, int]:
 
 
 def main() -> None:
-    matrix, groups = load_svmlight_file(str(paper_file("20ng")))
+    matrix, groups = read("20ng")
     order = np.random.default_rng(0).permutation(len(groups))
     matrix, labels = matrix[order], np.where(groups[order] <= 10, 1, -1).astype(np.int8)
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)

@@ -1,6 +1,9 @@
 """Squint's integral over the learning rate, in plain arithmetic and without overflow."""
 
 import math
+from decimal import Decimal
+
+import numpy as np
 
 from learners.arithmetic import exp, log
 from learners.jit import inline, kernel
@@ -9,7 +12,8 @@ _ROOT_PI = math.sqrt(math.pi)
 
 # The midpoint rule with this spacing is exact to a double for the integral of `_tail`.
 _SPACING = 0.5
-_NODES = tuple((k + 0.5) * _SPACING for k in range(13))
+_SQUARED_NODES = np.square((np.arange(13) + 0.5) * _SPACING)
+_HEIGHTS = np.array([float(Decimal(-square).exp()) for square in _SQUARED_NODES])  # on any CPU
 
 
 @kernel
@@ -46,8 +50,8 @@ def _by_series(a: float, b: float) -> float:
 def _tail(x: float) -> float:
     """exp(x²)·∫ₓ^∞ exp(−t²) dt for x ≥ 0, which is x/√π·∫₀^∞ exp(−t²)/(x² + t²) dt."""
     total = 0.0
-    for t in _NODES:
-        total += exp(-t * t) / (x * x + t * t)
+    for k in range(len(_HEIGHTS)):
+        total += _HEIGHTS[k] / (x * x + _SQUARED_NODES[k])
     total *= _SPACING * x / _ROOT_PI
     if x < math.pi / _SPACING:  # the rule's error, from the pole at t = ix
         total += _ROOT_PI * exp(x * x) / (1 + exp(2 * math.pi * x / _SPACING))

@@ -237,9 +237,10 @@ def test_one_error_among_right_answers_is_no_drift(client, name):
     assert {result["drift_state"] for result in results} == {"stable"}
 
 
-def test_one_change_is_one_drift_however_late_the_labels(client, name):
-    client.create_model(name)
-    items = labelled_items(2000, flip_every=1000, vocabulary=12)
+@pytest.mark.parametrize("detector", ["ddm", "adwin"])
+def test_one_change_is_one_drift_however_late_the_labels(client, name, detector):
+    client.create_model(name, {"drift": {"kind": detector}})
+    items = labelled_items(2000, flip_every=1000, vocabulary=20)
     client.feedback_batch(name, items[:1000])
     late = list(enumerate(items[1000:1500]))
     client.predict_batch(name, [{"id": id, "features": item["features"]} for id, item in late])
