@@ -4,7 +4,6 @@ import statistics
 import time
 
 import numpy as np
-from scipy import sparse
 
 from learners import Learner
 from learners.registry import LEARNERS
@@ -29,9 +28,9 @@ def new_learner(kind: str, size: int) -> Learner:
 
 
 def random_rows(chance: np.random.Generator, count: int, width: int, size: int) -> Rows:
-    columns = np.concatenate([chance.choice(size, width, replace=False) for _ in range(count)])
-    entries = chance.uniform(0.5, 1, count * width), columns, np.arange(count + 1) * width
-    return Rows.from_sparse(sparse.csr_array(entries, shape=(count, size)))
+    """As the service has them: each value with its own name, which must be looked up."""
+    features = (chance.choice(size, width, replace=False) for _ in range(count))
+    return Rows.from_dicts({f"f{j}": chance.uniform(0.5, 1) for j in row} for row in features)
 
 
 def seconds_a_row(learner: Learner, rows: Rows, chance: np.random.Generator) -> float:

@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
 import httpx
 import pytest
 
 from benchmarks.processes import Process, free_port
+from learners.registry import DETECTORS, LEARNERS
 from tests.support.programs import require
 
 PROJECT = Path(__file__).parents[2]
@@ -53,13 +55,23 @@ def test_the_readme(tmp_path):
     assert float(printed) == 2 / 3
 
 
-def test_the_library_example():
-    (example,) = blocks("docs/learners.md", "python")
-    exec(example, {})  # it makes its own assertions
+def test_the_library_examples():
+    learner, aggregator = blocks("docs/library.md", "python")
+    for example in (learner, aggregator):
+        exec(example, {})  # it makes its own assertions
+
+
+def test_the_manual_names_every_kind_and_parameter():
+    for page, registry in (("learners.md", LEARNERS), ("drift.md", DETECTORS)):
+        text = (PROJECT / "docs" / page).read_text()
+        for kind, implementation in registry.items():
+            names = [kind, *(declared.name.rstrip("_") for declared in fields(implementation))]
+            assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in (PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")):
-        for file, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            text = (page.parent / file if file else page).read_text()
-            assert not heading or f"# {heading.replace('-', ' ')}\n" in text.lower()
+    for page in (PROJECT / "README.md", *(PROJECT / "docs").rglob("*.md")):
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists()
+            assert not heading or f"# {heading.replace('-', ' ')}\n" in target.read_text().lower()
