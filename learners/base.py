@@ -44,7 +44,9 @@ class Footprint(NamedTuple):
     stored_features: int
     capped_weights: int  # weights of the current model that a cap removed or kept out
     nbytes: int
-    round_bytes: int = 0  # what learning one row passes over, beside the row
+
+    def plus(self, nbytes: int) -> Self:
+        return self._replace(nbytes=self.nbytes + nbytes)
 
 
 class Learner(ABC):
@@ -91,6 +93,11 @@ class Learner(ABC):
         return self.weight_table().largest(limit)
 
     # The rest is the interface to wrappers and to the service, and is not public.
+
+    @property
+    def has_long_rounds(self) -> bool:
+        """Whether learning a row can take far longer than its size suggests."""
+        return False
 
     @abstractmethod
     def weight_table(self) -> WeightTable: ...

@@ -30,6 +30,5 @@ class FOBOS(ShrinkingLearner):
     )
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        eta = float(self.eta)
-        pulls = np.full(len(labels), eta * self.gamma)
-        descend(w, self._totals, batch, labels, eta, pulls, math.inf, self.max_weights, trace)
+        pulls = np.full(len(labels), self.eta * self.gamma)
+        descend(w, self._totals, batch, labels, self.eta, pulls, math.inf, self.max_weights, trace)

@@ -74,8 +74,7 @@ class FTRL(SparseLearner):
         return scores
 
     def footprint(self) -> Footprint:
-        footprint = super().footprint()
-        return footprint._replace(nbytes=footprint.nbytes + self._n.nbytes)
+        return super().footprint().plus(self._n.nbytes)
 
     def state(self) -> State:
         return super().state() | {"n": self._n[self._weights.vector.raw.nonzero()]}
@@ -94,7 +93,7 @@ class FTRL(SparseLearner):
         self._totals["nonzeros"] = len(self.weight_table().raw)
 
     def _model(self) -> _Model:
-        parameters = map(float, (self.alpha, self.beta, self.lambda1, self.lambda2))
+        parameters = self.alpha, self.beta, self.lambda1, self.lambda2
         return _Model(self._weights.vector, self._n, *parameters)
 
 
@@ -113,12 +112,13 @@ def _learn(
                 w = _weight(model, slot)
                 n = model.n[slot] if z.raw[slot] != 0 else 0.0
                 sigma = (math.sqrt(n + g * g) - math.sqrt(n)) / model.alpha
-                vector.assign(z, slot, z.raw[slot] + g - sigma * w or _ALMOST_ZERO)
+                moved = z.raw[slot] + g - sigma * w
+                vector.assign(z, slot, moved if moved != 0 else _ALMOST_ZERO)
                 model.n[slot] = n + g * g
                 totals.nonzeros += int(_weight(model, slot) != 0) - int(w != 0)
         while z.header.nonzeros > max_weights:
             totals.nonzeros -= _weight(model, vector.smallest(z)) != 0
-            vector.cap(z, z.header.nonzeros - 1)
+            vector.evict_smallest(z)
         trace.nonzeros[t] = totals.nonzeros
 
 

@@ -50,7 +50,7 @@ class GDLC(SparseLearner):
                 etas = self.eta / np.sqrt(t)
             case "inverse":
                 etas = 1 / (self.lambda_ * t)
-        _learn(w, batch, labels, etas, float(self.lambda_), self.max_weights, trace)
+        _learn(w, batch, labels, etas, self.lambda_, self.max_weights, trace)
 
 
 def check_step(eta: float, lambda_: float) -> None:

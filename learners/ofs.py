@@ -39,8 +39,9 @@ class OFS(SparseLearner):
         check_step(self.eta, self.lambda_)
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        eta, lambda_ = float(self.eta), float(self.lambda_)
-        _learn(w, self._totals, batch, labels, eta, lambda_, self.B, self.max_weights, trace)
+        _learn(
+            w, self._totals, batch, labels, self.eta, self.lambda_, self.B, self.max_weights, trace
+        )
 
     def _recount(self) -> None:
         _, raw, scale = self.weight_table()
@@ -71,6 +72,7 @@ def _learn(
                 w.header.capped += w.header.nonzeros <= budget
                 totals.squared_norm -= vector.weight(w, vector.smallest(w)) ** 2
                 vector.drop_smallest(w)
+        vector.cap(w, max_weights)
         trace.nonzeros[t] = w.header.nonzeros
 
 

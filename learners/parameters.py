@@ -21,6 +21,7 @@ def parameter(
 
 
 def check_ranges(instance: Any) -> None:
+    """It also makes numbers plain, since a narrow NumPy one would overflow in arithmetic."""
     for declared in fields(instance):
         name, value = declared.name.rstrip("_"), getattr(instance, declared.name)
         if get_origin(declared.type) is Literal and value not in get_args(declared.type):
@@ -28,6 +29,7 @@ def check_ranges(instance: Any) -> None:
         if "minimum" in declared.metadata and not (value is None and declared.default is None):
             minimum, maximum = declared.metadata["minimum"], declared.metadata["maximum"]
             check_range(name, value, minimum, maximum, whole=declared.type is int)
+            setattr(instance, declared.name, int(value) if declared.type is int else float(value))
 
 
 def check_range(

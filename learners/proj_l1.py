@@ -33,8 +33,7 @@ class ProjL1(ShrinkingLearner):
     _TOTALS = struct(offset=np.float64, norm=np.float64)
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        eta, radius = float(self.eta), float(self.r)
-        _learn(w, self._totals, batch, labels, eta, radius, self.max_weights, trace)
+        _learn(w, self._totals, batch, labels, self.eta, self.r, self.max_weights, trace)
 
     def _recount(self) -> None:
         self._totals["norm"] = math.fsum(np.abs(self.weight_table().raw))
@@ -60,27 +59,23 @@ def _learn(
                 _project(w, totals, radius)
         while w.header.nonzeros > max_weights:
             totals.norm -= shrinkage.smallest_magnitude(w, totals.offset)
-            vector.cap(w, w.header.nonzeros - 1)
+            vector.evict_smallest(w)
         trace.nonzeros[t] = w.header.nonzeros
 
 
 @inline
 def _project(w: Vector, totals: Record, radius: float) -> None:
     """w ← soft(w, τ), where τ spreads the excess over the weights that are larger than τ."""
-    while w.header.nonzeros > 1:
+    # Next to a large offset or norm, rounding would swallow the radius. Few weights outlive either
+    # of them untouched, so the pass costs no more than the rows since the last one did.
+    if totals.offset > radius or totals.norm > 1024 * radius:
+        totals.norm, totals.offset = shrinkage.fold_offset(w, totals.offset, radius), 0.0
+
+    while w.header.nonzeros > 0 and totals.norm > radius:
         smallest = shrinkage.smallest_magnitude(w, totals.offset)
         tau = (totals.norm - radius) / w.header.nonzeros
         if smallest > tau:
-            totals.offset = shrinkage.shrink(w, totals.offset, tau)
-            break
-        totals.norm -= smallest
-        vector.drop_smallest(w)
-    else:  # Set and not subtracted, since a wild value would leave nothing of the radius.
-        slot, totals.offset = w.header.root, 0.0
-        vector.assign(w, slot, math.copysign(radius, w.raw[slot]))
-    totals.norm = radius
-
-    # This keeps the offset from costing precision. No weight outlives such an offset untouched,
-    # so the pass costs no more than the rows since the last one did.
-    if totals.offset > radius:
-        totals.norm, totals.offset = shrinkage.fold_offset(w, totals.offset), 0.0
+            totals.norm, totals.offset = radius, shrinkage.shrink(w, totals.offset, tau)
+        else:
+            totals.norm -= smallest
+            vector.drop_smallest(w)

@@ -48,8 +48,8 @@ class SALC(SparseLearner):
             raise ValueError("give rho or epsilon, not both")
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        eta, lambda_ = float(self.eta), float(self.lambda_)
-        epsilon = float(self.epsilon or 0) if self.rho is None else self.rho * eta * eta
+        eta, lambda_ = self.eta, self.lambda_
+        epsilon = (self.epsilon or 0.0) if self.rho is None else self.rho * eta * eta
         _learn(w, batch, labels, eta, lambda_, epsilon, self.kappa, self.max_weights, trace)
 
 

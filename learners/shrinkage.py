@@ -23,6 +23,9 @@ from learners.weights import Batch, row
 _EXEMPT_FACTOR = 2.0**600
 _EXEMPT_FROM = 2.0**400
 
+# What is this close to the offset is its rounding, and not a weight.
+_ROUNDING = 1 + 2.0**-44
+
 
 class ShrinkingLearner(SparseLearner):
     """A learner whose kernel is written in the steps of this module."""
@@ -70,7 +73,7 @@ def smallest_magnitude(w: Vector, offset: float) -> float:
 def shrink(w: Vector, offset: float, amount: float) -> float:
     """w ← soft(w, amount). Returns the new offset."""
     offset += amount
-    while w.header.nonzeros > 0 and abs(w.raw[vector.smallest(w)]) <= offset:
+    while w.header.nonzeros > 0 and abs(w.raw[vector.smallest(w)]) <= offset * _ROUNDING:
         vector.drop_smallest(w)
     # A large offset swallows small steps, so it goes as soon as no weight needs it.
     is_needed = w.header.nonzeros > 0 and abs(w.raw[w.header.root]) <= _EXEMPT_FROM
@@ -78,18 +81,22 @@ def shrink(w: Vector, offset: float, amount: float) -> float:
 
 
 @inline
-def fold_offset(w: Vector, offset: float) -> float:
-    """Store every weight as it is, for an offset of 0. Returns ‖w‖₁."""
-    taken, norm = NO_SLOT, 0.0
+def fold_offset(w: Vector, offset: float, ceiling: float) -> float:
+    """Store every weight for an offset of 0, shrunk until none is above `ceiling`. Returns ‖w‖₁."""
+    taken, largest = NO_SLOT, 0.0
     while w.header.nonzeros > 0:  # in order, so that the sum does not depend on slot numbers
         slot = vector.smallest(w)
         weight = _decode(w.raw[slot], offset)
-        norm += abs(weight)
+        largest = abs(weight)
         vector.drop_smallest(w)
         w.nodes[slot].key, w.nodes[slot].sibling, taken = weight, taken, slot
+    norm = 0.0
     while taken != NO_SLOT:
-        slot, taken = taken, w.nodes[taken].sibling
-        vector.assign(w, slot, w.nodes[slot].key)
+        slot, weight, taken = taken, w.nodes[taken].key, w.nodes[taken].sibling
+        # The difference comes first, or a wild value would leave nothing of the ceiling.
+        magnitude = max(abs(weight) - largest + ceiling, 0.0) if largest > ceiling else abs(weight)
+        vector.assign(w, slot, math.copysign(magnitude, weight))
+        norm += magnitude
     return norm
 
 
@@ -98,7 +105,7 @@ def _encode(weight: float, offset: float, exempt_above: float) -> float:
     if abs(weight) > exempt_above:
         return weight * _EXEMPT_FACTOR
     magnitude = abs(weight) + offset
-    return math.copysign(magnitude, weight) if magnitude > offset else 0.0
+    return math.copysign(magnitude, weight) if magnitude > offset * _ROUNDING else 0.0
 
 
 @inline

@@ -29,7 +29,7 @@ class SPA(SparseLearner):
     _TOTALS = struct(updates=np.int64)
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        _learn(w, self._totals, batch, labels, float(self.lambda_), self.max_weights, trace)
+        _learn(w, self._totals, batch, labels, self.lambda_, self.max_weights, trace)
 
 
 @kernel

@@ -35,7 +35,7 @@ class TrunGrad(ShrinkingLearner):
     )
 
     def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
-        eta, theta = float(self.eta), float(self.theta or math.inf)
+        eta, theta = self.eta, self.theta or math.inf
         t = self._rounds + np.arange(1, len(labels) + 1)
         pulls = np.where(t % self.K == 0, eta * self.K * self.g, 0.0)
         descend(w, self._totals, batch, labels, eta, pulls, theta, self.max_weights, trace)

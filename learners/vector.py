@@ -131,11 +131,22 @@ def drop_smallest(w: Vector) -> None:
 
 
 @inline
+def evict_smallest(w: Vector) -> None:
+    """The same, to meet the cap."""
+    drop_smallest(w)
+    w.header.capped += 1
+
+
+@inline
 def cap(w: Vector, max_weights: int) -> None:
-    while w.header.nonzeros > max_weights:
-        smallest(w)
-        drop_smallest(w)
-        w.header.capped += 1
+    """The end of a round: drop what has faded to 0, and what is past the cap."""
+    while w.header.nonzeros > max_weights or (
+        w.header.nonzeros > 0 and w.header.scale * w.nodes[w.header.root].key == 0
+    ):
+        if weight(w, smallest(w)) == 0:
+            drop_smallest(w)
+        elif w.header.nonzeros > max_weights:
+            evict_smallest(w)
 
 
 @inline

@@ -126,7 +126,8 @@ class Replica:
             events = await offload(size, model.decode, entries)
             if any(isinstance(event, Spec) for event in events):
                 size += model.nbytes  # a lower cap passes over the weights
-            size += len(events) * model.learner.footprint().round_bytes
+            if model.learner.has_long_rounds:
+                return await asyncio.to_thread(model.apply, entries, events)
             return await offload(size, model.apply, entries, events)
         except Exception:
             self.model = None  # it may be half changed
@@ -150,6 +151,8 @@ class Replica:
             if len(head.snapshots) > 1:  # the start of the log is gone
                 raise DamagedData(f"Both snapshots of '{self.name}' are damaged. Restore a backup.")
             model = Model(unseal(head.origin, Origin).spec.parse(), Cursor(incarnation))
+            if model.learner.has_long_rounds:  # it builds its arrays on first use
+                await asyncio.to_thread(model.learner.footprint)
         await self.catch_up(model)
         return model
 

@@ -43,7 +43,7 @@ class Mixture(NamedTuple):
 
 def grid_size(horizon: int) -> int:
     """1 + ⌈½·log₂ n⌉, which takes the rates down to about 1/√n."""
-    return 1 + (int(horizon - 1).bit_length() + 1) // 2
+    return 1 + ((int(horizon) - 1).bit_length() + 1) // 2
 
 
 @inline

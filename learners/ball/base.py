@@ -51,6 +51,10 @@ class BallLearner(Algorithm):
     def _keep(self, kept: Integers) -> None:
         """Go on with these coordinates alone, as if the others had never been seen."""
 
+    @property
+    def has_long_rounds(self) -> bool:
+        return True
+
     def weight_table(self) -> WeightTable:
         theta = self._theta()
         (support,) = theta.nonzero()

@@ -79,9 +79,8 @@ class BOA(BallLearner):
         return int(self._model.totals["nonzeros"])
 
     def footprint(self) -> Footprint:
-        footprint, model = super().footprint(), self._model
-        arrays = (model.h, model.hh, model.ch, *model.tree)
-        return footprint._replace(nbytes=footprint.nbytes + sum(array.nbytes for array in arrays))
+        arrays = self._model.h, self._model.hh, self._model.ch, *self._model.tree
+        return super().footprint().plus(sum(array.nbytes for array in arrays))
 
     def state(self) -> State:
         h, hh, ch = self._sums(np.arange(self._model.totals["size"]))
@@ -131,8 +130,7 @@ class BOA(BallLearner):
         tree = SumTree.empty(math.ceil(capacity / _FEATURES_IN_A_LEAF), len(etas))
         h, hh, ch = (grown(array, len(tree.queued) // 2 * _FEATURES_IN_A_LEAF) for array in sums)
         shifts, scratch = np.zeros((2, len(etas)))
-        radius, dimension = float(self.radius), int(self.dimension)
-        return _Model(radius, dimension, etas, shifts, scratch, totals, h, hh, ch, tree)
+        return _Model(self.radius, self.dimension, etas, shifts, scratch, totals, h, hh, ch, tree)
 
 
 @kernel
@@ -190,7 +188,8 @@ def _weight(model: _Model, j: int) -> float:
     total = 0.0
     for rate in range(len(etas)):
         total += etas[rate] * differences[rate]
-    return model.radius * total or math.copysign(_FAINTEST, -h)
+    weight = model.radius * total
+    return weight if weight != 0 else math.copysign(_FAINTEST, -h)
 
 
 @kernel

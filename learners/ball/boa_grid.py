@@ -32,12 +32,15 @@ class BOAGrid(MixingLearner):
     m: int = parameter(10, "The grid's spacing is U/m.", minimum=1, maximum=MOST_POINTS)
     horizon: int = parameter(LONGEST_HORIZON, HORIZON_DOC, minimum=1, maximum=LONGEST_HORIZON)
 
-    def _new_experts(self) -> Experts:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if (size := sum(_counts(self.dimension, self.m))) > MOST_POINTS:
             raise ValueError(
                 f"the grid would have {size:,} points, and the most is {MOST_POINTS:,}; "
                 "lower dimension or m"
             )
+
+    def _new_experts(self) -> Experts:
         steps, log_prior = _grid(self.dimension, self.m)
         return Experts.start(
             Rule.GRID,

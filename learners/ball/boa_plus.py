@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from learners.aggregation.mixture import Rule
 from learners.arrays import Codes, Floats, Integers, State
 from learners.ball.epochs import EpochLearner
@@ -53,9 +51,8 @@ class BOAPlus(EpochLearner):
         cls(leader="exact")._exercise()
 
     def footprint(self) -> Footprint:
-        stored, ignored, nbytes, round_bytes = super().footprint()
-        leaders = self._streaming.nbytes + (self._history.nbytes if self._history else 0)
-        return Footprint(stored, ignored, nbytes + leaders, round_bytes + leaders)
+        history_bytes = self._history.nbytes if self._history else 0
+        return super().footprint().plus(self._streaming.nbytes + history_bytes)
 
     def state(self) -> State:
         history = self._history.state() if self._history else None
@@ -71,9 +68,8 @@ class BOAPlus(EpochLearner):
         return self._corners_and_points(rule, reach=reach, steepest=1 + reach * self.lambda_)
 
     def _run_in_epoch(self, xs: Vectors, sizes: Integers, labels: Codes, trace: Trace) -> None:
-        ridge = float(self.lambda_)
-        self._play(xs, sizes, labels, trace, ridge, played=np.zeros(sizes[-1]))
-        self._streaming = self._streaming.after(xs, sizes, labels, ridge)
+        self._play(xs, sizes, labels, trace, ridge=self.lambda_)
+        self._streaming = self._streaming.after(xs, sizes, labels, self.lambda_)
         if self._history and self._history.has_room_for(xs, self.max_history):
             self._history.record(xs, labels)
         else:
@@ -82,7 +78,7 @@ class BOAPlus(EpochLearner):
     def _next_points(self) -> Iterable[Floats]:
         leader = self._streaming.close_epoch(2 ** (self._epoch - 1), self.radius)
         if self._history:
-            leader = self._history.leader(len(leader), float(self.lambda_), self.radius)
+            leader = self._history.leader(len(leader), self.lambda_, self.radius)
         return self._truncations(leader)
 
     def _keep(self, kept: Integers) -> None:

@@ -22,9 +22,9 @@ class EpochLearner(MixingLearner):
     """A subclass plays an epoch's rounds in `_run_in_epoch`, and then gives `_next_points`."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._rounds = 0
         self._points = Vectors.from_dense([np.zeros(0)])  # the origin
-        super().__post_init__()
 
     @abstractmethod
     def _run_in_epoch(self, xs: Vectors, sizes: Integers, labels: Codes, trace: Trace) -> None: ...

@@ -48,11 +48,11 @@ class Experts(NamedTuple):
         """Before any feature has appeared."""
         mixture = Mixture.start(rule, bound, horizon, np.append(0.0, log_point_prior))
         corner_prior = corner_share / (2 * dimension)
-        return cls(mixture, points, float(reach), corner_prior, int(dimension), np.zeros(0))
+        return cls(mixture, points, reach, corner_prior, dimension, np.zeros(0))
 
     @property
     def first_corner(self) -> int:
-        return 1 + self.points.size
+        return _first_corner(self.points)
 
     @property
     def nbytes(self) -> int:
@@ -87,9 +87,9 @@ def learn(
     played: Floats,
     trace: Trace,
 ) -> None:
-    """Rounds on the logistic loss plus ridge/2·‖θ‖². Each θ̂ that is played is added to `played`."""
+    """Rounds on the logistic loss plus ridge/2·‖θ‖². `known` features came before them."""
     mixture, points, reach, _, _, theta = experts
-    first_corner = len(points.indptr)
+    first_corner = _first_corner(points)
     for t, size in enumerate(sizes):
         for corner in range(first_corner + 2 * known, first_corner + 2 * size):
             mixture.regret[corner] = mixture.regret[POOL]
@@ -119,7 +119,7 @@ def learn(
 def _mix(experts: Experts, size: int) -> int:
     """θ̂ ← Σ π·θ. Returns ‖θ̂‖₀."""
     mixture, points, reach, corner_prior, dimension, theta = experts
-    first_corner = len(points.indptr)
+    first_corner = _first_corner(points)
     mixture.log_prior[POOL] = _log_share(2 * (dimension - size) * corner_prior)
     reweigh(mixture, first_corner + 2 * size)
 
@@ -131,6 +131,11 @@ def _mix(experts: Experts, size: int) -> int:
             if points.coordinates[k] < size:  # the others cancel, but for rounding
                 theta[points.coordinates[k]] += pi[1 + i] * points.values[k]
     return _count_nonzeros(theta[:size])
+
+
+@small_kernel
+def _first_corner(points: Vectors) -> int:
+    return len(points.indptr)  # one more than there are points
 
 
 @small_kernel

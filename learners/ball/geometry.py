@@ -36,4 +36,4 @@ def dilated_soft(vector: Floats, epsilon: float, sparsity: int, radius: float) -
 
 def doublings(last: int) -> list[int]:
     """1, 2, 4 and so on, and `last`."""
-    return [*(2**power for power in range(int(last - 1).bit_length())), last]
+    return [*(2**power for power in range((last - 1).bit_length())), last]

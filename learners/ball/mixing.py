@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,9 +22,10 @@ class MixingLearner(BallLearner):
 
     dimension: int = parameter(10_000, DIMENSION_DOC, minimum=1, maximum=100_000)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._experts = self._new_experts()
+    @cached_property
+    def _experts(self) -> Experts:
+        """Not in the constructor, which also serves to check a spec: a grid takes a while."""
+        return self._new_experts()
 
     @abstractmethod
     def _new_experts(self) -> Experts: ...
@@ -33,8 +35,7 @@ class MixingLearner(BallLearner):
         return int(np.count_nonzero(self._experts.theta))
 
     def footprint(self) -> Footprint:
-        stored, ignored, nbytes, _ = super().footprint()
-        return Footprint(stored, ignored, nbytes + self._experts.nbytes, self._experts.nbytes)
+        return super().footprint().plus(self._experts.nbytes)
 
     def state(self) -> State:
         mixture = self._experts.mixture
@@ -57,7 +58,7 @@ class MixingLearner(BallLearner):
         return scores
 
     def _run(self, xs: Vectors, sizes: Integers, labels: Codes, trace: Trace) -> None:
-        self._play(xs, sizes, labels, trace, ridge=0.0, played=np.zeros(sizes[-1]))
+        self._play(xs, sizes, labels, trace)
 
     def _play(
         self,
@@ -65,12 +66,15 @@ class MixingLearner(BallLearner):
         sizes: Integers,
         labels: Codes,
         trace: Trace,
-        ridge: float,
-        played: Floats,
+        *,
+        ridge: float = 0.0,
+        played: Floats | None = None,
     ) -> None:
-        known = len(self._experts.theta)
-        self._experts = self._experts.with_room_for(int(sizes[-1]))
-        gradient = np.zeros(self.dimension)
+        """Each θ̂ that is played is added to `played`."""
+        known, size = len(self._experts.theta), int(sizes[-1])
+        self._experts = self._experts.with_room_for(size)
+        gradient = np.zeros(self.dimension)  # a grid's points also have the unused coordinates
+        played = np.zeros(size) if played is None else played
         experts.learn(self._experts, known, ridge, xs, sizes, labels, gradient, played, trace)
 
     def _keep(self, kept: Integers) -> None:

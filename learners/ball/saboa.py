@@ -47,7 +47,7 @@ class SABOA(EpochLearner):
 
     def _run_in_epoch(self, xs: Vectors, sizes: Integers, labels: Codes, trace: Trace) -> None:
         self._played = grown(self._played, sizes[-1])
-        self._play(xs, sizes, labels, trace, ridge=0.0, played=self._played)
+        self._play(xs, sizes, labels, trace, played=self._played)
 
     def _next_points(self) -> Iterable[Floats]:
         if self.average == "all_rounds":

@@ -53,7 +53,7 @@ class ADWIN(Detector):
 
     def update_until_drift(self, errors: NDArray[np.bool_]) -> Codes:
         states = np.zeros(len(errors), np.int8)
-        deltas = float(self.delta), float(self.warning_delta)
+        deltas = self.delta, self.warning_delta
         read = _update(self._window, self._sizes, self._errors, errors, *deltas, self.clock, states)
         return states[:read]
 

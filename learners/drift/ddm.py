@@ -50,7 +50,7 @@ class DDM(Detector):
 
     def update_until_drift(self, errors: NDArray[np.bool_]) -> Codes:
         states = np.zeros(len(errors), np.int8)
-        levels = float(self.warning_level), float(self.drift_level)
+        levels = self.warning_level, self.drift_level
         read = _update(self._counts, errors, self.warm_up, self.min_errors, *levels, states)
         return states[:read]
 

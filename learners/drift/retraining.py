@@ -40,6 +40,10 @@ class Retraining(Learner):
     def nonzero_weights(self) -> int:
         return self._main.nonzero_weights
 
+    @property
+    def has_long_rounds(self) -> bool:
+        return self._main.has_long_rounds
+
     def weight_table(self) -> WeightTable:
         return self._main.weight_table()
 
@@ -84,9 +88,7 @@ class Retraining(Learner):
             self._shadow.limit_weights(max_weights)
 
     def footprint(self) -> Footprint:
-        main = self._main.footprint()
-        shadow_bytes = self._shadow.footprint().nbytes if self._shadow else 0
-        return main._replace(nbytes=main.nbytes + shadow_bytes)
+        return self._main.footprint().plus(self._shadow.footprint().nbytes if self._shadow else 0)
 
     def state(self) -> State:
         return {

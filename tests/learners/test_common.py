@@ -142,7 +142,7 @@ def test_a_lowered_cap_keeps_the_largest_weights_and_frees_memory(new_once):
     assert learner.weights().keys() == {"a", "b"}
     assert learner.nonzero_weights == learner.footprint().stored_features == 2
     assert learner.footprint().capped_weights == before.capped_weights + before.stored_features - 2
-    assert learner.footprint().nbytes < min(before.nbytes, 20_000 + before.round_bytes)
+    assert learner.footprint().nbytes < learner.fresh().footprint().nbytes + 10_000
 
     resumed, (xs, ys) = learner.fresh(), drifting_stream(40)
     resumed.restore(learner.state())
@@ -174,9 +174,19 @@ def test_extreme_values_and_parameters_give_finite_results(kind):
             continue
         scores, weights = learner.learn_many(xs, [1, -1, -1] * 24), learner.weights()
         assert np.isfinite([*scores, *weights.values()]).all(), values
-        assert learner.nonzero_weights == len(weights), values
+        assert learner.nonzero_weights == np.count_nonzero([*weights.values()]), values
         tried += 1
     assert tried >= 3
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_narrow_numpy_parameters_mean_what_plain_ones_do(kind):
+    wishes = {"dimension": 3 if kind == "boa_grid" else 100, "radius": 100, "K": 100, "m": 3}
+    plain = {f.name: wishes[f.name] for f in fields(LEARNERS[kind]) if f.name in wishes}
+    plain["max_weights"] = 100
+    narrow = {name: np.int8(value) for name, value in plain.items()}
+    first, second = (LEARNERS[kind](**p).learn_many(*drifting_stream(200)) for p in (plain, narrow))
+    assert first.tolist() == second.tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Worked examples, and the invariants and bounds of the sparse learners."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -151,6 +152,29 @@ def test_a_running_norm_survives_wild_values_and_a_long_stream(learner, order, r
         learner.learn_many(xs * 10, ys * 10)
         learner.learn_one({"far": 300, "further": 301}, 1)
         assert norm(learner, order) == pytest.approx(radius, rel=1e-11)
+
+
+@pytest.mark.parametrize("wild", [1e3, 1e18, 6.7e29])
+@pytest.mark.parametrize("count", [1, 2, 6, 7])
+def test_equal_wild_values_share_the_radius(wild, count):
+    learner = ProjL1(eta=1)
+    learner.learn_many([{"tame": 1}, {str(j): wild for j in range(count)}], [1, 1])
+    assert learner.weights() == pytest.approx({str(j): 10 / count for j in range(count)})
+
+
+def test_shrinkage_leaves_no_residue_that_exact_arithmetic_would_not():
+    learner = FOBOS(gamma=0.1)
+    exact = reference.TWINS["fobos"](eta=Fraction(1, 100), gamma=Fraction(1, 10))
+    for x, y in zip(*drifting_stream(600, vocabulary=40, width=3), strict=True):
+        learner.learn_one(dict.fromkeys(x, 1), y)
+        exact.learn(dict.fromkeys(x, 1), y)
+        assert learner.weights().keys() == exact.w.keys()
+
+
+def test_a_weight_that_fades_to_zero_is_not_counted():
+    learner = SPA(lambda_=100)
+    learner.learn_many([{f"w{i}": 1} for i in range(120_000)], [1] * 120_000)
+    assert learner.nonzero_weights == np.count_nonzero([*learner.weights().values()]) < 120_000
 
 
 def test_fobos_is_trungrad_with_a_pull_on_every_round():

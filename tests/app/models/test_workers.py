@@ -1,16 +1,18 @@
 """Several hosts on one store, as workers are, with each step under the test's control."""
 
 import asyncio
+import threading
 
 import pytest
 
 from app.errors import DamagedData, InvalidInput, NewerFormat, Overloaded, UnknownId, UnknownModel
-from app.models import commit_queue, records, replica, upkeep
+from app.models import commit_queue, records, replica, upkeep, warm_up
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
 from app.models.spec import LiveSettings, Spec
 from app.store.protocol import Cursor, Label, StaleCursor
+from learners import BOAGrid
 from tests.support import tampering
 from tests.support.streams import drifting_stream
 
@@ -265,3 +267,26 @@ async def test_the_sweep_clears_a_model_that_nobody_asks_for(host, store):
     await upkeep.sweep(Host(store))
     head = await store.head("idle")
     assert (head.has_overdue, head.counts.expired) == (False, 1)
+
+
+async def test_compiling_a_grid_and_long_rounds_stay_off_the_event_loop(store, monkeypatch):
+    seen = set()
+
+    def watch(name):
+        method = getattr(BOAGrid, name)
+
+        def watched(*arguments):
+            seen.add((name, threading.current_thread() is threading.main_thread()))
+            return method(*arguments)
+
+        monkeypatch.setattr(BOAGrid, name, watched)
+
+    names = ("_exercise", "_new_experts", "learn_rows")
+    for name in names:
+        watch(name)
+    monkeypatch.setattr(warm_up, "_warm_kinds", set())
+    host = Host(store)
+    await create(host, learner={"kind": "boa_grid"})
+    await host.predict("m", [PredictItem("id", A)])
+    await learn(host, STREAM[:1])
+    assert seen == {(name, False) for name in names}
