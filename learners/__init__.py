@@ -1,6 +1,7 @@
 """Sparse online linear classifiers. The names exported here are public; the modules are not."""
 
 from learners.aggregation.aggregators import BOAAggregator, SquintAggregator
+from learners.auto.learner import Auto
 from learners.ball.boa import BOA
 from learners.ball.boa_grid import BOAGrid
 from learners.ball.boa_plus import BOAPlus
@@ -17,6 +18,7 @@ from learners.gd_lc import GDLC
 from learners.ofs import OFS
 from learners.proj_l1 import ProjL1
 from learners.salc import SALC
+from learners.scaling.scaled import Scaled
 from learners.spa import SPA
 from learners.trungrad import TrunGrad
 
@@ -31,6 +33,7 @@ __all__ = [
     "SABOA",
     "SALC",
     "SPA",
+    "Auto",
     "BOAAggregator",
     "BOAGrid",
     "BOAPlus",
@@ -38,6 +41,7 @@ __all__ = [
     "Learner",
     "ProjL1",
     "Retraining",
+    "Scaled",
     "Squint",
     "SquintAggregator",
     "TrunGrad",

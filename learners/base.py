@@ -1,12 +1,12 @@
 """What every learner offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from learners.arrays import Codes, Floats, Integers, State
 from learners.parameters import LARGEST_COUNT, check_ranges
@@ -14,6 +14,10 @@ from learners.rows import Rows
 from learners.table import WeightTable
 
 DEFAULT_MAX_WEIGHTS = 2_000_000
+LIGHTEST_ROW, HEAVIEST_ROW = 1e-6, 1e6
+
+# A batch's features all hold slots until it ends, and arrays do not shrink.
+_FEATURES_AT_ONCE = 100_000
 
 Instance: TypeAlias = Mapping[str, float]
 Instances: TypeAlias = Iterable[Instance] | Any  # or a SciPy sparse matrix, which has no types
@@ -64,9 +68,9 @@ class Learner(ABC):
         """+1 if the score is above 0, otherwise -1."""
         return int(self.predict_many([x])[0])
 
-    def learn_one(self, x: Instance, y: int) -> float:
-        """Learn one round, and return the score from just before."""
-        return float(self.learn_many([x], [y])[0])
+    def learn_one(self, x: Instance, y: int, weight: float = 1.0) -> float:
+        """Learn one round, and return the score from just before. `weight` multiplies its loss."""
+        return float(self.learn_many([x], [y], [weight])[0])
 
     def score_many(self, xs: Instances) -> Floats:
         return self.score_rows(_as_rows(xs))
@@ -74,14 +78,15 @@ class Learner(ABC):
     def predict_many(self, xs: Instances) -> Integers:
         return np.where(self.score_many(xs) > 0, 1, -1)
 
-    def learn_many(self, xs: Instances, ys: ArrayLike) -> Floats:
+    def learn_many(self, xs: Instances, ys: ArrayLike, weights: ArrayLike | None = None) -> Floats:
         """Learn the rows in order, and return the score of each from just before it was learned."""
         rows, labels = _as_rows(xs), np.asarray(ys)
         if labels.shape != (len(rows),):
             raise ValueError(f"expected {len(rows)} labels, one a row, not shape {labels.shape}")
         if (invalid := labels[(labels != 1) & (labels != -1)]).size:
             raise ValueError(f"labels must be -1 or +1, not {invalid.tolist()[0]!r}")
-        return self.learn_rows(rows, labels.astype(np.int8)).scores
+        factors = 1.0 if weights is None else _as_row_weights(weights, len(rows))
+        return self.learn_rows(rows, labels.astype(np.float64) * factors).scores
 
     @property
     @abstractmethod
@@ -99,6 +104,21 @@ class Learner(ABC):
         """Whether learning a row can take far longer than its size suggests."""
         return False
 
+    def core(self) -> "Learner":
+        """The learner inside all wrappers."""
+        return self
+
+    def converted(self, convert: Callable[["Learner"], "Learner"]) -> "Learner":
+        """The same wrappers, around what `convert` makes of each learner inside them."""
+        return convert(self)
+
+    def as_seen(self, rows: Rows) -> Rows:
+        """The rows as they reach the core."""
+        return rows
+
+    def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
+        return np.logical_xor(scores > 0, labels > 0)
+
     @abstractmethod
     def weight_table(self) -> WeightTable: ...
 
@@ -106,8 +126,11 @@ class Learner(ABC):
     def score_rows(self, rows: Rows) -> Floats: ...
 
     @abstractmethod
-    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
-        """Learn in order. The result does not depend on how rows are split into calls."""
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        """Learn in order. The result does not depend on how rows are split into calls.
+
+        A label's sign is the class, and its magnitude is the row's weight.
+        """
 
     @abstractmethod
     def fresh(self) -> Self:
@@ -129,13 +152,46 @@ class Learner(ABC):
         """Continue, bit for bit, from the state of a learner with the same parameters."""
 
 
+class Wrapper(Learner):
+    """A learner whose weights are those of another."""
+
+    _main: Learner
+
+    @property
+    def nonzero_weights(self) -> int:
+        return self._main.nonzero_weights
+
+    @property
+    def has_long_rounds(self) -> bool:
+        return self._main.has_long_rounds
+
+    def core(self) -> Learner:
+        return self._main.core()
+
+    def converted(self, convert: Callable[[Learner], Learner]) -> Learner:
+        self._main = self._main.converted(convert)
+        return self
+
+    def as_seen(self, rows: Rows) -> Rows:
+        return self._main.as_seen(rows)
+
+    def weight_table(self) -> WeightTable:
+        return self._main.weight_table()
+
+
+def cap_parameter(default: int) -> int:
+    return field(default=default, metadata={"minimum": 1, "maximum": LARGEST_COUNT})
+
+
 @dataclass(kw_only=True, eq=False)
 class Algorithm(Learner):
     """A learner that a spec can name. A subclass declares its parameters as fields."""
 
-    max_weights: int = field(
-        default=DEFAULT_MAX_WEIGHTS, metadata={"minimum": 1, "maximum": LARGEST_COUNT}
-    )
+    max_weights: int = cap_parameter(DEFAULT_MAX_WEIGHTS)
+
+    scores_are_log_odds: ClassVar[bool] = False
+    reports_drift: ClassVar[bool] = False
+    takes_row_weights: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_ranges(self)
@@ -153,6 +209,26 @@ class Algorithm(Learner):
         self.score_one({"a": 1})
         self.weights()
         self.limit_weights(1)
+
+
+def learn_in_parts(learn: Callable[[Rows, Floats], Trace], rows: Rows, labels: Floats) -> Trace:
+    """In parts with so few features that they can all have slots."""
+    if len(rows) <= 1 or len(rows.columns_in_use()) <= _FEATURES_AT_ONCE:
+        return learn(rows, labels)
+    half = len(rows) // 2
+    first = learn_in_parts(learn, rows.between(0, half), labels[:half])
+    second = learn_in_parts(learn, rows.between(half, len(rows)), labels[half:])
+    return Trace.joined([first, second])
+
+
+def _as_row_weights(weights: ArrayLike, rows: int) -> Floats:
+    factors = np.asarray(weights, np.float64)
+    if factors.shape != (rows,):
+        raise ValueError(f"expected {rows} weights, one a row, not shape {factors.shape}")
+    if (invalid := factors[~((factors >= LIGHTEST_ROW) & (factors <= HEAVIEST_ROW))]).size:
+        span = f"from {LIGHTEST_ROW:g} to {HEAVIEST_ROW:g}"
+        raise ValueError(f"a row's weight must be {span}, not {invalid[0]}")
+    return factors
 
 
 def _as_rows(xs: Instances) -> Rows:

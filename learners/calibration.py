@@ -6,23 +6,27 @@ sign has its own slope, because a model without an intercept often leans one way
 the log loss by online Newton steps, and stay positive, so the likelier class is the predicted one.
 """
 
+import math
+
 import numpy as np
 
 from learners.arithmetic import exp, log, sigmoid
-from learners.arrays import Codes, Floats, Record, State, new_record, record_state, struct
+from learners.arrays import Floats, Record, State, new_record, record_state, struct
 from learners.jit import inline, kernel
 
 _MEMORY = 150  # labels
-_MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
-_LEAST_SLOPE = 1e-3
+MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
+LEAST_SLOPE = 1e-3
+_LEAST_TRUST = 0.01
 _JUST_OVER_HALF = float(np.nextafter(0.5, 1))
 
-_SCALE = struct(count=np.int64, log_typical=np.float64)
+SCALE = struct(count=np.int64, log_typical=np.float64)
+_TRUST = struct(own=np.float64)
 
 
 class Calibrator:
     def __init__(self) -> None:
-        self._scale = new_record(_SCALE)
+        self._scale = new_record(SCALE)
         # For negative scores, then for positive ones.
         self._slopes = np.ones(2)
         self._curvatures = np.ones(2)
@@ -33,9 +37,11 @@ class Calibrator:
         _probabilities(self._scale, self._slopes, scores, probabilities)
         return probabilities
 
-    def learn(self, scores: Floats, labels: Codes) -> None:
-        """Learn from scores that were given before their labels were seen."""
-        _learn(self._scale, self._slopes, self._curvatures, scores, labels)
+    def learn(self, scores: Floats, labels: Floats) -> Floats:
+        """Learn from scores that were given before their labels. Returns their probabilities."""
+        probabilities = np.empty_like(scores)
+        _learn(self._scale, self._slopes, self._curvatures, scores, labels, probabilities)
+        return probabilities
 
     def state(self) -> State:
         return {
@@ -45,44 +51,98 @@ class Calibrator:
         }
 
     def restore(self, state: State) -> None:
-        self._scale = new_record(_SCALE, **state["scale"])
+        self._scale = new_record(SCALE, **state["scale"])
         self._slopes[:] = state["slopes"]
         self._curvatures[:] = state["curvatures"]
 
 
+class LogOddsCalibrator(Calibrator):
+    """For scores that are meant as log-odds.
+
+    It weighs their own probabilities against the fitted ones, which do better where many labels
+    are wrong, by exponential weights with a floor.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._trust = new_record(_TRUST, own=1 - _LEAST_TRUST)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        probabilities = super().probabilities(scores)
+        _weigh_in(self._trust, scores, np.zeros(0), probabilities)
+        return probabilities
+
+    def learn(self, scores: Floats, labels: Floats) -> Floats:
+        probabilities = super().learn(scores, labels)
+        _weigh_in(self._trust, scores, labels, probabilities)
+        return probabilities
+
+    def state(self) -> State:
+        return super().state() | {"trust": record_state(self._trust)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._trust = new_record(_TRUST, **state["trust"])
+
+
 @inline
-def _evidence(scale: Record, score: float) -> float:
-    relative = exp(min(log(abs(score)) - scale.log_typical, _MOST_EVIDENCE)) if scale.count else 1.0
-    return min(log(1 + 4 * relative), _MOST_EVIDENCE)
+def evidence(scale: Record, size: float) -> float:
+    """ln(1 + 4·size/typical), for a size above 0."""
+    relative = exp(min(log(size) - scale.log_typical, MOST_EVIDENCE)) if scale.count else 1.0
+    return min(log(1 + 4 * relative), MOST_EVIDENCE)
+
+
+@inline
+def track_scale(scale: Record, size: float) -> None:
+    scale.count = min(scale.count + 1, _MEMORY)
+    shift = log(size) - scale.log_typical
+    if scale.count > 1:
+        shift = min(max(shift, -MOST_EVIDENCE), MOST_EVIDENCE)
+    scale.log_typical += shift / scale.count
+
+
+@inline
+def _probability(scale: Record, slopes: Floats, score: float) -> float:
+    if score == 0:
+        return 0.5
+    right = max(sigmoid(slopes[int(score > 0)] * evidence(scale, abs(score))), _JUST_OVER_HALF)
+    return right if score > 0 else 1 - right
+
+
+@kernel
+def _weigh_in(trust: Record, scores: Floats, labels: Floats, probabilities: Floats) -> None:
+    """Turn the fitted probabilities into the mixed ones, and learn from any labels."""
+    for i, score in enumerate(scores):
+        own = sigmoid(score)
+        mixed = probabilities[i] + trust.own * (own - probabilities[i])
+        probabilities[i] = max(mixed, _JUST_OVER_HALF) if score > 0 else mixed
+        if len(labels):
+            ratio = own / mixed if labels[i] > 0 else (1 - own) / (1 - mixed)
+            if ratio < math.inf:  # and so not 0/0
+                trust.own = min(max(trust.own * ratio, _LEAST_TRUST), 1 - _LEAST_TRUST)
 
 
 @kernel
 def _probabilities(scale: Record, slopes: Floats, scores: Floats, probabilities: Floats) -> None:
     for i, score in enumerate(scores):
-        if score == 0:
-            probabilities[i] = 0.5
-        else:
-            right = max(sigmoid(slopes[int(score > 0)] * _evidence(scale, score)), _JUST_OVER_HALF)
-            probabilities[i] = right if score > 0 else 1 - right
+        probabilities[i] = _probability(scale, slopes, score)
 
 
 @kernel
 def _learn(
-    scale: Record, slopes: Floats, curvatures: Floats, scores: Floats, labels: Codes
+    scale: Record,
+    slopes: Floats,
+    curvatures: Floats,
+    scores: Floats,
+    labels: Floats,
+    probabilities: Floats,
 ) -> None:
     for i, score in enumerate(scores):
-        if score == 0:
-            continue
-        side, evidence = int(score > 0), _evidence(scale, score)
-        right = sigmoid(slopes[side] * evidence)
-        curvatures[side] += (1 - curvatures[side]) / _MEMORY + right * (
-            1 - right
-        ) * evidence * evidence
-        gradient = (right - (score * labels[i] > 0)) * evidence
-        slopes[side] = max(slopes[side] - gradient / curvatures[side], _LEAST_SLOPE)
-
-        scale.count = min(scale.count + 1, _MEMORY)
-        shift = log(abs(score)) - scale.log_typical
-        if scale.count > 1:
-            shift = min(max(shift, -_MOST_EVIDENCE), _MOST_EVIDENCE)
-        scale.log_typical += shift / scale.count
+        probabilities[i] = _probability(scale, slopes, score)
+        if score != 0:
+            side, e = int(score > 0), evidence(scale, abs(score))
+            right = sigmoid(slopes[side] * e)
+            curvatures[side] += (1 - curvatures[side]) / _MEMORY + right * (1 - right) * e * e
+            gradient = (right - ((score > 0) == (labels[i] > 0))) * e
+            slopes[side] = max(slopes[side] - gradient / curvatures[side], LEAST_SLOPE)
+            track_scale(scale, abs(score))

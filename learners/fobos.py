@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learners.arrays import Codes
+from learners.arrays import Floats
 from learners.base import Trace
 from learners.parameters import SMALLEST_STEP, parameter
 from learners.shrinkage import ShrinkingLearner
@@ -29,6 +29,6 @@ class FOBOS(ShrinkingLearner):
         0.001, "The ℓ1 regularisation γ. Larger keeps fewer weights.", minimum=0
     )
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         pulls = np.full(len(labels), self.eta * self.gamma)
         descend(w, self._totals, batch, labels, self.eta, pulls, math.inf, self.max_weights, trace)

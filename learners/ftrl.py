@@ -12,7 +12,7 @@ import numpy as np
 
 from learners import vector
 from learners.arithmetic import sigmoid
-from learners.arrays import Codes, Floats, Record, State, grown, struct
+from learners.arrays import Floats, Record, State, grown, struct
 from learners.base import Footprint, Trace
 from learners.jit import inline, kernel
 from learners.linear import SparseLearner
@@ -20,7 +20,7 @@ from learners.parameters import SMALLEST_STEP, parameter
 from learners.rows import Rows
 from learners.table import WeightTable
 from learners.vector import Row, Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 # Stands for a z of exactly 0, which would give up the feature's slot and lose its n.
 _ALMOST_ZERO = 1e-300
@@ -84,7 +84,7 @@ class FTRL(SparseLearner):
         self._n = np.zeros(len(self._weights.vector.raw))
         self._n[self._weights.vector.raw.nonzero()] = state["n"]
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         if len(self._n) < len(w.raw):
             self._n = grown(self._n, len(w.raw))
         _learn(self._model(), self._totals, batch, labels, self.max_weights, trace)
@@ -99,13 +99,13 @@ class FTRL(SparseLearner):
 
 @kernel
 def _learn(
-    model: _Model, totals: Record, batch: Batch, labels: Codes, max_weights: int, trace: Trace
+    model: _Model, totals: Record, batch: Batch, labels: Floats, max_weights: int, trace: Trace
 ) -> None:
     z = model.z
     for t, y in enumerate(labels):
         x = row(batch, t)
         score = trace.scores[t] = _dot(model, x)
-        slope = -y * sigmoid(-y * score)
+        slope = -y * sigmoid(-margin(y, score))
         for k in range(len(x.columns)):
             slot, g = x.slots[x.columns[k]], slope * x.values[k]
             if g != 0:

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 
 from learners import vector
-from learners.arrays import Codes, Floats
+from learners.arrays import Floats
 from learners.base import Trace
 from learners.jit import inline, kernel
 from learners.linear import SparseLearner
 from learners.parameters import SMALLEST_STEP, parameter
 from learners.vector import Row, Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 Schedule = Literal["constant", "inverse_sqrt", "inverse"]
 
@@ -41,7 +41,7 @@ class GDLC(SparseLearner):
         elif self.lambda_ < SMALLEST_STEP:
             raise ValueError(f"the inverse schedule needs a lambda of {SMALLEST_STEP:g} or more")
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         t = self._rounds + np.arange(1.0, len(labels) + 1)
         match self.schedule:
             case "constant":
@@ -59,11 +59,11 @@ def check_step(eta: float, lambda_: float) -> None:
 
 
 @inline
-def hinge_step(w: Vector, x: Row, y: int, eta: float, lambda_: float) -> float:
+def hinge_step(w: Vector, x: Row, y: float, eta: float, lambda_: float) -> float:
     """w ← (1 − λη)·w + η·a·y·x, where a is 1 inside the margin. Returns w·x from before."""
     score = vector.dot(w, x)
     vector.multiply(w, max(1 - lambda_ * eta, 0.0))
-    if y * score < 1:
+    if margin(y, score) < 1:
         vector.add(w, eta * y, x)
     return score
 
@@ -72,7 +72,7 @@ def hinge_step(w: Vector, x: Row, y: int, eta: float, lambda_: float) -> float:
 def _learn(
     w: Vector,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     etas: Floats,
     lambda_: float,
     max_weights: int,

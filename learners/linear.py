@@ -5,15 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from learners.arrays import Codes, Floats, State, new_record, record_state, struct
-from learners.base import Algorithm, Footprint, Trace
+from learners.arrays import Floats, State, new_record, record_state, struct
+from learners.base import Algorithm, Footprint, Trace, learn_in_parts
 from learners.rows import Rows
 from learners.table import WeightTable
 from learners.vector import Vector
 from learners.weights import Batch, Weights
-
-# A batch's features all hold slots until it ends, and arrays do not shrink.
-_FEATURES_AT_ONCE = 100_000
 
 
 class SparseLearner(Algorithm):
@@ -29,7 +26,7 @@ class SparseLearner(Algorithm):
         self._rounds = 0
 
     @abstractmethod
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None: ...
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None: ...
 
     def _recount(self) -> None:
         """Bring the totals up to date, after a lowered cap has removed weights."""
@@ -44,12 +41,10 @@ class SparseLearner(Algorithm):
     def score_rows(self, rows: Rows) -> Floats:
         return self._weights.scores(rows)
 
-    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
-        if len(rows) > 1 and len(rows.columns_in_use()) > _FEATURES_AT_ONCE:
-            half = len(rows) // 2
-            first = self.learn_rows(rows.between(0, half), labels[:half])
-            second = self.learn_rows(rows.between(half, len(rows)), labels[half:])
-            return Trace.joined([first, second])
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        return learn_in_parts(self._learn_part, rows, labels.astype(np.float64, copy=False))
+
+    def _learn_part(self, rows: Rows, labels: Floats) -> Trace:
         trace = Trace.blank(len(rows))
         batch = self._weights.admit(rows)
         self._run(self._weights.vector, batch, labels, trace)

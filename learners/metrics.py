@@ -1,13 +1,17 @@
-"""Online accuracy, overall and in a window, beside two baselines that learn nothing."""
+"""Online figures, overall and in a window, beside two baselines that learn nothing."""
 
+import math
 from collections import deque
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from learners.arrays import State
 
+_LEAST_CHANCE = 1e-15
 
-def ratio(part: int, whole: int) -> float | None:
+
+def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
@@ -20,9 +24,9 @@ class Metrics:
         self._repeats = 0
         self._label_counts = [0] * classes
         # A cell of the confusion matrix is numbered label·classes + answer.
-        self._fill_window([], window)
+        self._fill_window([], [], window)
 
-    def record(self, label: int, answer: int) -> None:
+    def record(self, label: int, answer: int, probabilities: Sequence[float | None]) -> None:
         window = self._window
         self._correct += label == answer
         self._repeats += bool(window) and window[-1] // self._classes == label
@@ -31,9 +35,18 @@ class Metrics:
             self._cell_counts[window[0]] -= 1
         window.append(label * self._classes + answer)
         self._cell_counts[window[-1]] += 1
+        self._log_odds.append(_log_odds_of(label, probabilities))
 
-    def resize_window(self, window: int) -> None:
-        self._fill_window(list(self._window), window)
+    def resize(self, classes: int, window: int) -> None:
+        """Classes can only be added."""
+        labels, answers = np.divmod(np.array(self._window, np.int64), self._classes)
+        self._label_counts += [0] * (classes - self._classes)
+        self._classes = classes
+        self._fill_window((labels * classes + answers).tolist(), self._log_odds, window)
+
+    @property
+    def label_counts(self) -> list[int]:
+        return list(self._label_counts)
 
     @property
     def labels(self) -> int:
@@ -60,8 +73,25 @@ class Metrics:
         return [self._cell_counts[label * size : (label + 1) * size] for label in range(size)]
 
     @property
+    def log_loss(self) -> float | None:
+        log_odds = np.array(self._log_odds)
+        log_odds = log_odds[~np.isnan(log_odds)]
+        return float(np.logaddexp(0, -log_odds).mean()) if len(log_odds) else None
+
+    def ranking(self, positive: int) -> tuple[float | None, float | None]:
+        """The window's AUC and average precision, of two classes."""
+        log_odds, is_positive = np.array(self._log_odds), np.array(self._window) // 2 == positive
+        known = ~np.isnan(log_odds)
+        ranks = np.unique(np.where(is_positive, -log_odds, log_odds)[known], return_inverse=True)[1]
+        # By rank, from the likeliest positive down. Ties share one.
+        rows, hits = np.bincount(ranks), np.bincount(ranks, is_positive[known])
+        misses, found = rows - hits, hits.cumsum()
+        auc = ratio(float(misses @ (found - hits / 2)), float(hits.sum() * misses.sum()))
+        return auc, ratio(float(hits @ (found / rows.cumsum())), float(hits.sum()))
+
+    @property
     def nbytes(self) -> int:
-        return 8 * len(self._window)
+        return 40 * len(self._window) + 8 * len(self._cell_counts)
 
     def state(self) -> State:
         return {
@@ -69,6 +99,7 @@ class Metrics:
             "repeats": self._repeats,
             "label_counts": list(self._label_counts),
             "window": np.array(self._window, np.min_scalar_type(self._classes**2)),
+            "log_odds": np.array(self._log_odds),
             "window_length": self._window.maxlen,
         }
 
@@ -76,8 +107,20 @@ class Metrics:
         self._correct = state["correct"]
         self._repeats = state["repeats"]
         self._label_counts = list(state["label_counts"])
-        self._fill_window(state["window"].tolist(), state["window_length"])
+        log_odds = state.get("log_odds", np.full(len(state["window"]), math.nan))
+        self._fill_window(state["window"].tolist(), log_odds.tolist(), state["window_length"])
 
-    def _fill_window(self, cells: list[int], length: int) -> None:
+    def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
         self._window = deque(cells, maxlen=length)
-        self._cell_counts = [self._window.count(cell) for cell in range(self._classes**2)]
+        self._log_odds = deque(log_odds, maxlen=length)  # of the label, as it was served
+        counts = np.bincount(np.array(self._window, np.int64), minlength=self._classes**2)
+        self._cell_counts: list[int] = counts.tolist()
+
+
+def _log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
+    """NaN if its class was not on offer: retired, or added later."""
+    if label >= len(probabilities) or (own := probabilities[label]) is None:
+        return math.nan
+    # Of two classes, each must have exactly the other's negative, or rounding would break ties.
+    rest = (probabilities[1 - label] or 0.0) if len(probabilities) == 2 else 1 - own
+    return math.log(max(own, _LEAST_CHANCE)) - math.log(max(rest, _LEAST_CHANCE))

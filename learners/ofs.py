@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners import vector
-from learners.arrays import Codes, Record, struct
+from learners.arrays import Floats, Record, struct
 from learners.base import Trace
 from learners.gd_lc import check_step
 from learners.jit import inline, kernel
 from learners.linear import SparseLearner
 from learners.parameters import LARGEST_COUNT, SMALLEST_STEP, parameter
 from learners.vector import Row, Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 
 @dataclass(kw_only=True, eq=False)
@@ -38,7 +38,7 @@ class OFS(SparseLearner):
         super().__post_init__()
         check_step(self.eta, self.lambda_)
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         _learn(
             w, self._totals, batch, labels, self.eta, self.lambda_, self.B, self.max_weights, trace
         )
@@ -53,7 +53,7 @@ def _learn(
     w: Vector,
     totals: Record,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     eta: float,
     lambda_: float,
     budget: int,
@@ -64,7 +64,7 @@ def _learn(
         x = row(batch, t)
         score = trace.scores[t] = vector.dot(w, x)
         _multiply(w, totals, 1 - lambda_ * eta)
-        if y * score < 1:
+        if margin(y, score) < 1:
             _add(w, totals, eta * y, x)
             if lambda_ * totals.squared_norm > 1:
                 _multiply(w, totals, 1 / math.sqrt(lambda_ * totals.squared_norm))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners import shrinkage, vector
-from learners.arrays import Codes, Record, struct
+from learners.arrays import Floats, Record, struct
 from learners.base import Trace
 from learners.jit import inline, kernel
 from learners.parameters import SMALLEST_STEP, parameter
 from learners.shrinkage import ShrinkingLearner
 from learners.vector import Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 
 @dataclass(kw_only=True, eq=False)
@@ -32,7 +32,7 @@ class ProjL1(ShrinkingLearner):
 
     _TOTALS = struct(offset=np.float64, norm=np.float64)
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         _learn(w, self._totals, batch, labels, self.eta, self.r, self.max_weights, trace)
 
     def _recount(self) -> None:
@@ -44,7 +44,7 @@ def _learn(
     w: Vector,
     totals: Record,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     eta: float,
     radius: float,
     max_weights: int,
@@ -53,7 +53,7 @@ def _learn(
     for t, y in enumerate(labels):
         x = row(batch, t)
         score = trace.scores[t] = shrinkage.dot(w, totals.offset, x)
-        if y * score < 1:
+        if margin(y, score) < 1:
             totals.norm += shrinkage.add(w, totals.offset, eta * y, x, math.inf)
             if totals.norm > radius:
                 _project(w, totals, radius)

@@ -1,5 +1,6 @@
 """The learners and detectors that a model's spec can name."""
 
+from learners.auto.learner import Auto
 from learners.ball.boa import BOA
 from learners.ball.boa_grid import BOAGrid
 from learners.ball.boa_plus import BOAPlus
@@ -19,6 +20,7 @@ from learners.spa import SPA
 from learners.trungrad import TrunGrad
 
 LEARNERS: dict[str, type[Algorithm]] = {
+    "auto": Auto,
     "salc": SALC,
     "gd_lc": GDLC,
     "spa": SPA,

@@ -39,6 +39,10 @@ class Names(NamedTuple):
         text = np.empty(len(numbers) * (len(str(numbers.max(initial=0))) + 1), np.uint8)
         return cls.from_text(text[: _write_decimals(numbers, text)])
 
+    def followed_by(self, more: "Names") -> Self:
+        starts = np.concatenate([self.starts, self.starts[-1] + more.starts[1:]])
+        return type(self)(np.concatenate([self.text, more.text]), starts)
+
     def encoded(self, indices: Integers) -> list[bytes]:
         text = self.text.tobytes()
         starts, ends = self.starts[indices].tolist(), (self.starts[indices + 1] - 1).tolist()
@@ -124,6 +128,10 @@ class Rows:
         indptr = self.indptr[start : stop + 1]
         entries = slice(indptr[0], indptr[-1])
         return Rows(indptr - indptr[0], self.columns[entries], self.values[entries], self.names)
+
+    def entry_by_entry(self) -> "Rows":
+        """Each entry as a row of its own."""
+        return Rows(np.arange(len(self.values) + 1), self.columns, self.values, self.names)
 
     def columns_in_use(self) -> Indices:
         """At least the columns that occur: the entries' own, or all if those are fewer."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from learners import vector
-from learners.arrays import Codes
+from learners.arrays import Floats
 from learners.base import Trace
 from learners.gd_lc import check_step, hinge_step
 from learners.jit import inline, kernel
@@ -47,7 +47,7 @@ class SALC(SparseLearner):
         elif self.rho is not None and self.epsilon is not None:
             raise ValueError("give rho or epsilon, not both")
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         eta, lambda_ = self.eta, self.lambda_
         epsilon = (self.epsilon or 0.0) if self.rho is None else self.rho * eta * eta
         _learn(w, batch, labels, eta, lambda_, epsilon, self.kappa, self.max_weights, trace)
@@ -57,7 +57,7 @@ class SALC(SparseLearner):
 def _learn(
     w: Vector,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     eta: float,
     lambda_: float,
     epsilon: float,

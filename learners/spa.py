@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners import vector
-from learners.arrays import Codes, Record, struct
+from learners.arrays import Floats, Record, struct
 from learners.base import Trace
 from learners.jit import kernel
 from learners.linear import SparseLearner
 from learners.parameters import parameter
 from learners.vector import Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,7 +28,7 @@ class SPA(SparseLearner):
 
     _TOTALS = struct(updates=np.int64)
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         _learn(w, self._totals, batch, labels, self.lambda_, self.max_weights, trace)
 
 
@@ -37,7 +37,7 @@ def _learn(
     w: Vector,
     totals: Record,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     lambda_: float,
     max_weights: int,
     trace: Trace,
@@ -45,10 +45,10 @@ def _learn(
     for t, y in enumerate(labels):
         x = row(batch, t)
         score = trace.scores[t] = vector.dot(w, x)
-        if y * score <= 0:
+        if margin(y, score) <= 0:
             if totals.updates > 0:  # before the first, there is nothing to fade
                 vector.multiply(w, totals.updates / (lambda_ + totals.updates))
-            vector.add(w, float(y), x)
+            vector.add(w, y, x)
             totals.updates += 1
             vector.cap(w, max_weights)
         trace.nonzeros[t] = w.header.nonzeros

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners import shrinkage, vector
-from learners.arrays import Codes, Floats, Record
+from learners.arrays import Floats, Record
 from learners.base import Trace
 from learners.jit import kernel
 from learners.parameters import LARGEST_COUNT, SMALLEST_STEP, parameter
 from learners.shrinkage import ShrinkingLearner
 from learners.vector import Vector
-from learners.weights import Batch, row
+from learners.weights import Batch, margin, row
 
 
 @dataclass(kw_only=True, eq=False)
@@ -34,7 +34,7 @@ class TrunGrad(ShrinkingLearner):
         None, "Weights larger than θ are not pulled. By default all are.", minimum=SMALLEST_STEP
     )
 
-    def _run(self, w: Vector, batch: Batch, labels: Codes, trace: Trace) -> None:
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         eta, theta = self.eta, self.theta or math.inf
         t = self._rounds + np.arange(1, len(labels) + 1)
         pulls = np.where(t % self.K == 0, eta * self.K * self.g, 0.0)
@@ -46,7 +46,7 @@ def descend(
     w: Vector,
     totals: Record,
     batch: Batch,
-    labels: Codes,
+    labels: Floats,
     eta: float,
     pulls: Floats,
     theta: float,
@@ -56,7 +56,7 @@ def descend(
     for t, y in enumerate(labels):
         x = row(batch, t)
         score = trace.scores[t] = shrinkage.dot(w, totals.offset, x)
-        if y * score < 1:
+        if margin(y, score) < 1:
             shrinkage.add(w, totals.offset, eta * y, x, theta)
         if pulls[t] > 0:
             totals.offset = shrinkage.shrink(w, totals.offset, pulls[t])

@@ -36,6 +36,12 @@ def row(batch: Batch, index: int) -> Row:
     return Row(batch.columns[start:stop], batch.values[start:stop], batch.slots)
 
 
+@inline
+def margin(label: float, score: float) -> float:
+    """y·w·x. A label is y times the row's weight, so a step along it is a weighted one."""
+    return score if label > 0 else -score
+
+
 class Weights:
     def __init__(self) -> None:
         self.vector = Vector(

@@ -32,6 +32,8 @@ class BallLearner(Algorithm):
     )
     dimension: int
 
+    takes_row_weights = False  # they would break the bound on the gradient
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self._coordinates = Coordinates()
@@ -63,12 +65,14 @@ class BallLearner(Algorithm):
     def score_rows(self, rows: Rows) -> Floats:
         return self._score(self._coordinates.resolve(rows))
 
-    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        if (np.abs(labels) != 1).any():
+            raise ValueError(f"{type(self).__name__} takes no weights on rows")
         trace, known = Trace.blank(len(rows)), len(self._coordinates)
         if len(rows):
             xs = self._coordinates.admit(rows, min(self.dimension, self.max_weights))
             sizes = np.maximum.accumulate(np.append(known, xs.coordinates + 1))[xs.indptr[1:]]
-            self._run(xs, sizes, labels, trace)
+            self._run(xs, sizes, labels.astype(np.int8), trace)
         return trace
 
     def limit_weights(self, max_weights: int) -> None:

@@ -1,18 +1,18 @@
 """The wrapper of Zhai et al. 2019, section V-E: on a drift, learn anew from the warning on."""
 
+from collections.abc import Callable
 from typing import Self
 
-from learners.arrays import Codes, Floats, State
-from learners.base import Footprint, Learner, Trace
+from learners.arrays import Floats, State
+from learners.base import Footprint, Learner, Trace, Wrapper
 from learners.drift.base import Detector, DriftState
 from learners.rows import Rows
-from learners.table import WeightTable
 
 # The most rounds by which the model runs ahead of the detector, and so the most a drift wastes.
 _RUN_AHEAD = 1024
 
 
-class Retraining(Learner):
+class Retraining(Wrapper):
     """A learner that is replaced when its detector finds a drift.
 
     While the detector warns, a shadow model learns beside the main one. A drift makes the shadow
@@ -36,33 +36,28 @@ class Retraining(Learner):
         """How many times the model has been replaced."""
         return self._drifts
 
-    @property
-    def nonzero_weights(self) -> int:
-        return self._main.nonzero_weights
-
-    @property
-    def has_long_rounds(self) -> bool:
-        return self._main.has_long_rounds
-
-    def weight_table(self) -> WeightTable:
-        return self._main.weight_table()
+    def converted(self, convert: Callable[[Learner], Learner]) -> Learner:
+        self._shadow = self._shadow and self._shadow.converted(convert)
+        return super().converted(convert)
 
     def score_rows(self, rows: Rows) -> Floats:
         return self._main.score_rows(rows)
 
-    def learn_rows(self, rows: Rows, labels: Codes) -> Trace:
-        parts, start = [Trace.blank(0)], 0
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        if not len(rows):
+            return self._main.learn_rows(rows, labels)
+        parts, start = [], 0
         while start < len(rows):
             stop = start + _RUN_AHEAD
             parts.append(self._learn_until_drift(rows.between(start, stop), labels[start:stop]))
             start += len(parts[-1].scores)
         return Trace.joined(parts)
 
-    def _learn_until_drift(self, rows: Rows, labels: Codes) -> Trace:
+    def _learn_until_drift(self, rows: Rows, labels: Floats) -> Trace:
         # The main model may run past a drift, since it is then thrown away. That lets any learner
         # and any detector work together, each in its own kernel.
         scores, nonzeros, _ = self._main.learn_rows(rows, labels)
-        states = self._detector.update_until_drift((scores > 0) != (labels > 0))
+        states = self._detector.update_until_drift(self._main.mistakes(scores, labels))
         stop = len(states)
 
         # Only the last unbroken run of alarms matters: a stable round drops the shadow.

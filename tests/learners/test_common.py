@@ -11,15 +11,16 @@ import pytest
 from scipy import sparse
 
 from app.models.records import seal, unseal
-from learners import ADWIN, DDM, FTRL, GDLC, OFS, SABOA, SALC, BOAGrid, Retraining, Squint
+from learners import ADWIN, DDM, FTRL, GDLC, OFS, SABOA, SALC, BOAGrid, Retraining, Scaled, Squint
 from learners.registry import DETECTORS, LEARNERS
 from tests.support.streams import drifting_stream
 
 
-def maker(kind, detector=None):
+def maker(kind, detector=None, *, scaled=False):
     def new_learner(**parameters):
         learner = LEARNERS[kind](**parameters)
-        return Retraining(learner, DETECTORS[detector]()) if detector else learner
+        learner = Retraining(learner, DETECTORS[detector]()) if detector else learner
+        return Scaled(learner, **parameters) if scaled else learner
 
     return new_learner
 
@@ -33,6 +34,20 @@ def new(request):
 def new_once(request):
     """For slow checks, and those in which a detector has no part."""
     return maker(*request.param)
+
+
+@pytest.mark.parametrize("wrapped", [("auto", None), ("salc", "ddm"), ("boa", None)], ids=str)
+def test_a_scaled_learner_passes_the_checks_that_do_not_read_its_weights_as_raw(wrapped):
+    new = maker(*wrapped, scaled=True)
+    test_it_predicts_before_any_learning(new)
+    test_predicting_changes_nothing(new)
+    test_a_batch_equals_its_rows_one_by_one(new)
+    test_a_sparse_matrix_equals_dicts(new, sparse.csr_array, 30)
+    test_it_resumes_bit_for_bit(new)
+
+
+def test_a_scaled_learners_memory_levels_off():
+    test_memory_levels_off_and_a_frequent_feature_survives(maker("auto", scaled=True))
 
 
 def test_it_predicts_before_any_learning(new):
@@ -176,7 +191,7 @@ def test_extreme_values_and_parameters_give_finite_results(kind):
         assert np.isfinite([*scores, *weights.values()]).all(), values
         assert learner.nonzero_weights == np.count_nonzero([*weights.values()]), values
         tried += 1
-    assert tried >= 3
+    assert tried >= min(3, 3 ** len(ranges))
 
 
 @pytest.mark.parametrize("kind", LEARNERS)

@@ -188,7 +188,7 @@ def test_fobos_is_trungrad_with_a_pull_on_every_round():
 def test_a_weight_that_no_row_touches_leaves_on_time():
     learner = FOBOS(eta=1, gamma=0.25)
     learner.learn_one({"a": 1}, 1)
-    trace = learner.learn_rows(Rows.from_dicts([{}] * 4), np.ones(4, np.int8))
+    trace = learner.learn_rows(Rows.from_dicts([{}] * 4), np.ones(4))
     assert trace.nonzeros.tolist() == [1, 1, 0, 0]
     assert learner.footprint().stored_features == 0
 

@@ -23,6 +23,7 @@ shrinkage = st.integers(0, 40).map(lambda k: k * math.pi / 400)
 ball = {"radius": st.floats(0.5, 20), "dimension": st.sampled_from([1, 5, 12, 70])}
 horizon = st.sampled_from([1, 100, 10**9])
 PARAMETERS = {
+    "auto": {},
     "salc": {"eta": eta, "lambda_": lambda_, "rho": st.floats(0, 50), "kappa": st.integers(1, 12)},
     "gd_lc": {
         "eta": eta,
@@ -158,12 +159,13 @@ def test_a_detector_matches(kind, data, seed):
 
 
 @pytest.mark.parametrize(
-    ("kind", "detector"), [*((kind, "ddm") for kind in LEARNERS), ("salc", "adwin")]
+    ("kind", "detector"),
+    [*((k, "adwin" if k == "auto" else "ddm") for k in LEARNERS), ("salc", "adwin")],
 )
 def test_the_wrapper_matches(kind, detector):
     wishes = {"eta": 0.1, "g": math.pi / 100, "gamma": math.pi / 100, "dimension": 3, "m": 4}
     parameters = {name: wishes[name] for name in wishes.keys() & PARAMETERS[kind].keys()}
-    eager = {"min_errors": 5, "drift_level": 3} if detector == "ddm" else {}
+    eager = {"min_errors": 5, "drift_level": 3} if detector == "ddm" else {"delta": 0.2}
     d = parameters.get("dimension", 20)
     xs, ys = drifting_stream(2500, seed=4, flip_every=600, vocabulary=d, width=min(d - 1, 8))
     twin = reference.Retraining(
@@ -175,7 +177,7 @@ def test_the_wrapper_matches(kind, detector):
         learner, seen = Retraining(LEARNERS[kind](**parameters), DETECTORS[detector](**eager)), []
         for start in range(0, len(xs), batch):
             part = slice(start, start + batch)
-            trace = learner.learn_rows(Rows.from_dicts(xs[part]), np.array(ys[part], np.int8))
+            trace = learner.learn_rows(Rows.from_dicts(xs[part]), np.array(ys[part], float))
             states = [DriftState(state).name.lower() for state in trace.drift]
             seen += zip(states, trace.nonzeros.tolist(), strict=True)
 

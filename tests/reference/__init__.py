@@ -1,6 +1,7 @@
 """The slow, literal twin of each algorithm: a pass over the whole model on every round."""
 
 from tests.reference.adwin import ADWIN
+from tests.reference.auto import Auto
 from tests.reference.ball import BOA, SABOA, BOAGrid, BOAPlus, Squint
 from tests.reference.baselines import FOBOS, OFS, SPA, ProjL1, TrunGrad
 from tests.reference.ddm import DDM
@@ -10,6 +11,7 @@ from tests.reference.retraining import Retraining
 from tests.reference.salc import SALC
 
 TWINS = {
+    "auto": Auto,
     "salc": SALC,
     "gd_lc": GDLC,
     "spa": SPA,
@@ -27,4 +29,4 @@ TWINS = {
     "adwin": ADWIN,
 }
 
-__all__ = ["DDM", "GDLC", "SALC", "TWINS", "Retraining"]
+__all__ = ["DDM", "GDLC", "SALC", "TWINS", "Auto", "Retraining"]

@@ -1,0 +1,1 @@
+"""The default learner: experts with different memories, blended by how they are doing."""

@@ -1,0 +1,130 @@
+"""How much each expert's score counts.
+
+A blend is a logistic regression on the experts' scores, tracked by a Kalman filter. Its
+coefficients need not be positive or sum to 1, so it can turn an outdated expert round, and the
+blended score is a log-odds. One blend expects calm and one expects change. Exponential weights
+with a fixed share (Herbster and Warmuth 1998) choose between them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.arithmetic import exp, log, sigmoid
+from learners.arrays import Floats
+from learners.auto.experts import EXPERTS
+from learners.jit import inline
+
+_BLENDS = 2
+_FIRST_COEFFICIENTS = np.array([0.2, 0.2, 0.2, 0.1, 0, 0, 0, 0])
+_FIRST_VARIANCE = 0.1
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-6, 1.0
+# For each tick of the clock: the variance that every coefficient gains alone, and that of a change
+# in their common scale, as when labels grow noisy or turn round.
+_WANDER = np.array([1e-6, 1.5e-4])
+_SCALE_WANDER = 30 * _WANDER
+_FIXED_SHARE = 1e-3
+_NOISE = 0.005
+_LARGEST_SCORE = 100.0  # a row with more is scaled down, or it would ruin the covariance
+
+
+class Blends(NamedTuple):
+    coefficients: Floats  # by blend and expert
+    covariances: Floats  # by blend, expert and expert
+    weights: Floats  # by blend
+    mix: Floats  # by expert: the weighted mean of the coefficients
+
+    @classmethod
+    def start(cls) -> "Blends":
+        return cls(
+            np.tile(_FIRST_COEFFICIENTS, (_BLENDS, 1)),
+            np.tile(_FIRST_VARIANCE * np.eye(EXPERTS), (_BLENDS, 1, 1)),
+            np.full(_BLENDS, 1 / _BLENDS),
+            _FIRST_COEFFICIENTS.copy(),
+        )
+
+
+@inline
+def learn(blends: Blends, scores: Floats, label: float, tick: float, scratch: Floats) -> None:
+    """It may scale `scores` down."""
+    largest = _LARGEST_SCORE
+    for e in range(EXPERTS):
+        largest = max(largest, abs(scores[e]))
+    for e in range(EXPERTS):
+        scores[e] *= _LARGEST_SCORE / largest
+
+    total, floor = 0.0, _NOISE * tick
+    for b in range(_BLENDS):
+        chance = _filter(blends.coefficients[b], blends.covariances[b], scores, label, scratch)
+        _wander(blends.coefficients[b], blends.covariances[b], b, tick)
+        blends.weights[b] *= exp(max(abs(label) * log(floor + (1 - floor) * chance), -100.0))
+        total += blends.weights[b]
+    for b in range(_BLENDS):
+        share = _FIXED_SHARE * tick
+        blends.weights[b] = (1 - share) * blends.weights[b] / total + share / _BLENDS
+    _average(blends)
+
+
+@inline
+def forget(blends: Blends, expert: int, follower: Floats) -> None:
+    """Before an expert is restarted. `follower` is another mix that must do without it."""
+    _do_without(follower, blends.covariances[_BLENDS - 1], expert)
+    for b in range(_BLENDS):
+        covariance = blends.covariances[b]
+        _do_without(blends.coefficients[b], covariance, expert)
+        for other in range(EXPERTS):
+            covariance[expert, other] = covariance[other, expert] = 0.0
+        covariance[expert, expert] = _FIRST_VARIANCE
+    _average(blends)
+
+
+@inline
+def _do_without(a: Floats, covariance: Floats, expert: int) -> None:
+    """The likeliest coefficients given that one is 0: the experts most like it take over."""
+    lost = a[expert] / max(covariance[expert, expert], _LEAST_VARIANCE)
+    for e in range(EXPERTS):
+        a[e] -= covariance[e, expert] * lost
+    a[expert] = 0.0
+
+
+@inline
+def _average(blends: Blends) -> None:
+    for e in range(EXPERTS):
+        blends.mix[e] = 0.0
+        for b in range(_BLENDS):
+            blends.mix[e] += blends.weights[b] * blends.coefficients[b, e]
+
+
+@inline
+def _filter(a: Floats, covariance: Floats, scores: Floats, label: float, gain: Floats) -> float:
+    """One Newton step on the log loss. Returns the chance that the blend gave the label."""
+    y, c = math.copysign(1.0, label), abs(label)
+    margin = variance = 0.0
+    for e in range(EXPERTS):
+        gain[e] = 0.0
+        for f in range(EXPERTS):
+            gain[e] += covariance[e, f] * scores[f]
+        margin += y * a[e] * scores[e]
+        variance += gain[e] * scores[e]
+
+    p = sigmoid(margin)
+    # Above the loss's own, which vanishes on a confident mistake and would let the step overshoot.
+    curvature = c * (1 - p) * max(p, 1 / (1 + abs(margin)))
+    damping = 1 / (1 + curvature * max(variance, 0.0))
+    for e in range(EXPERTS):
+        a[e] += gain[e] * y * c * (1 - p) * damping
+        for f in range(EXPERTS):
+            covariance[e, f] -= gain[e] * gain[f] * curvature * damping
+    return p
+
+
+@inline
+def _wander(a: Floats, covariance: Floats, blend: int, tick: float) -> None:
+    for e in range(EXPERTS):
+        if covariance[e, e] > _MOST_VARIANCE:
+            return
+    for e in range(EXPERTS):
+        covariance[e, e] += _WANDER[blend] * tick
+        for f in range(EXPERTS):
+            covariance[e, f] += a[e] * a[f] * _SCALE_WANDER[blend] * tick

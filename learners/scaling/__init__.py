@@ -1,0 +1,1 @@
+"""From values as users send them to values that any learner can take."""

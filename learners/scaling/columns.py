@@ -1,0 +1,121 @@
+"""Running statistics of a numeric feature, which one wild value cannot spoil."""
+
+import math
+
+import numpy as np
+
+from learners.arithmetic import exp, log
+from learners.arrays import Record, struct
+from learners.jit import inline
+
+COLUMN = struct(
+    since=np.float64,  # the round of its first value other than 0
+    values=np.float64,  # how many it has had from then on
+    nonzeros=np.float64,
+    log_size=np.float64,  # the mean of ln |x|, without the zeros
+    mean=np.float64,
+    variance=np.float64,
+    damped_mean=np.float64,
+    damped_variance=np.float64,
+    trend=np.float64,  # by how many deviations values have been running ahead of their mean
+    is_measured=np.float64,  # 1 if it is standardised, 0 if it is taken for a count
+)
+
+_MEMORY = 2000  # values
+_WINSOR = 10  # a value teaches as if it lay at most so many deviations out
+_LEAST_VALUES = 6
+# The share of rows in which it is not 0. Two borders, so that it does not flicker across one.
+_MEASURED_FROM, _MEASURED_UNTIL = 0.3, 0.15
+# Root mean square over geometric mean: 1.9 for a normal variable, 2.5 for an exponential one.
+_HEAVY_TAIL = 3.0
+_LARGEST_Z = 6.0
+# A clock or a counter has a trend of 1 or more. It would pass for an intercept, and then upset
+# every score after a gap in time, so it is faded out.
+_FADED_FROM, _FADED_BY = 0.5, 0.8
+_TREND_PRIOR = 30  # values without a trend
+
+
+@inline
+def begin(column: Record, now: int) -> None:
+    column.since = now
+    column.values = column.nonzeros = column.is_measured = 0.0
+    column.log_size = column.mean = column.variance = 0.0
+    column.damped_mean = column.damped_variance = column.trend = 0.0
+
+
+@inline
+def observe(column: Record, x: float, now: int) -> None:
+    column.values += 1
+    column.nonzeros += x != 0
+    if column.nonzeros > 3 or (column.nonzeros == 3 and x == 0):
+        _track(column, x)
+    elif x != 0:
+        _gather_first_three(column, x)
+
+    least = _MEASURED_UNTIL if column.is_measured else _MEASURED_FROM
+    is_common = column.nonzeros >= max(least * (now - column.since + 1), _LEAST_VALUES)
+    column.is_measured = is_common and column.variance > 0
+
+
+@inline
+def standardised(column: Record, x: float, now: int) -> float:
+    mean, variance = column.mean, column.variance
+    if math.sqrt(mean * mean + variance) > _HEAVY_TAIL * exp(column.log_size):
+        x, mean, variance = _damped(column, x), column.damped_mean, column.damped_variance
+    deviation = _deviation(mean, variance)
+    half = min(abs(x - mean) / deviation, 100.0) / 2
+    z = min(2 * log(half + math.sqrt(half * half + 1)), _LARGEST_Z)  # 2·asinh(z/2)
+    z *= min(max((_FADED_BY - abs(column.trend)) / (_FADED_BY - _FADED_FROM), 0.0), 1.0)
+    # Where it is often absent, that it is there says something too.
+    absence = 1 - column.values / (now - column.since)
+    return float(math.copysign(z, x - mean) + absence * min(max(mean / deviation, -1.0), 1.0))
+
+
+@inline
+def _gather_first_three(column: Record, x: float) -> None:
+    """Start from their median. Until then, the two means hold the first two."""
+    if column.nonzeros == 1:
+        column.mean = x
+    elif column.nonzeros == 2:
+        column.damped_mean = x
+    else:
+        low, high = min(column.mean, column.damped_mean), max(column.mean, column.damped_mean)
+        median = min(max(x, low), high)
+        gap = min(median - min(x, low), max(x, high) - median)
+        column.mean, column.variance, column.log_size = median, gap * gap, log(abs(median))
+        column.damped_mean = _damped(column, median)
+        column.damped_variance = min(gap / abs(median), 1.0) ** 2
+
+
+@inline
+def _track(column: Record, x: float) -> None:
+    if x != 0:
+        shift = min(max(log(abs(x)) - column.log_size, -5.0), 5.0)
+        column.log_size += shift / min(column.nonzeros, _MEMORY)
+    rate = 1 / min(column.values, _MEMORY)
+    ahead = (x - column.mean) / _deviation(column.mean, column.variance)
+    column.trend += (min(max(ahead, -3.0), 3.0) - column.trend) / (1 / rate + _TREND_PRIOR)
+    column.mean, column.variance = _moved(column.mean, column.variance, x, rate)
+    column.damped_mean, column.damped_variance = _moved(
+        column.damped_mean, column.damped_variance, _damped(column, x), rate
+    )
+
+
+@inline
+def _moved(mean: float, variance: float, x: float, rate: float) -> tuple[float, float]:
+    reach = _WINSOR * _deviation(mean, variance) if variance > 0 else abs(mean)
+    shift = min(max(x - mean, -reach), reach)
+    return mean + rate * shift, (1 - rate) * (variance + rate * shift * shift)
+
+
+@inline
+def _deviation(mean: float, variance: float) -> float:
+    return max(math.sqrt(variance), 1e-9 * abs(mean), 1e-300)
+
+
+@inline
+def _damped(column: Record, x: float) -> float:
+    """Logarithmic from about an eighth of the typical size."""
+    if x == 0:
+        return 0.0
+    return math.copysign(log(1 + exp(min(log(abs(x)) - column.log_size + 2, 50.0))), x)

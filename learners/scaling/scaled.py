@@ -1,0 +1,58 @@
+"""A learner behind a scaler."""
+
+from typing import Self
+
+from learners.arrays import Floats, State
+from learners.base import Footprint, Learner, Trace, Wrapper, learn_in_parts
+from learners.parameters import LARGEST_COUNT, check_range
+from learners.rows import Rows
+from learners.scaling.scaler import Scaler
+
+
+class Scaled(Wrapper):
+    """A learner that takes values of any size: amounts, timestamps, counts and flags.
+
+    It keeps statistics of at most `max_weights` features. The weights are on the scaled values.
+
+    >>> from learners import Auto
+    >>> learner, cents = Scaled(Auto()), [1000 + 37 * i % 200 for i in range(200)]
+    >>> _ = learner.learn_many([{"c": c} for c in cents], [1 if c > 1100 else -1 for c in cents])
+    >>> learner.predict_many([{"c": 1020}, {"c": 1180}]).tolist()
+    [-1, 1]
+    """
+
+    def __init__(self, learner: Learner, *, max_weights: int = 100_000) -> None:
+        check_range("max_weights", max_weights, 1, LARGEST_COUNT, whole=True)
+        self._main = learner
+        self._scaler = Scaler(int(max_weights))
+
+    def as_seen(self, rows: Rows) -> Rows:
+        return self._main.as_seen(self._scaler.scale(rows))
+
+    def score_rows(self, rows: Rows) -> Floats:
+        return self._main.score_rows(self._scaler.scale(rows))
+
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        return learn_in_parts(self._learn_part, rows, labels)
+
+    def _learn_part(self, rows: Rows, labels: Floats) -> Trace:
+        return self._main.learn_rows(self._scaler.scale_and_learn(rows), labels)
+
+    def fresh(self) -> Self:
+        return type(self)(self._main.fresh(), max_weights=self._scaler.max_features)
+
+    def limit_weights(self, max_weights: int) -> None:
+        self._main.limit_weights(max_weights)
+        self._scaler.limit_features(max_weights)
+
+    def footprint(self) -> Footprint:
+        main, scaler = self._main.footprint(), self._scaler.footprint()
+        stored = max(main.stored_features, scaler.stored_features)
+        return main.plus(scaler.nbytes)._replace(stored_features=stored)
+
+    def state(self) -> State:
+        return {"main": self._main.state(), "scaler": self._scaler.state()}
+
+    def restore(self, state: State) -> None:
+        self._main.restore(state["main"])
+        self._scaler.restore(state["scaler"])
