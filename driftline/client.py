@@ -63,9 +63,10 @@ class Client:
         text: Text | None = None,
         id: Id | None = None,
         remember: bool = True,
+        explain: bool = False,
     ) -> Prediction:
         body = {"model": model, "features": features, "text": text, "id": id, "remember": remember}
-        return cast(Prediction, self._call("POST", "/predict", body))
+        return cast(Prediction, self._call("POST", "/predict", body | {"explain": explain}))
 
     def feedback(
         self,
@@ -75,16 +76,22 @@ class Client:
         id: Id | None = None,
         features: Features | None = None,
         text: Text | None = None,
+        weight: float = 1.0,
     ) -> Feedback:
         """Send the label of an earlier prediction, or a label with its instance."""
         body = {"model": model, "label": label, "id": id, "features": features, "text": text}
-        return cast(Feedback, self._call("POST", "/feedback", body))
+        return cast(Feedback, self._call("POST", "/feedback", body | {"weight": weight}))
 
     def predict_batch(
-        self, model: str, items: Iterable[Mapping[str, Any]], *, remember: bool = True
+        self,
+        model: str,
+        items: Iterable[Mapping[str, Any]],
+        *,
+        remember: bool = True,
+        explain: bool = False,
     ) -> Batch[Prediction]:
         """Each item has the keywords of `predict` as its keys."""
-        body = {"model": model, "items": list(items), "remember": remember}
+        body = {"model": model, "items": list(items), "remember": remember, "explain": explain}
         return cast(Batch[Prediction], self._call("POST", "/predict/batch", body))
 
     def feedback_batch(self, model: str, items: Iterable[Mapping[str, Any]]) -> Batch[Feedback]:
@@ -98,9 +105,12 @@ class Client:
     def list_stats(self) -> list[Stats]:
         return self._all_pages("/stats")
 
-    def weights(self, model: str, *, limit: int = 100) -> dict[str, float]:
-        """The largest weights by feature, largest magnitude first."""
-        reply = self._call("GET", f"{_path('models', model)}/weights", limit=limit)
+    def weights(
+        self, model: str, *, limit: int = 100, class_: Class | None = None
+    ) -> dict[str, float]:
+        """The largest weights by feature, largest magnitude first. Past two classes, name one."""
+        query: dict[str, str | int] = {} if class_ is None else {"class": class_}
+        reply = self._call("GET", f"{_path('models', model)}/weights", limit=limit, **query)
         return {item["feature"]: item["weight"] for item in reply["weights"]}
 
     def _all_pages(self, path: str) -> list[Any]:

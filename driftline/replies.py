@@ -1,11 +1,21 @@
 """The shapes of the server's replies. A later server may add fields."""
 
-from typing import Generic, TypeAlias, TypedDict, TypeVar
+from typing import Generic, NotRequired, TypeAlias, TypedDict, TypeVar
 
 Class: TypeAlias = str | int | bool
 Id: TypeAlias = str | int
 
 Result = TypeVar("Result")
+
+
+class Contribution(TypedDict):
+    feature: str
+    contribution: float
+
+
+class Explanation(TypedDict):
+    features: list[Contribution]
+    remainder: float
 
 
 class Prediction(TypedDict):
@@ -15,6 +25,7 @@ class Prediction(TypedDict):
     score: float
     probabilities: dict[str, float]
     revision: int
+    explanation: NotRequired[Explanation]
 
 
 class Feedback(TypedDict):
@@ -39,12 +50,23 @@ class Batch(TypedDict, Generic[Result]):
     failed: int
 
 
+class ClassStats(TypedDict):
+    labels: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
 class WindowStats(TypedDict):
     size: int
     accuracy: float | None
     precision: float | None
     recall: float | None
     f1: float | None
+    log_loss: float | None
+    auc: float | None
+    average_precision: float | None
+    classes: dict[str, ClassStats]
     confusion: dict[str, dict[str, int]]
 
 
@@ -69,7 +91,7 @@ class Stats(TypedDict):
     nonzero_weights: int
     stored_features: int
     capped_weights: int
-    positive_class: Class
+    positive_class: Class | None
     pending: int
     expired: int
     evicted: int

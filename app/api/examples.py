@@ -17,7 +17,7 @@ def _body(**examples: tuple[str, dict[str, Any]]) -> Any:
 
 
 SPEC = _body(
-    default=("SALC with DDM, the default", {"classes": ["ham", "spam"]}),
+    default=("`auto`, the default", {"classes": ["ham", "spam"]}),
     tuned=(
         "Parameters by the paper's names",
         {
@@ -25,6 +25,10 @@ SPEC = _body(
             "drift": {"kind": "ddm"},
             "classes": ["ham", "spam"],
         },
+    ),
+    rare=(
+        "A rare class, and word pairs",
+        {"classes": ["ham", "spam"], "probability_threshold": 0.2, "word_pairs": True},
     ),
     dense=(
         "GD-LC with a falling step",
@@ -34,6 +38,7 @@ SPEC = _body(
 CHANGES = _body(wait=("Wait a week for labels", {"label_ttl_seconds": 604800}))
 PREDICT = _body(
     text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
+    why=("With an explanation", {"model": MODEL, "text": "Cheap watches", "explain": True}),
     features=(
         "Features, storing nothing",
         {"model": MODEL, "features": {"amount": 12.5, "country": "FR"}, "remember": False},

@@ -1,6 +1,7 @@
 """/predict and /feedback, singly and in batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Request, Response
@@ -14,15 +15,15 @@ from app.api.schemas import (
     FeedbackBatchRequest,
     FeedbackRequest,
     Instance,
-    InstanceToLearn,
     PredictBatchRequest,
     PredictionBatch,
     PredictRequest,
 )
 from app.errors import ServiceError
 from app.models import limits
-from app.models.answers import FailedItem, Feedback, Prediction
-from app.models.calls import FeedbackItem, PredictItem
+from app.models.answers import ExplainedPrediction, FailedItem, Feedback, Prediction
+from app.models.calls import FeedbackItem, OtherStyle, PredictItem
+from app.models.features import Style
 from app.models.offload import offload
 
 Sent = TypeVar("Sent", bound=Instance)
@@ -33,11 +34,11 @@ router = APIRouter(
 )
 
 
-@router.post("/predict", response_model=Prediction, responses=documented(409))
+@router.post("/predict", response_model=ExplainedPrediction | Prediction, responses=documented(409))
 async def predict(request: Request, body: Annotated[PredictRequest, examples.PREDICT]) -> Response:
     """Classify an instance, and keep it under its id until its label comes."""
-    item = await offload(len(await request.body()), body.as_item)
-    return _single(await host_of(request).predict(body.model, [item]))
+    send = host_of(request).predict
+    return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
 
 
 @router.post("/feedback", response_model=Feedback, responses=documented(409))
@@ -45,8 +46,8 @@ async def feedback(
     request: Request, body: Annotated[FeedbackRequest, examples.FEEDBACK]
 ) -> Response:
     """Learn a label: of an earlier prediction, or with its instance. An id makes resending safe."""
-    item = await offload(len(await request.body()), body.as_item)
-    return _single(await host_of(request).feedback(body.model, [item], is_batch=False))
+    send = partial(host_of(request).feedback, is_batch=False)
+    return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
 
 
 @router.post("/predict/batch", response_model=PredictionBatch)
@@ -54,10 +55,12 @@ async def predict_batch(
     request: Request, body: Annotated[PredictBatchRequest, examples.PREDICT_BATCH]
 ) -> Response:
     """As /predict, for each item in order. A malformed item refuses the whole batch."""
-    items = await offload(
-        len(await request.body()), _items, body.items, lambda sent: sent.as_item(body.remember)
-    )
-    return _batch(body.model, body.items, await host_of(request).predict(body.model, items))
+
+    def flatten(style: Style) -> list[PredictItem]:
+        return _items(body.items, lambda sent: sent.as_item(style, body.remember, body.explain))
+
+    answers = await _call(request, body.model, flatten, host_of(request).predict)
+    return _batch(body.model, body.items, answers)
 
 
 @router.post("/feedback/batch", response_model=FeedbackBatch)
@@ -65,9 +68,28 @@ async def feedback_batch(
     request: Request, body: Annotated[FeedbackBatchRequest, examples.FEEDBACK_BATCH]
 ) -> Response:
     """As /feedback, for each item in order. A malformed item refuses the whole batch."""
-    items = await offload(len(await request.body()), _items, body.items, InstanceToLearn.as_item)
-    answers = await host_of(request).feedback(body.model, items, is_batch=True)
-    return _batch(body.model, body.items, answers)
+
+    def flatten(style: Style) -> list[FeedbackItem]:
+        return _items(body.items, lambda sent: sent.as_item(style))
+
+    send = partial(host_of(request).feedback, is_batch=True)
+    return _batch(body.model, body.items, await _call(request, body.model, flatten, send))
+
+
+async def _call(
+    request: Request,
+    model: str,
+    flatten: Callable[[Style], list[Item]],
+    send: Callable[[str, list[Item], Style], Awaitable[Sequence[object]]],
+) -> Sequence[object]:
+    """Flattening comes before the model's queue, so that it overlaps the store's work."""
+    style = host_of(request).likely_style(model)
+    while True:
+        items = await offload(len(await request.body()), flatten, style)
+        try:
+            return await send(model, items, style)
+        except OtherStyle as correction:
+            style = correction.style
 
 
 def _items(batch: Sequence[Sent], as_item: Callable[[Sent], Item]) -> list[Item]:

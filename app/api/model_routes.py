@@ -60,10 +60,15 @@ async def update_model(
 
 @router.get("/{name}/weights", response_model=Weights, responses=documented(404))
 async def get_weights(
-    request: Request, name: Name, limit: Annotated[int, Query(ge=0)] = 100
+    request: Request,
+    name: Name,
+    limit: Annotated[int, Query(ge=0)] = 100,
+    class_key: Annotated[
+        str | None, Query(alias="class", description="Of two classes, by default the positive one.")
+    ] = None,
 ) -> Response:
-    """The largest weights by magnitude. A positive one speaks for the positive class."""
-    return JsonResponse(await host_of(request).weights(name, limit))
+    """The largest weights by magnitude. A positive one speaks for the class."""
+    return JsonResponse(await host_of(request).weights(name, limit, class_key))
 
 
 @router.delete("/{name}", status_code=204, responses=documented(404))

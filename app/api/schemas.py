@@ -7,12 +7,12 @@ from pydantic import ConfigDict, Field, PlainValidator, SkipValidation
 
 from app.errors import InvalidInput, quoted
 from app.models import limits
-from app.models.answers import FailedItem, Feedback, Id, Prediction, Stats
+from app.models.answers import ExplainedPrediction, FailedItem, Feedback, Id, Prediction, Stats
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.classes import Spelling
-from app.models.features import featurize
+from app.models.features import PLAIN, Style, featurize
 from app.models.schema import Schema
-from app.models.spec import LiveSettings, Spec
+from app.models.spec import LiveSettings, RowWeight, Spec
 
 
 def _as_id(value: Any) -> Id:
@@ -51,21 +51,24 @@ class InstanceToPredict(Instance):
     remember: bool = Field(
         True, description="Whether to keep the prediction until its label comes."
     )
+    explain: bool = Field(False, description="Whether to list the largest terms of the score.")
 
-    def as_item(self, remember: bool = True) -> PredictItem:
-        row = featurize(self.features, self.text)
-        return PredictItem(self.checked_id(), row, remember and self.remember)
+    def as_item(self, style: Style, remember: bool = True, explain: bool = False) -> PredictItem:
+        row = featurize(self.features, self.text, style)
+        remember, explain = remember and self.remember, explain or self.explain
+        return PredictItem(self.checked_id(), row, remember, explain)
 
 
 class InstanceToLearn(Instance):
     label: LabelValue
+    weight: RowWeight = Field(1.0, description="How much the label counts in learning.")
 
-    def as_item(self) -> FeedbackItem:
+    def as_item(self, style: Style = PLAIN) -> FeedbackItem:
         has_instance = self.features is not None or self.text is not None
         if not has_instance and self.id is None:
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
-        row = featurize(self.features, self.text) if has_instance else None
-        return FeedbackItem(self.checked_id(), row, self.label)
+        row = featurize(self.features, self.text, style) if has_instance else None
+        return FeedbackItem(self.checked_id(), row, self.label, self.weight)
 
 
 class PredictRequest(InstanceToPredict):
@@ -80,6 +83,7 @@ class PredictBatchRequest(Schema):
     model: str
     items: list[InstanceToPredict] = Field(max_length=limits.BATCH_ITEMS, fail_fast=True)
     remember: bool = Field(True, description="False stands for `remember: false` on every item.")
+    explain: bool = Field(False, description="True stands for `explain: true` on every item.")
 
 
 class FeedbackBatchRequest(Schema):
@@ -88,7 +92,7 @@ class FeedbackBatchRequest(Schema):
 
 
 class ModelSpec(Spec):
-    """A model. Without a `learner` it is SALC with DDM."""
+    """A model. Without a `learner` it is `auto`, which needs no tuning."""
 
     name: str | None = Field(None, description="If sent, the name in the path.")
 
@@ -111,7 +115,7 @@ class ModelChanges(LiveSettings):
 
 @dataclass
 class PredictionBatch:
-    results: list[Prediction | FailedItem]
+    results: list[ExplainedPrediction | Prediction | FailedItem]
     failed: int
 
 

@@ -23,6 +23,7 @@ from driftline import Client, Stats
 
 _SALC = {"kind": "salc", "eta": 0.01, "rho": 100}
 _MODELS: dict[str, dict[str, Any]] = {
+    "auto": {},
     "salc-ddm": {"learner": _SALC, "drift": {"kind": "ddm"}},
     "salc": {"learner": _SALC},
     "gd-lc": {"learner": {"kind": "gd_lc", "schedule": "inverse_sqrt", "eta": 0.1}},
@@ -38,7 +39,7 @@ def run(port: int, *, quick: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
     with suppress(KeyboardInterrupt), _temporary_server(port) as url, Client(url) as client:
         console.print("The inbox is generated: these are not real mails, and nothing is kept.")
-        console.print("Three models guess which mails their owner reads, then learn the answer.\n")
+        console.print("Four models guess which mails their owner reads, then learn the answer.\n")
         for name, spec in _MODELS.items():
             client.create_model(name, spec | {"classes": inbox.CLASSES, "window": _MAILS_PER_BAR})
         _stream(client, pause=0 if quick else _SECONDS_PER_STEP)

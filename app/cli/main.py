@@ -117,6 +117,8 @@ def stats(
         else:
             one = client.stats(model)
             _print(one, tables.of_figures(model, tables.figures(one)), as_json)
+            if not as_json and one["positive_class"] is None:
+                console.print(tables.of_classes(one))
 
 
 def _print(data: object, table: object, as_json: bool) -> None:

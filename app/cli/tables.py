@@ -17,6 +17,10 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
+def _decimal(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:.3f}"
+
+
 def table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
     columns = [Column(header, overflow="fold") for header in words]
     columns += [Column(header, justify="right", overflow="fold") for header in numbers]
@@ -65,14 +69,18 @@ def drifts(stats: Stats) -> int | str:
 
 def figures(stats: Stats) -> dict[str, object]:
     window, positive = stats["window"], stats["positive_class"]
+    of_whom = ", mean of the classes" if positive is None else f" for {positive}"
     return {
         "labels": stats["labels"],
         "online accuracy": percent(stats["accuracy"]),
         "  baseline: majority": percent(stats["baselines"]["majority"]),
         "  baseline: last label": percent(stats["baselines"]["last_label"]),
         f"accuracy, last {window['size']:,}": percent(window["accuracy"]),
-        f"  precision for {positive}": percent(window["precision"]),
-        f"  recall for {positive}": percent(window["recall"]),
+        f"  precision{of_whom}": percent(window["precision"]),
+        f"  recall{of_whom}": percent(window["recall"]),
+        "  log loss": _decimal(window["log_loss"]),
+        "  AUC": _decimal(window["auc"]),
+        "  average precision": _decimal(window["average_precision"]),
         "‖w‖₀": stats["nonzero_weights"],
         "drifts": drifts(stats),
         "drift state": stats["drift"]["state"] or "-",
@@ -80,6 +88,14 @@ def figures(stats: Stats) -> dict[str, object]:
         "  waiting for a label": stats["pending"],
         "  expired or evicted": stats["expired"] + stats["evicted"],
     }
+
+
+def of_classes(stats: Stats) -> Table:
+    rows = (
+        (key, own["labels"], percent(own["precision"]), percent(own["recall"]), percent(own["f1"]))
+        for key, own in stats["window"]["classes"].items()
+    )
+    return table(["class"], ["recent labels", "precision", "recall", "F1"], rows)
 
 
 def of_figures(title: str, values: Mapping[str, object]) -> Table:

@@ -20,6 +20,25 @@ class Prediction:
 
 
 @dataclass(slots=True)
+class Contribution:
+    feature: str
+    contribution: float
+
+
+@dataclass(slots=True)
+class Explanation:
+    """The largest terms of the score. With the remainder they sum to it."""
+
+    features: list[Contribution]
+    remainder: float
+
+
+@dataclass(slots=True)
+class ExplainedPrediction(Prediction):
+    explanation: Explanation
+
+
+@dataclass(slots=True)
 class Feedback:
     model: str
     id: Id | None
@@ -41,14 +60,30 @@ class FailedItem:
 
 
 @dataclass(slots=True)
+class ClassStats:
+    labels: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(slots=True)
 class WindowStats:
-    """Over the latest labels. `confusion` counts by label, then by answer."""
+    """Over the latest labels. `confusion` counts by label, then by answer.
+
+    With more than two classes, precision, recall and F1 are means over the classes, and AUC and
+    average precision are null.
+    """
 
     size: int
     accuracy: float | None
     precision: float | None
     recall: float | None
     f1: float | None
+    log_loss: float | None
+    auc: float | None
+    average_precision: float | None
+    classes: dict[str, ClassStats]
     confusion: dict[str, dict[str, int]]
 
 
@@ -78,7 +113,7 @@ class Stats:
     nonzero_weights: int
     stored_features: int
     capped_weights: int
-    positive_class: Class
+    positive_class: Class | None
     pending: int = 0
     expired: int = 0
     evicted: int = 0

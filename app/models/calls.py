@@ -14,8 +14,9 @@ from app.errors import (
     UnknownId,
     quoted,
 )
-from app.models.answers import Feedback, Id, Prediction
+from app.models.answers import ExplainedPrediction, Explanation, Feedback, Id, Prediction
 from app.models.classes import Spelling
+from app.models.features import Style
 from app.models.model import Lesson, Model
 from app.models.records import Labelled, Served, seal, unseal
 from app.store.protocol import Label, Outcome, Remember, Status
@@ -31,21 +32,35 @@ class PredictItem(NamedTuple):
     id: Id | None
     row: PackedRow
     remember: bool = True
+    explain: bool = False
 
 
 class FeedbackItem(NamedTuple):
     id: Id | None
     row: PackedRow | None
     label: Spelling
+    weight: float = 1.0
+
+
+class OtherStyle(Exception):
+    """The items were flattened in a style that is not the model's. Nothing was stored."""
+
+    def __init__(self, style: Style) -> None:
+        self.style = style
 
 
 class Call(ABC, Generic[Answer]):
     """One request. Its items succeed or fail one by one, unless the whole call is refused."""
 
-    def __init__(self, name: str, rows: Sequence[PackedRow | None]) -> None:
+    def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
+        self._style = style if any(rows) else None
         self.nbytes = sum(_ITEM_BYTES + (row.nbytes if row else 0) for row in rows)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
+
+    def check_style(self, model: Model) -> None:
+        if self._style not in (None, model.spec.style):
+            raise OtherStyle(model.spec.style)
 
     @abstractmethod
     def writes(self, model: Model) -> Sequence[Remember | Label]:
@@ -61,29 +76,41 @@ class Call(ABC, Generic[Answer]):
 AnyCall = Call[Any]
 
 
+class _Decided(NamedTuple):
+    served: Served
+    explanation: Explanation | None
+
+
+def _decide(model: Model, items: Sequence[PredictItem]) -> list[_Decided]:
+    return [
+        _Decided(served, model.explain(served) if item.explain else None)
+        for item, served in zip(items, model.predict([item.row for item in items]), strict=True)
+    ]
+
+
 class PredictCall(Call[Prediction]):
-    def __init__(self, name: str, items: Sequence[PredictItem]) -> None:
-        super().__init__(name, [item.row for item in items])
+    def __init__(self, name: str, items: Sequence[PredictItem], style: Style) -> None:
+        super().__init__(name, [item.row for item in items], style)
         self._items = [
             item._replace(id=secrets.token_hex(16)) if item.remember and item.id is None else item
             for item in items
         ]
         self._remembered = [item for item in self._items if item.remember]
-        self._served: list[Served] = []
+        self._decided: list[_Decided] = []
 
     def writes(self, model: Model) -> list[Remember]:
-        self._served = model.predict([item.row for item in self._remembered])
+        self._decided = _decide(model, self._remembered)
         return [
-            Remember(str(item.id), seal(served))
-            for item, served in zip(self._remembered, self._served, strict=True)
+            Remember(str(item.id), seal(decided.served))
+            for item, decided in zip(self._remembered, self._decided, strict=True)
         ]
 
     def answers(
         self, model: Model, outcomes: Sequence[Outcome], lessons: dict[int, Lesson]
     ) -> list[Prediction | ServiceError]:
-        stored = zip(self._served, outcomes, strict=True)
+        stored = zip(self._decided, outcomes, strict=True)
         # What is not stored is scored only now, when the model is known to be current.
-        passing = iter(model.predict([item.row for item in self._items if not item.remember]))
+        passing = iter(_decide(model, [item for item in self._items if not item.remember]))
         return [
             self._of_stored(model, item, *next(stored))
             if item.remember
@@ -92,40 +119,45 @@ class PredictCall(Call[Prediction]):
         ]
 
     def _of_stored(
-        self, model: Model, item: PredictItem, served: Served, outcome: Outcome
+        self, model: Model, item: PredictItem, decided: _Decided, outcome: Outcome
     ) -> Prediction | ServiceError:
         if outcome.status is Status.LABELLED:
             return IdConflict(f"The id {quoted(item.id)} is already labelled. Use a new id.")
         if outcome.status is Status.PENDING:
-            served = unseal(outcome.prediction, Served)
-            if served.row.to_dict() != item.row.to_dict():
+            first = unseal(outcome.prediction, Served)
+            if first.row.to_dict() != item.row.to_dict():
                 return IdConflict(f"The id {quoted(item.id)} has another instance. Use a new id.")
-        return self._prediction(model, item.id, served)
+            decided = _Decided(first, model.explain(first) if item.explain else None)
+        return self._prediction(model, item.id, decided)
 
-    def _prediction(self, model: Model, id: Id | None, served: Served) -> Prediction:
-        probabilities = {
-            key: served.probability if index == model.positive else 1 - served.probability
-            for index, key in enumerate(model.classes.keys)
-        }
+    def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
+        served, explanation = decided
+        # A class may have been added since.
+        chances = zip(model.classes.keys, served.probabilities, strict=False)
+        probabilities = {key: chance for key, chance in chances if chance is not None}
         answer = model.classes.values[served.answer]
-        return Prediction(self.name, id, answer, served.score, probabilities, served.revision)
+        fields = self.name, id, answer, served.score, probabilities, served.revision
+        return ExplainedPrediction(*fields, explanation) if explanation else Prediction(*fields)
 
 
 class FeedbackCall(Call[Feedback]):
-    def __init__(self, name: str, items: Sequence[FeedbackItem], *, is_batch: bool) -> None:
-        super().__init__(name, [item.row for item in items])
+    def __init__(
+        self, name: str, items: Sequence[FeedbackItem], style: Style, *, is_batch: bool
+    ) -> None:
+        super().__init__(name, [item.row for item in items], style)
         self._items = items
         self._is_batch = is_batch
 
     def writes(self, model: Model) -> list[Label]:
         labels = []
-        for index, (id, row, spelling) in enumerate(self._items):
+        for index, (id, row, spelling, weight) in enumerate(self._items):
             try:
                 label = model.classes.index(spelling)
+                model.spec.check_row_weight(weight)
             except InvalidInput as error:
                 raise error.at(f"items[{index}]") if self._is_batch else error from None
             key = None if id is None else str(id)
-            labels.append(Label(key, str(label), seal(Labelled(label, row)), row is None))
+            labels.append(Label(key, str(label), seal(Labelled(label, row, weight)), row is None))
         return labels
 
     def answers(

@@ -41,6 +41,12 @@ class Classes:
         """
         index = self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
         if index is None:
-            listed = ", ".join(map(as_json, self.values))
-            raise InvalidInput(f"The label {quoted(label)} is not one of the classes [{listed}].")
+            raise InvalidInput(f"The label {quoted(label)} is not one of the classes {self}.")
         return index
+
+    def index_of_key(self, key: str) -> int:
+        """Of a class that can only be written as a string, as in a URL."""
+        return self.keys.index(key) if key in self.keys else self.index(key)
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(as_json, self.values))}]"

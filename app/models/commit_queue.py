@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull
-from app.models.calls import Answer, AnyCall, Call
+from app.models.calls import Answer, AnyCall, Call, OtherStyle
 from app.models.limits import MIB
 from app.models.model import Lesson, Model
 from app.models.offload import offload
@@ -62,7 +62,7 @@ class CommitQueue:
     async def _serve(self, group: list[AnyCall], model: Model) -> None:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
-            size = sum(call.nbytes for call in calls)
+            spec, size = model.spec, model.vectors * sum(call.nbytes for call in calls)
             plans, refusals = await offload(size, _plan, model, calls)
             writes = [write for own in plans.values() for write in own]
             try:
@@ -73,7 +73,8 @@ class CommitQueue:
                 _send({call: error for call, own in plans.items() if own})
                 continue
             caught_up = True
-            _send(refusals)  # only now: an outdated copy might have had other classes
+            if model.spec is spec:  # an outdated copy might have had other classes
+                _send(refusals)
             if outcomes is not None:
                 _send(await offload(size, _answer, model, plans, outcomes, lessons))
 
@@ -83,8 +84,9 @@ def _plan(model: Model, calls: list[AnyCall]) -> tuple[dict[AnyCall, Writes], Re
     refusals: Replies = {}
     for call in calls:
         try:
+            call.check_style(model)
             plans[call] = call.writes(model)
-        except InvalidInput as error:
+        except (InvalidInput, OtherStyle) as error:
             refusals[call] = error
     return plans, refusals
 

@@ -1,17 +1,27 @@
 """From an instance as users send it to named numbers. No state, so predicting changes nothing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from app.errors import InvalidInput, TooLarge, quoted
 from app.models import limits
 from app.models.words import count_words
 from learners.rows import MAX_MAGNITUDE, PackedRow
+from learners.scaling.scaler import WORD_PREFIX
 
-_WORD_PREFIX = "word:"
 _ESCAPE = "\\"
 
 
-def featurize(features: Any, text: Any) -> PackedRow:
+class Style(NamedTuple):
+    """What a model's spec changes about flattening."""
+
+    keeps_blanks: bool = False  # a 0 is an entry, and a null is the category `name=null`
+    word_pairs: bool = False
+
+
+PLAIN = Style()
+
+
+def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
     """Flatten the JSON values of `features` and `text`.
 
     >>> featurize({"to": {"zip": "1012", "new": True}, "tags": ["a"]}, "Hi hi").to_dict()
@@ -19,7 +29,7 @@ def featurize(features: Any, text: Any) -> PackedRow:
     """
     if features is None and text is None:
         raise InvalidInput("An instance needs 'features', 'text' or both.")
-    flat = _Flattened()
+    flat = _Flattened(style)
     if isinstance(features, dict):
         flat.add_object("", features, depth=1)
     elif isinstance(features, list):
@@ -33,7 +43,8 @@ def featurize(features: Any, text: Any) -> PackedRow:
 
 
 class _Flattened:
-    def __init__(self) -> None:
+    def __init__(self, style: Style) -> None:
+        self._style = style
         self.values: dict[str, float] = {}
         self._name_characters = 0
 
@@ -50,13 +61,17 @@ class _Flattened:
                 self.add_object(f"{_checked_name(name)}.", value, depth + 1)
             elif isinstance(value, list):
                 self._add_list(_checked_name(name), value)
+            else:
+                self._add_null(name)
 
     def add_vector(self, path: str, numbers: list[Any]) -> None:
         self._check_size(len(numbers), len(numbers) * len(path))
         for index, value in enumerate(numbers):
             if isinstance(value, int | float):
                 self._add(f"{path}{index}", value)
-            elif value is not None:
+            elif value is None:
+                self._add_null(f"{path}{index}")
+            else:
                 raise InvalidInput(
                     f"Feature {quoted(f'{path}{index}')} is not a number. An array holds only "
                     "numbers or, as the value of a named feature, only strings."
@@ -64,21 +79,21 @@ class _Flattened:
 
     def add_text(self, text: Any) -> None:
         if isinstance(text, str):
-            fields = {_WORD_PREFIX: text}
+            fields = {WORD_PREFIX: text}
         elif isinstance(text, dict):
             limits.check(len(text), limits.FEATURES, "fields in 'text'")
             fields = {}
             for key, value in text.items():
                 if not isinstance(value, str | None):
                     raise InvalidInput(f"The field {quoted(key)} of 'text' must be a string.")
-                fields[f"{_WORD_PREFIX}{_checked_name(key)}:"] = value or ""
+                fields[f"{WORD_PREFIX}{_checked_name(key)}:"] = value or ""
         else:
             raise InvalidInput("'text' must be a string, or an object of named strings.")
 
         length = sum(map(len, fields.values()))
         limits.check(length, limits.TEXT_CHARACTERS, "characters of text in an instance")
         for prefix, content in fields.items():
-            counts = count_words(content)
+            counts = count_words(content, pairs=self._style.word_pairs)
             self._check_size(len(counts), len(counts) * len(prefix))
             self.values.update({prefix + word: count for word, count in counts.items()})
 
@@ -91,9 +106,13 @@ class _Flattened:
         else:
             self.add_vector(f"{name}.", values)
 
+    def _add_null(self, name: str) -> None:
+        if self._style.keeps_blanks:
+            self._add(f"{name}=null", 1)
+
     def _add(self, name: str, value: float) -> None:
         _checked_name(name)
-        key = _ESCAPE + name if name.startswith((_WORD_PREFIX, _ESCAPE)) else name
+        key = _ESCAPE + name if name.startswith((WORD_PREFIX, _ESCAPE)) else name
         if abs(value) <= MAX_MAGNITUDE and key in self.values:
             value += self.values.pop(key)
         if not abs(value) <= MAX_MAGNITUDE:
@@ -101,7 +120,7 @@ class _Flattened:
                 f"Feature {quoted(name)} is {quoted(value, 24)}. A number must be finite and at "
                 f"most {MAX_MAGNITUDE:g} in magnitude; send null for a missing one."
             )
-        if value:
+        if value or self._style.keeps_blanks:
             self.values[key] = value
 
     def _check_size(self, features: int, path_characters: int) -> None:

@@ -24,6 +24,7 @@ from app.errors import (
 from app.models import limits
 from app.models.answers import Feedback, Prediction, Stats, Weight, Weights
 from app.models.calls import FeedbackCall, FeedbackItem, PredictCall, PredictItem
+from app.models.features import PLAIN, Style
 from app.models.hosted import Hosted
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
@@ -67,7 +68,7 @@ class Host:
         if (origin_found := unseal(head.origin, Origin).submitted) != origin.submitted:
             raise ModelConflict(
                 f"A model named '{name}' was created with another body: {origin_found}. PATCH "
-                "changes its caps, waiting time and window; for the rest, DELETE it first."
+                "changes its classes, caps and other live settings; for the rest, DELETE it first."
             )
         await warm_up_for(spec)
         return unseal(head.spec, StoredSpec).parse(), head.cursor.incarnation == incarnation
@@ -87,19 +88,24 @@ class Host:
         await self.store.delete(name, head.cursor.incarnation)
         self.hosted.pop(name, None)
 
+    def likely_style(self, name: str) -> Style:
+        """How to flatten a model's instances. If it is wrong, the call raises `OtherStyle`."""
+        hosted = self.hosted.get(name)
+        return hosted.replica.model.spec.style if hosted and hosted.replica.model else PLAIN
+
     async def predict(
-        self, name: str, items: Sequence[PredictItem]
+        self, name: str, items: Sequence[PredictItem], style: Style = PLAIN
     ) -> list[Prediction | ServiceError]:
         with self._using(name) as hosted:
-            answers = await hosted.queue.submit(PredictCall(name, items))
+            answers = await hosted.queue.submit(PredictCall(name, items, style))
             hosted.count_unremembered(sum(not item.remember for item in items))
         return answers
 
     async def feedback(
-        self, name: str, items: Sequence[FeedbackItem], *, is_batch: bool
+        self, name: str, items: Sequence[FeedbackItem], style: Style = PLAIN, *, is_batch: bool
     ) -> list[Feedback | ServiceError]:
         with self._using(name) as hosted:
-            return await hosted.queue.submit(FeedbackCall(name, items, is_batch=is_batch))
+            return await hosted.queue.submit(FeedbackCall(name, items, style, is_batch=is_batch))
 
     async def stats(self, name: str) -> Stats:
         with self._using(name) as hosted:
@@ -109,11 +115,14 @@ class Host:
             )
         return dataclasses.replace(stats, **head.counts._asdict())
 
-    async def weights(self, name: str, limit: int) -> Weights:
+    async def weights(self, name: str, limit: int, class_key: str | None = None) -> Weights:
         with self._using(name) as hosted:
-            revision, table = await hosted.replica.read(
-                lambda model: (model.cursor.position, model.learner.weight_table())
-            )
+            try:
+                revision, table = await hosted.replica.read(
+                    lambda model: (model.cursor.position, model.weight_table(class_key))
+                )
+            except InvalidInput as error:
+                raise error.at("'class'") from None
         weights = await offload(
             table.raw.nbytes, lambda: [Weight(*item) for item in table.largest(limit).items()]
         )

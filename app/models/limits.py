@@ -10,6 +10,7 @@ FEATURES = 100_000  # of one instance, distinct words included
 TEXT_CHARACTERS = 4_000_000  # of one instance
 NESTING = 32
 FEATURE_NAME_CHARACTERS = 4096  # with its path, and a category's value
+CLASSES = 256
 ID_CHARACTERS = 512
 MODEL_NAME_CHARACTERS = 254  # the longest mail address
 

@@ -9,16 +9,18 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from app.errors import DamagedData
-from app.models.answers import Baselines, DriftName, DriftStats, Stats, WindowStats
-from app.models.classes import Class, Classes
+from app.errors import DamagedData, InvalidInput
+from app.models.answers import Baselines, Contribution, DriftName, DriftStats, Explanation, Stats
+from app.models.classes import Classes
+from app.models.classifier import Classifier
 from app.models.records import Event, Labelled, SavedState, Served, StoredSpec, unseal
 from app.models.spec import Spec
+from app.models.window import window_stats
 from app.store.protocol import Cursor, Entry
-from learners import DriftState
-from learners.calibration import Calibrator
-from learners.metrics import Metrics, ratio
+from learners import DriftState, Learner
+from learners.metrics import Metrics
 from learners.rows import PackedRow, Rows
+from learners.table import WeightTable
 
 logger = logging.getLogger("driftline")
 
@@ -27,12 +29,15 @@ _DRIFT_NAMES: tuple[DriftName, ...] = ("stable", "warning", "drift")
 # The Python objects of a loaded model, beside its arrays.
 _FIXED_BYTES = 16_000
 
+_FEATURES_EXPLAINED = 10
+
 
 class Example(NamedTuple):
     position: int
     row: PackedRow
     label: int
-    served_answer: int | None
+    weight: float
+    served: Served | None
 
 
 class Lesson(NamedTuple):
@@ -57,21 +62,34 @@ class Model:
         self.spec = spec
         self.cursor = cursor
         self.classes = Classes(spec.classes)
-        self.positive = self.classes.index(cast(Class, spec.positive_class))
-        self.learner = spec.new_learner()
         self.tally = Tally()
-        self._calibrator = Calibrator()
+        self._classifier = Classifier.of(spec)
         self._metrics = Metrics(len(spec.classes), spec.window)
 
+    @property
+    def learner(self) -> Learner:
+        return self._classifier.learner
+
     def predict(self, rows: Sequence[PackedRow]) -> list[Served]:
-        if not rows:
-            return []
-        scores = self.learner.score_rows(Rows.from_packed(rows))
-        probabilities = self._calibrator.probabilities(scores).tolist()
+        verdicts = self._classifier.decide(Rows.from_packed(rows)) if rows else []
         return [
-            Served(row, self._answer(score), score, probability, self.cursor.position)
-            for row, score, probability in zip(rows, scores.tolist(), probabilities, strict=True)
+            Served(row, *verdict, self.cursor.position)
+            for row, verdict in zip(rows, verdicts, strict=True)
         ]
+
+    def explain(self, served: Served) -> Explanation:
+        row = Rows.from_packed([served.row])
+        terms = self._classifier.contributions(row, served.answer, _FEATURES_EXPLAINED)
+        features = [Contribution(*term) for term in terms.items()]
+        return Explanation(features, served.score - sum(terms.values()))
+
+    def weight_table(self, class_key: str | None) -> WeightTable:
+        """By default, the positive class's."""
+        if class_key is not None:
+            return self._classifier.weight_table(self.classes.index_of_key(class_key))
+        if (positive := self.spec.positive_index()) is None:
+            raise InvalidInput(f"Each class has its own weights. Name one of {self.classes}.")
+        return self._classifier.weight_table(positive)
 
     def decode(self, entries: Sequence[Entry]) -> list[Example | Spec]:
         """The events of entries, without those that cannot be read."""
@@ -100,16 +118,25 @@ class Model:
 
     @property
     def drift_state(self) -> DriftName | None:
-        return _DRIFT_NAMES[self.tally.drift_state] if self.spec.drift else None
+        return _DRIFT_NAMES[self.tally.drift_state] if self.spec.detector else None
+
+    @property
+    def vectors(self) -> int:
+        """How many times over a row costs what it would with two classes."""
+        return 1 if len(self.spec.classes) == 2 else len(self.spec.classes)
+
+    @property
+    def stats_bytes(self) -> int:
+        """The work of `stats`, as an amount of data."""
+        return 8 * (min(self.spec.window, self._metrics.labels) + 10 * self.vectors**2)
 
     @property
     def nbytes(self) -> int:
-        return _FIXED_BYTES + self.learner.footprint().nbytes + self._metrics.nbytes
+        return self.vectors * _FIXED_BYTES + self.learner.footprint().nbytes + self._metrics.nbytes
 
     def stats(self, name: str) -> Stats:
         """All but the counts of predictions, which only the store knows."""
         metrics, tally, footprint = self._metrics, self.tally, self.learner.footprint()
-        detector = self.spec.drift.kind if self.spec.drift else None
         return Stats(
             model=name,
             revision=self.cursor.position,
@@ -118,17 +145,15 @@ class Model:
             nonzero_weights=self.learner.nonzero_weights,
             stored_features=footprint.stored_features,
             capped_weights=footprint.capped_weights,
-            positive_class=self.classes.values[self.positive],
+            positive_class=self.spec.positive_class,
             skipped_events=tally.skipped_events,
-            window=_window_stats(metrics.confusion, self.classes.keys, self.positive),
+            window=window_stats(metrics, self.classes.keys, self.spec.positive_index()),
             baselines=Baselines(metrics.majority_accuracy, metrics.last_label_accuracy),
-            drift=DriftStats(detector, self.drift_state, tally.drifts, tally.last_drift),
+            drift=DriftStats(self.spec.detector, self.drift_state, tally.drifts, tally.last_drift),
         )
 
     def save(self) -> SavedState:
-        parts: dict[str, Any] = {
-            "learner": self.learner.state(),
-            "calibrator": self._calibrator.state(),
+        parts: dict[str, Any] = self._classifier.state() | {
             "metrics": self._metrics.state(),
             "tally": dict(vars(self.tally)),
         }
@@ -140,8 +165,7 @@ class Model:
             raise DamagedData("A snapshot is not of the position that its pointer names.")
         model = cls(saved.spec.parse(), cursor)
         try:
-            model.learner.restore(saved.parts["learner"])
-            model._calibrator.restore(saved.parts["calibrator"])
+            model._classifier.restore(saved.parts)
             model._metrics.restore(saved.parts["metrics"])
             model.tally = Tally(**saved.parts["tally"])
         except (LookupError, TypeError, ValueError) as error:
@@ -152,16 +176,15 @@ class Model:
         event = unseal(entry.event, cast(type[Event], Event))
         if not isinstance(event, Labelled):
             return event.parse()
-        row, answer = event.row, None
+        row, served = event.row, None
         with suppress(DamagedData):  # the label may have an instance of its own
             if entry.prediction:
                 served = unseal(entry.prediction, Served)
-                answer = served.answer
                 # An empty instance beside an id is a serialiser's blank field, not a correction.
                 row = row if row and row.values else served.row
-        if row is None or not 0 <= event.label < len(self.classes.values):
-            raise DamagedData("A label has no instance or no class.")
-        return Example(entry.position, row, event.label, answer)
+        if row is None:
+            raise DamagedData("A label has no instance.")
+        return Example(entry.position, row, event.label, event.weight, served)
 
     def _skip(self, position: int, error: Exception) -> None:
         logger.error("Skipped event %d: %s", position, error)
@@ -170,52 +193,37 @@ class Model:
     def _learn(self, examples: list[Example]) -> dict[int, Lesson]:
         try:
             rows = Rows.from_packed([example.row for example in examples])
+            if not all(0 <= example.label < len(self.classes.values) for example in examples):
+                raise ValueError
         except ValueError:
             if len(examples) > 1:
                 return {p: lesson for e in examples for p, lesson in self._learn([e]).items()}
-            self._skip(examples[0].position, DamagedData("A label's instance is malformed."))
+            self._skip(examples[0].position, DamagedData("A label is malformed."))
             return {}
-        signs = np.array([1 if e.label == self.positive else -1 for e in examples], np.int8)
-        trace = self.learner.learn_rows(rows, signs)
-        self._calibrator.learn(trace.scores, signs)
+        labels = np.array([example.label for example in examples])
+        by_class = np.array([self.spec.class_weights.get(key, 1.0) for key in self.classes.keys])
+        weights = by_class[labels] * [example.weight for example in examples]
+        verdicts, trace = self._classifier.learn(rows, labels, weights)
 
         lessons = {}
-        rounds = trace.scores.tolist(), trace.nonzeros.tolist(), trace.drift.tolist()
-        for (position, _, label, served), score, nonzeros, drift in zip(
-            examples, *rounds, strict=True
-        ):
-            answer = self._answer(score) if served is None else served
-            self._metrics.record(label, answer)
+        rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
+        for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
+            given = example.served or verdict
+            self._metrics.record(example.label, given.answer, given.probabilities)
             self.tally.drift_state = drift
             if drift == DriftState.DRIFT:
                 self.tally.drifts += 1
-                self.tally.last_drift = position
-            lessons[position] = Lesson(answer == label, nonzeros, self.drift_state)
+                self.tally.last_drift = example.position
+            was_correct = given.answer == example.label
+            lessons[example.position] = Lesson(was_correct, nonzeros, self.drift_state)
         return lessons
 
     def _configure(self, spec: Spec) -> None:
-        self.spec = spec
-        self.learner.limit_weights(spec.max_weights)
-        self._metrics.resize_window(spec.window)
-
-    def _answer(self, score: float) -> int:
-        return self.positive if score > 0 else 1 - self.positive
+        self.spec, self.classes = spec, Classes(spec.classes)
+        self._metrics.resize(len(spec.classes), spec.window)
+        is_taught = [count > 0 for count in self._metrics.label_counts]
+        self._classifier = self._classifier.changed_to(spec, is_taught)
 
 
 def size_of(entries: Sequence[Entry]) -> int:
     return sum(entry.nbytes for entry in entries)
-
-
-def _window_stats(confusion: list[list[int]], keys: list[str], positive: int) -> WindowStats:
-    size, hits = sum(map(sum, confusion)), confusion[positive][positive]
-    actual, claimed = sum(confusion[positive]), sum(row[positive] for row in confusion)
-    return WindowStats(
-        size=size,
-        accuracy=ratio(sum(row[label] for label, row in enumerate(confusion)), size),
-        precision=ratio(hits, claimed),
-        recall=ratio(hits, actual),
-        f1=ratio(2 * hits, actual + claimed),
-        confusion={
-            key: dict(zip(keys, row, strict=True)) for key, row in zip(keys, confusion, strict=True)
-        },
-    )

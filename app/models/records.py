@@ -51,13 +51,21 @@ class Served(msgspec.Struct, array_like=True):
     row: PackedRow
     answer: int  # an index into the classes
     score: float
-    probability: float  # of the positive class
+    chances: list[float | None] | float  # by class, or in early records only the positive one's
     revision: int
 
+    @property
+    def probabilities(self) -> list[float | None]:
+        if isinstance(self.chances, list):
+            return self.chances
+        positive = self.answer if self.score > 0 else 1 - self.answer
+        return [self.chances if index == positive else 1 - self.chances for index in (0, 1)]
 
-class Labelled(msgspec.Struct, tag="label"):
+
+class Labelled(msgspec.Struct, tag="label", omit_defaults=True):
     label: int  # an index into the classes
     row: PackedRow | None  # None where the waiting prediction has it
+    weight: float = 1.0
 
 
 Event = Labelled | StoredSpec

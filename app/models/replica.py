@@ -62,12 +62,12 @@ class Replica:
     async def read(self, reader: Callable[[Model], Result], *, quick: bool = False) -> Result:
         """Look at the model with every event applied that was stored before now.
 
-        Unless the reader is `quick`, it is taken to pass over the weights.
+        A `quick` reader takes the stats at most. Any other is taken to pass over the weights.
         """
 
         async def when_current(model: Model) -> Result:
             await self.catch_up(model)
-            return await offload(0 if quick else model.nbytes, reader, model)
+            return await offload(model.stats_bytes if quick else model.nbytes, reader, model)
 
         return await self.use(when_current)
 
@@ -75,8 +75,8 @@ class Replica:
         async def change(model: Model) -> Spec:
             while True:
                 await self.catch_up(model)
-                spec = model.spec.model_copy(update=changes.model_dump(exclude_unset=True))
-                if spec == model.spec:
+                spec = model.spec.changed(changes)
+                if spec.as_dict() == model.spec.as_dict():
                     return spec
                 # Refused only if another change came first, to which ours is then added.
                 event = seal(StoredSpec.of(spec))
@@ -128,7 +128,7 @@ class Replica:
                 size += model.nbytes  # a lower cap passes over the weights
             if model.learner.has_long_rounds:
                 return await asyncio.to_thread(model.apply, entries, events)
-            return await offload(size, model.apply, entries, events)
+            return await offload(size * model.vectors, model.apply, entries, events)
         except Exception:
             self.model = None  # it may be half changed
             raise

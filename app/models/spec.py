@@ -1,72 +1,24 @@
-"""A model's spec. The schema of each learner and detector follows from its parameters."""
+"""A model's spec."""
 
-import dataclasses
-import functools
-import operator
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, create_model, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from app.errors import InvalidInput
-from app.models.classes import Class, Classes, as_key
+from app.errors import InvalidInput, quoted
+from app.models import limits
+from app.models.classes import Class, Classes, as_json, as_key
+from app.models.components import DetectorSpec, LearnerSpec
+from app.models.features import Style
 from app.models.limits import MIB
-from app.models.schema import Integer, Schema, whole_as_int
+from app.models.schema import Integer, Schema, validate, whole_as_int
 from app.store.protocol import Limits
-from learners import Learner, Retraining
-from learners.base import DEFAULT_MAX_WEIGHTS
+from learners import Learner, Retraining, Scaled
+from learners.base import HEAVIEST_ROW, LIGHTEST_ROW, Algorithm
+from learners.one_vs_rest import OneVsRest
 from learners.parameters import LARGEST_COUNT
-from learners.registry import DETECTORS, LEARNERS
 
 _DAY = 86_400
 _LONGEST_CLASS = 256
-
-
-class Component(Schema):
-    """A learner or a detector, with its parameters."""
-
-    implementation: ClassVar[type[Any]]
-    kind: str
-
-    def build(self, **more: Any) -> Any:
-        parameters = {name: value for name, value in self if name != "kind"}
-        return self.implementation(**parameters, **more)
-
-    @model_validator(mode="after")
-    def _check_and_complete(self) -> Self:
-        built = self.build()
-        for name in type(self).model_fields.keys() - {"kind"}:
-            setattr(self, name, getattr(built, name))
-        return self
-
-
-def _schema_of(kind: str, implementation: type[Any]) -> type[Component]:
-    fields: dict[str, Any] = {"kind": Literal[kind]}
-    for declared in dataclasses.fields(implementation):
-        if doc := declared.metadata.get("doc"):
-            # The implementation checks the range, so that the library says the same.
-            bounds = {key: value for key, value in declared.metadata.items() if key != "doc"}
-            alias = declared.name.rstrip("_")
-            fields[declared.name] = (
-                Integer if declared.type is int else declared.type,
-                Field(declared.default, alias=alias, description=doc, json_schema_extra=bounds),
-            )
-    summary = (implementation.__doc__ or "").partition("\n")[0]
-    schema = create_model(implementation.__name__, __base__=Component, __doc__=summary, **fields)
-    schema.implementation = implementation
-    return schema
-
-
-def _one_of(registry: Mapping[str, type[Any]]) -> Any:
-    schemas = [_schema_of(kind, implementation) for kind, implementation in registry.items()]
-    return Annotated[functools.reduce(operator.or_, schemas), Field(discriminator="kind")]
-
-
-if TYPE_CHECKING:
-    LearnerSpec = Component
-    DetectorSpec = Component
-else:
-    LearnerSpec, DetectorSpec = _one_of(LEARNERS), _one_of(DETECTORS)
 
 
 def _as_class(value: Any) -> Class:
@@ -79,6 +31,7 @@ def _as_class(value: Any) -> Class:
 
 
 ClassValue = Annotated[Class, PlainValidator(_as_class, json_schema_input_type=Class)]
+RowWeight = Annotated[float, Field(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)]
 
 
 def _count(default: int, most: int, description: str) -> Any:
@@ -88,8 +41,24 @@ def _count(default: int, most: int, description: str) -> Any:
 class LiveSettings(Schema):
     """What can change on a live model."""
 
+    classes: list[ClassValue] = Field(
+        [-1, 1],
+        max_length=limits.CLASSES,
+        description="Two or more strings, integers or booleans. A change can only add to them.",
+    )
+    retired_classes: list[ClassValue] = Field(
+        [], description="Classes that are never predicted. Their labels are still learned."
+    )
+    class_weights: dict[str, RowWeight] = Field(
+        {}, description="By class: multiplies the weight of its labels."
+    )
+    probability_threshold: float | None = Field(
+        None, ge=0, le=1, description="Of two classes: predict the positive one from this up."
+    )
     max_weights: Integer = _count(
-        DEFAULT_MAX_WEIGHTS, LARGEST_COUNT, "The most features stored; past it the smallest go."
+        100_000,
+        LARGEST_COUNT,
+        "The most features stored; past it the smallest go. 2,000,000 for learners but `auto`.",
     )
     label_ttl_seconds: float = Field(
         30 * _DAY,
@@ -110,45 +79,124 @@ class LiveSettings(Schema):
 
 
 class Spec(LiveSettings):
-    """A model. Without a `learner` it is SALC with DDM."""
+    """A model. Without a `learner` it is `auto`, which needs no tuning."""
 
-    learner: LearnerSpec = Field({"kind": "salc"}, validate_default=True)
+    learner: LearnerSpec = Field({"kind": "auto"}, validate_default=True)
     drift: DetectorSpec | None = Field(None, description="Learn anew when this detector fires.")
-    classes: list[ClassValue] = Field([-1, 1], description="Two strings, integers or booleans.")
     positive_class: ClassValue | None = Field(
-        None, description="The class of a score above 0. By default the second."
+        None, description="Of two classes, that of a score above 0. By default the second."
     )
-    preprocess: Literal["none"] = Field(
-        "none", description="Numbers as sent, text as word counts, and no intercept."
+    preprocess: Literal["none", "auto"] = Field(
+        "auto",
+        description="`auto` scales numbers and counts, and adds an intercept. `none`, the default "
+        "for learners but `auto`, takes numbers as sent and text as word counts.",
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _watch_the_default_learner(cls, body: Any) -> Any:
-        if isinstance(body, dict) and "learner" not in body:
-            return {"drift": {"kind": "ddm"}} | body
-        return body
+    word_pairs: bool = Field(False, description="Whether neighbouring words are features too.")
 
     @model_validator(mode="after")
-    def _resolve_classes(self) -> Self:
-        # Different as keys of `probabilities`, and to Python clients, for whom true is 1.
-        if not len(self.classes) == len({*self.classes}) == len({*map(as_key, self.classes)}) == 2:
-            raise ValueError("'classes' must list exactly two different classes")
-        positive = self.classes[1] if self.positive_class is None else self.positive_class
-        try:
-            self.positive_class = self.classes[Classes(self.classes).index(positive)]
-        except InvalidInput as error:
-            raise ValueError(f"'positive_class': {error}") from None
+    def _resolve(self) -> Self:
+        if "max_weights" not in self.model_fields_set:
+            self.max_weights = self.algorithm.max_weights
+        if "preprocess" not in self.model_fields_set and self.learner.kind != "auto":
+            self.preprocess = "none"
+        self._check_classes()
+        self._resolve_positive_class()
+        self._resolve_retired_classes()
+        self._resolve_class_weights()
         return self
+
+    def _check_classes(self) -> None:
+        # Different as keys of `probabilities`, and to Python clients, for whom true is 1.
+        count = len(self.classes)
+        if not count == len({*self.classes}) == len({*map(as_key, self.classes)}) >= 2:
+            raise ValueError("'classes' must list two or more different classes")
+        if 2 < count > self.max_weights:
+            raise ValueError(f"'max_weights' must be at least {count}, since the classes share it")
+
+    def _resolve_positive_class(self) -> None:
+        if len(self.classes) == 2:
+            positive = self.classes[1] if self.positive_class is None else self.positive_class
+            self.positive_class = self._class_in("positive_class", positive)
+            return
+        for field in ("positive_class", "probability_threshold"):
+            if getattr(self, field) is not None:
+                raise ValueError(f"'{field}' is for two classes, and must be null with more")
+
+    def _resolve_retired_classes(self) -> None:
+        retired = {self._class_in("retired_classes", value) for value in self.retired_classes}
+        self.retired_classes = [value for value in self.classes if value in retired]
+        if len(self.classes) - len(retired) < 2:
+            raise ValueError("'retired_classes' must leave two classes or more")
+
+    def _resolve_class_weights(self) -> None:
+        classes = Classes(self.classes)
+        try:
+            weights = {classes.index_of_key(key): w for key, w in self.class_weights.items()}
+            for weight in weights.values():
+                self.check_row_weight(weight)
+        except InvalidInput as error:
+            raise ValueError(f"'class_weights': {error}") from None
+        self.class_weights = {classes.keys[index]: weights[index] for index in sorted(weights)}
+
+    def _class_in(self, field: str, spelling: Class) -> Class:
+        try:
+            return self.classes[Classes(self.classes).index(spelling)]
+        except InvalidInput as error:
+            raise ValueError(f"'{field}': {error}") from None
+
+    def changed(self, changes: LiveSettings) -> "Spec":
+        """Classes keep their places, since the log and the waiting predictions number them."""
+        body = self.as_dict() | changes.model_dump(exclude_unset=True)
+        old, new = ({as_json(c): c for c in listed} for listed in (self.classes, body["classes"]))
+        if missing := [value for key, value in old.items() if key not in new]:
+            raise InvalidInput(
+                f"'classes' lacks {quoted(missing[0])}. A class cannot be removed: keep it there, "
+                "and list it in 'retired_classes' too."
+            )
+        body["classes"] = list((old | new).values())
+        if len(body["classes"]) > 2:
+            body["positive_class"] = None
+        return validate(Spec, body)
+
+    def check_row_weight(self, weight: float) -> None:
+        if weight != 1 and not self.algorithm.takes_row_weights:
+            raise InvalidInput(f"The learner '{self.learner.kind}' takes no weight other than 1.")
+
+    @property
+    def algorithm(self) -> type[Algorithm]:
+        return self.learner.implementation
+
+    @property
+    def style(self) -> Style:
+        return Style(keeps_blanks=self.preprocess == "auto", word_pairs=self.word_pairs)
+
+    @property
+    def detector(self) -> str | None:
+        """What reports drift."""
+        if self.drift:
+            return self.drift.kind
+        return self.learner.kind if self.algorithm.reports_drift else None
+
+    def positive_index(self) -> int | None:
+        return None if self.positive_class is None else self.classes.index(self.positive_class)
+
+    def retirements(self) -> list[bool]:
+        return [value in self.retired_classes for value in self.classes]
 
     def new_learner(self) -> Learner:
         learner: Learner = self.learner.build(max_weights=self.max_weights)
-        return Retraining(learner, self.drift.build()) if self.drift else learner
+        if len(self.classes) > 2:
+            learner = OneVsRest([learner.fresh() for _ in self.classes], self.max_weights)
+        if self.drift:
+            learner = Retraining(learner, self.drift.build())
+        if self.preprocess == "auto":
+            learner = Scaled(learner, max_weights=self.max_weights)
+        return learner
 
     def store_limits(self) -> Limits:
         ttl = round(self.label_ttl_seconds * 1e6)
         return Limits(ttl, self.max_pending, self.max_pending_bytes, self.max_labelled_ids)
 
     def as_dict(self) -> dict[str, Any]:
-        what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess")
+        what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")
         return dict.fromkeys(what_it_is) | self.model_dump(include=set(Spec.model_fields))

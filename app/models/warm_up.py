@@ -5,8 +5,10 @@ import asyncio
 import numpy as np
 
 from app.models.spec import Spec
-from learners.calibration import Calibrator
+from learners import Auto, Scaled
+from learners.calibration import LogOddsCalibrator
 from learners.registry import DETECTORS, LEARNERS
+from learners.softmax import Softmax
 
 _warm_kinds: set[str] = set()
 
@@ -15,9 +17,11 @@ def warm_up(*, everything: bool = False) -> None:
     """The default model's kernels. The others would double the time to start, so they can wait."""
     for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
         _exercise(kind)
-    calibrator = Calibrator()
-    calibrator.learn(np.zeros(1), np.ones(1, np.int8))
-    calibrator.probabilities(np.zeros(1))
+    Scaled(Auto()).learn_one({"a": 1}, 1)
+    Scaled(Auto()).score_one({"a": 1})
+    LogOddsCalibrator().learn(np.zeros(1), np.ones(1))
+    LogOddsCalibrator().probabilities(np.zeros(1))
+    Softmax([False] * 3, of_log_odds=True).choose(np.zeros((2, 3)))
 
 
 async def warm_up_for(spec: Spec) -> None:

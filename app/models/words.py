@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 
 import regex
 
@@ -20,14 +21,21 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _ASCII_WORD = re.compile(rf"(\w{{1,{LONGEST_WORD}}})\w*", re.ASCII)
 
 
-def count_words(text: str) -> Counter[str]:
+def count_words(text: str, *, pairs: bool = False) -> Counter[str]:
     """Count case-folded words and emoji. Scripts without spaces give pairs of characters.
 
     >>> dict(count_words("Cheap, CHEAP watches ⌚ 今日特価"))
     {'cheap': 2, 'watches': 1, '⌚': 1, '今日': 1, '日特': 1, '特価': 1}
+    >>> dict(count_words("Not good", pairs=True))
+    {'not': 1, 'good': 1, 'not good': 1}
     """
+    words = _split(text)
+    return Counter([*words, *map(" ".join, pairwise(words))] if pairs else words)
+
+
+def _split(text: str) -> list[str]:
     if text.isascii():
-        return Counter(_ASCII_WORD.findall(text.lower()))
+        return _ASCII_WORD.findall(text.lower())
     words = []
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
     for unspaced, word in _WORD.findall(folded):
@@ -35,4 +43,4 @@ def count_words(text: str) -> Counter[str]:
             words.append(word[:LONGEST_WORD])
         else:
             words += [unspaced[i : i + 2] for i in range(max(len(unspaced) - 1, 1))]
-    return Counter(words)
+    return words

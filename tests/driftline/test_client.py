@@ -32,7 +32,7 @@ def test_a_name_cannot_reach_another_route(client, bad):
 
 
 def test_numpy_values_and_other_containers_are_sent(client, name):
-    client.create_model(name)
+    client.create_model(name, {"learner": {"kind": "salc"}})
     features = MappingProxyType({"a": np.float32(1), "b": np.ones(1), "c": range(2)})
     client.feedback(name, features=features, label=np.int64(1))
     assert list(client.weights(name)) == ["a", "b.0", "c.1"]
@@ -62,10 +62,14 @@ def test_listings_follow_every_page(client, name):
 
 @pytest.mark.parametrize(
     "shape",
-    ["Prediction", "Feedback", "FailedItem", "Stats", "WindowStats", "Baselines", "DriftStats"],
+    [
+        *("Prediction", "Explanation", "Contribution", "Feedback", "FailedItem"),
+        *("Stats", "WindowStats", "ClassStats", "Baselines", "DriftStats"),
+    ],
 )
 def test_the_clients_types_have_the_servers_fields(shape):
-    sent = [field.name for field in dataclasses.fields(getattr(answers, shape))]
+    fullest = getattr(answers, "ExplainedPrediction" if shape == "Prediction" else shape)
+    sent = [field.name for field in dataclasses.fields(fullest)]
     assert list(getattr(replies, shape).__annotations__) == sent
 
 

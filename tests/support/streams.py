@@ -23,3 +23,15 @@ def labelled_items(length, **options):
     """The same, as the items of /feedback/batch."""
     stream = zip(*drifting_stream(length, **options), strict=True)
     return [{"features": x, "label": y} for x, y in stream]
+
+
+def tickets(length, classes, *, seed=0):
+    """Items of /feedback/batch: short texts, some of whose words tell their class."""
+    generator = random.Random(seed)
+
+    def word(label):
+        topic = label if generator.random() < 0.5 else generator.choice(classes)
+        return f"{topic}{generator.randrange(20)}"
+
+    labels = generator.choices(classes, k=length)
+    return [{"text": " ".join(word(y) for _ in range(8)), "label": y} for y in labels]

@@ -8,7 +8,7 @@ from benchmarks.processes import DriftlineServer
 from driftline import Client
 from learners import Retraining
 from learners.registry import DETECTORS, LEARNERS
-from tests.support.streams import drifting_stream, labelled_items
+from tests.support.streams import drifting_stream, labelled_items, tickets
 
 DETECTOR_OF = dict(zip(LEARNERS, itertools.cycle(DETECTORS)))
 STREAM = {"length": 1200, "flip_every": 500, "vocabulary": 20}
@@ -19,7 +19,9 @@ def test_they_are_the_librarys_through_a_snapshot_a_kill_and_a_lowered_cap(store
     items = labelled_items(**STREAM)
     with DriftlineServer(tmp_path, store=store_url) as server, Client(server.url) as client:
         for kind, detector in DETECTOR_OF.items():
-            client.create_model(kind, {"learner": {"kind": kind}, "drift": {"kind": detector}})
+            client.create_model(
+                kind, {"learner": {"kind": kind}, "drift": {"kind": detector}, "preprocess": "none"}
+            )
             client.feedback_batch(kind, items[:520])
     with DriftlineServer(tmp_path, store=store_url) as server, Client(server.url) as client:
         for kind in LEARNERS:
@@ -45,3 +47,36 @@ def test_they_are_the_librarys_through_a_snapshot_a_kill_and_a_lowered_cap(store
                 learner.drifts,
             )
     assert "ERROR" not in server.log.read_text()  # as when a snapshot is passed over
+
+
+def test_the_default_model_resumes_exactly_as_its_classes_change(store_url, tmp_path):
+    def stage(classes, seed):
+        items = tickets(300, classes, seed=seed)
+        return [item | {"features": {"n": n % 7, "m": None}} for n, item in enumerate(items)]
+
+    stages = [
+        ({"class_weights": {"a": 2}}, stage("ab", 0)),
+        ({"classes": [*"abc"], "max_weights": 90}, stage("abc", 1)),
+        ({"classes": [*"abcd"], "retired_classes": ["b"]}, stage("acd", 2)),
+    ]
+    server = DriftlineServer(tmp_path, store=store_url)
+    with server, Client(server.url) as client:
+        for model in ("broken", "straight"):
+            client.create_model(model, {"classes": [*"ab"], "word_pairs": True})
+            for changes, items in stages:
+                client.update_model(model, changes)
+                for half, end in ((items[:150], server.stop), (items[150:], server.kill)):
+                    client.feedback_batch(model, half)
+                    if model == "broken":
+                        end()
+                        server.start()
+        broken, straight = (
+            [
+                client.predict(model, text="a1 d2", features={"n": 3}, id=1, explain=True),
+                client.stats(model),
+                {"weights": [client.weights(model, class_=key) for key in "abcd"]},
+            ]
+            for model in ("broken", "straight")
+        )
+    assert [reply | {"model": ""} for reply in broken] == [r | {"model": ""} for r in straight]
+    assert "ERROR" not in server.log.read_text()

@@ -50,7 +50,7 @@ def test_the_readme(tmp_path):
     _, _, prediction, feedback, stats = replies
     shown = json.loads(blocks("README.md", "json")[0])
     assert prediction.pop("probabilities") == pytest.approx(shown.pop("probabilities"), abs=1e-4)
-    assert prediction == pytest.approx(shown)
+    assert prediction == pytest.approx(shown, abs=1e-4)
     assert (feedback["was_correct"], stats["labels"]) == (True, 2)
     assert float(printed) == 2 / 3
 

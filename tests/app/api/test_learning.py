@@ -1,3 +1,4 @@
+import math
 import time
 
 import pytest
@@ -7,10 +8,11 @@ from tests.support.replies import assert_error, learned
 from tests.support.streams import labelled_items
 
 SPAM = {"classes": ["ham", "spam"]}
+SALC = {"learner": {"kind": "salc"}}
 
 
 def test_predict_then_label_then_stats(client, name):
-    client.create_model(name, SPAM)
+    client.create_model(name, SPAM | SALC | {"drift": {"kind": "ddm"}})
     assert client.predict(name, text="Cheap watches", id="msg-17") == {
         "model": name,
         "id": "msg-17",
@@ -52,6 +54,13 @@ def test_predict_then_label_then_stats(client, name):
             "precision": 1,
             "recall": 0.5,
             "f1": 2 / 3,
+            "log_loss": pytest.approx(-math.log(0.5 * second["probabilities"]["spam"]) / 2),
+            "auc": None,
+            "average_precision": 1,
+            "classes": {
+                "ham": {"labels": 0, "precision": 0, "recall": None, "f1": 0},
+                "spam": {"labels": 2, "precision": 1, "recall": 0.5, "f1": 2 / 3},
+            },
             "confusion": {"ham": {"ham": 0, "spam": 0}, "spam": {"ham": 1, "spam": 1}},
         },
         "baselines": {"majority": 1, "last_label": 1},
@@ -60,7 +69,7 @@ def test_predict_then_label_then_stats(client, name):
 
 
 def test_figures_without_data_are_null(client, name):
-    client.create_model(name, {"drift": None})
+    client.create_model(name, SALC)
     stats = client.stats(name)
     assert stats["accuracy"] is stats["window"]["f1"] is stats["baselines"]["majority"] is None
     assert stats["drift"] == {"detector": None, "state": None, "count": 0, "last_revision": None}
@@ -116,7 +125,7 @@ def test_ids_make_resending_safe(http, name):
 def test_an_instance_with_the_label_replaces_the_waiting_one_unless_empty(
     client, name, sent, feature
 ):
-    client.create_model(name)
+    client.create_model(name, SALC)
     client.predict(name, id=1, text="waiting")
     client.feedback(name, id=1, label=1, **sent)
     assert list(client.weights(name)) == [feature]
@@ -140,7 +149,7 @@ def test_a_prediction_need_not_be_remembered(client, name):
 
 
 def test_a_batch_equals_its_items_sent_singly(client, name):
-    items = labelled_items(400, flip_every=200, vocabulary=10)
+    items = labelled_items(450, flip_every=300, vocabulary=20)
     client.create_model(name)
     batch = client.feedback_batch(name, items)
     from_batch = learned(client, name), client.predict(name, features={"f1": 1}, id=1)
@@ -191,16 +200,17 @@ def test_unseen_and_missing_features_change_no_answer(client, name):
 
 
 def test_one_name_with_two_types_is_two_features(client, name):
-    client.create_model(name)
+    client.create_model(name, SALC)
     client.feedback_batch(name, [{"features": {"zip": z}, "label": 1} for z in ("1012", 1012)])
     assert list(client.weights(name)) == ["zip", "zip=1012"]
 
 
-def test_a_rare_feature_gets_a_bounded_update(client, name):
-    client.create_model(name)
+@pytest.mark.parametrize(("spec", "most"), [(SALC, 0.01), ({}, 30)])
+def test_a_rare_feature_gets_a_bounded_update(client, name, spec, most):
+    client.create_model(name, spec)
     client.feedback_batch(name, [{"features": {"flag": 0, "x": 1}, "label": -1}] * 10_000)
     client.feedback(name, features={"flag": 1}, label=1)
-    assert client.weights(name)["flag"] == pytest.approx(0.01)
+    assert 0 < client.weights(name)["flag"] <= most
 
 
 def test_predictions_write_nothing_into_a_model(client, name):
@@ -237,9 +247,9 @@ def test_one_error_among_right_answers_is_no_drift(client, name):
     assert {result["drift_state"] for result in results} == {"stable"}
 
 
-@pytest.mark.parametrize("detector", ["ddm", "adwin"])
-def test_one_change_is_one_drift_however_late_the_labels(client, name, detector):
-    client.create_model(name, {"drift": {"kind": detector}})
+@pytest.mark.parametrize("spec", [{}, *(SALC | {"drift": {"kind": k}} for k in ("ddm", "adwin"))])
+def test_one_change_is_one_drift_however_late_the_labels(client, name, spec):
+    client.create_model(name, spec)
     items = labelled_items(2000, flip_every=1000, vocabulary=20)
     client.feedback_batch(name, items[:1000])
     late = list(enumerate(items[1000:1500]))

@@ -6,25 +6,22 @@ from tests.support.streams import labelled_items
 DDM = {"kind": "ddm", "warm_up": 30, "min_errors": 20, "warning_level": 2, "drift_level": 3.5}
 
 
-def test_an_empty_spec_is_salc_with_ddm(http, name):
+def test_an_empty_spec_is_auto(http, name):
     created = http.put(f"/models/{name}", json={})
     assert created.status_code == 201
     assert http.get(f"/models/{name}").json() == created.json()
     assert created.json() == {
         "name": name,
-        "learner": {
-            "kind": "salc",
-            "eta": 0.01,
-            "lambda": 0.01,
-            "rho": 30,
-            "epsilon": None,
-            "kappa": 1,
-        },
-        "drift": DDM,
+        "learner": {"kind": "auto"},
+        "drift": None,
         "classes": [-1, 1],
         "positive_class": 1,
-        "preprocess": "none",
-        "max_weights": 2_000_000,
+        "preprocess": "auto",
+        "word_pairs": False,
+        "retired_classes": [],
+        "class_weights": {},
+        "probability_threshold": None,
+        "max_weights": 100_000,
         "label_ttl_seconds": 30 * 86400,
         "max_pending": 100_000,
         "max_pending_bytes": 256 * 2**20,
@@ -37,7 +34,7 @@ def test_an_empty_spec_is_salc_with_ddm(http, name):
 @pytest.mark.parametrize(
     ("spec", "drift"),
     [
-        ({"classes": [0, 10**30]}, DDM),
+        ({"classes": [0, 10**30, "c"], "retired_classes": [0], "class_weights": {"0": 2}}, None),
         ({"drift": None}, None),
         ({"learner": {"kind": "salc", "epsilon": 0.5}}, None),
         ({"learner": {"kind": "gd_lc", "schedule": "inverse"}, "drift": {"kind": "ddm"}}, DDM),
@@ -65,7 +62,7 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
     [
         ({"windwo": 5}, "'windwo' is not a known field"),
         ({"learner": {"kind": "svm"}}, "'salc', 'gd_lc'"),
-        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind', one of ['salc', 'gd_lc', 'spa'"),
+        ({"learner": {"eta": 0.1}}, "'learner' needs a 'kind', one of ['auto', 'salc', 'gd_lc'"),
         ({"learner": {"kind": "salc", "lambda_": 1}}, "'learner.lambda_' is not"),
         ({"learner": {"kind": "salc", "eta": -1}}, "eta must be a number from"),
         ({"learner": {"kind": "salc", "eta": "0.1"}}, "eta"),
@@ -77,12 +74,13 @@ def test_the_same_body_may_be_put_again_even_after_a_patch(http, name):
         ({"learner": {"kind": "saboa", "dimension": 10**6}}, "from 1 to 100,000"),
         ({"learner": {"kind": "boa_grid", "dimension": 10}}, "8,097,453 points"),
         ({"drift": {"kind": "other"}}, "['ddm', 'adwin']"),
-        ({"classes": ["a", "b", "c"]}, "exactly two"),
-        ({"classes": [1, "1"]}, "exactly two"),
-        ({"classes": [1, True]}, "exactly two"),
+        ({"classes": ["a"]}, "two or more"),
+        ({"classes": ["a", "b", "c"], "positive_class": "a"}, "for two classes"),
+        ({"classes": [1, "1"]}, "different"),
+        ({"classes": [1, True]}, "different"),
         ({"classes": [0.5, 1]}, "classes[0]"),
         ({"classes": ["a", "b"], "positive_class": "c"}, '["a", "b"]'),
-        ({"preprocess": "auto"}, "'none'"),
+        ({"preprocess": "tfidf"}, "'none'"),
         ({"window": True}, "window"),
         ({"max_pending": 0}, "max_pending"),
         ({"name": "another"}, "'name'"),
@@ -105,7 +103,8 @@ def test_other_names_are_refused(http, bad):
 
 
 def test_a_patch_keeps_what_was_learned_and_takes_effect_at_once(client, name):
-    client.create_model(name)
+    spec = client.create_model(name, {"learner": {"kind": "salc"}})
+    assert (spec["preprocess"], spec["max_weights"]) == ("none", 2_000_000)
     client.feedback_batch(name, labelled_items(100))
     client.predict_batch(name, [{"text": "x"}] * 2500)
     before = client.weights(name)
@@ -122,8 +121,8 @@ def test_a_patch_keeps_what_was_learned_and_takes_effect_at_once(client, name):
 
 def test_a_patch_names_what_cannot_change(http, name):
     http.put(f"/models/{name}")
-    refused = http.patch(f"/models/{name}", json={"classes": [0, 1], "window": 9})
-    assert_error(refused, 422, "invalid_input", "'classes' cannot change", "window")
+    refused = http.patch(f"/models/{name}", json={"preprocess": "none", "window": 9})
+    assert_error(refused, 422, "invalid_input", "'preprocess' cannot change", "window")
     assert_error(http.patch(f"/models/{name}", json={"window": None}), 422, "invalid_input")
 
 

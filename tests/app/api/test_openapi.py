@@ -14,7 +14,7 @@ def operations(document):
     return sorted(listed, key=lambda found: found[0] == "delete")
 
 
-@pytest.mark.parametrize("spec", range(3))
+@pytest.mark.parametrize("spec", range(4))
 def test_the_examples_work_in_order(http, spec):
     called = 0
     for method, path, operation in operations(http.get("/openapi.json").json()):
@@ -32,7 +32,7 @@ def test_the_examples_work_in_order(http, spec):
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 16
+    assert called == 17
 
 
 def test_the_front_page_leads_to_the_docs(http):

@@ -7,7 +7,7 @@ import pytest
 
 from app.errors import DamagedData, InvalidInput, NewerFormat, Overloaded, UnknownId, UnknownModel
 from app.models import commit_queue, records, replica, upkeep, warm_up
-from app.models.calls import FeedbackItem, PredictItem
+from app.models.calls import FeedbackItem, OtherStyle, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
 from app.models.spec import LiveSettings, Spec
@@ -23,6 +23,7 @@ STREAM = list(zip(*drifting_stream(3000, flip_every=700), strict=True))
 
 
 async def create(host, name="m", **body):
+    body = {"preprocess": "none"} | body  # which takes the plain style
     await host.create(name, Spec.model_validate(body), body)
 
 
@@ -229,6 +230,25 @@ async def test_a_model_made_anew_knows_nothing_of_the_old(host, store):
     assert isinstance(refusal, UnknownId)
     stats = await host.stats("m")
     assert (stats.revision, stats.nonzero_weights, stats.predictions) == (0, 0, 0)
+
+
+async def test_a_worker_takes_a_class_that_another_has_just_added(host, store):
+    await learn(host, STREAM[:9])
+    await Host(store).configure("m", LiveSettings(classes=[-1, 1, 2]))
+    (feedback,) = await learn(host, [({"a": 1}, 2)])
+    assert feedback.revision == 11
+    assert await host.weights("m", 99, "2") == await Host(store).weights("m", 99, "2")
+
+
+async def test_an_instance_flattened_for_the_old_model_is_not_stored_in_the_new(host, store):
+    await learn(host, STREAM[:1])
+    await Host(store).delete("m")
+    await create(Host(store), word_pairs=True)
+    assert not host.likely_style("m").word_pairs
+    with pytest.raises(OtherStyle) as correction:
+        await learn(host, STREAM[:1])
+    assert correction.value.style == host.likely_style("m") != host.likely_style("unloaded")
+    assert (await host.stats("m")).labels == 0
 
 
 async def test_unknown_names_take_no_memory(host):

@@ -1,0 +1,157 @@
+"""From a learner's scores to a model's classes: answers, probabilities and weights by class."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from app.models.spec import Spec
+from learners import Learner
+from learners.arrays import Floats, Integers, State
+from learners.base import Trace
+from learners.calibration import Calibrator, LogOddsCalibrator
+from learners.one_vs_rest import OneVsRest
+from learners.rows import Rows
+from learners.softmax import Softmax
+from learners.table import WeightTable
+
+
+class Verdict(NamedTuple):
+    answer: int
+    score: float
+    probabilities: list[float | None]  # None for a retired class
+
+
+class Classifier(ABC):
+    """Classes are numbered as in the spec, and keep their numbers."""
+
+    _calibrator: Calibrator | Softmax
+
+    def __init__(self, spec: Spec, learner: Learner) -> None:
+        self._spec = spec
+        self.learner = learner
+
+    @staticmethod
+    def of(spec: Spec) -> "Classifier":
+        kind = TwoClasses if len(spec.classes) == 2 else ManyClasses
+        return kind(spec, spec.new_learner())
+
+    @abstractmethod
+    def decide(self, rows: Rows) -> list[Verdict]: ...
+
+    @abstractmethod
+    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
+        """Returns the verdict on each row from just before it was learned."""
+
+    @abstractmethod
+    def weight_table(self, class_index: int) -> WeightTable:
+        """The weights that speak for a class."""
+
+    @abstractmethod
+    def changed_to(self, spec: Spec, is_taught: list[bool]) -> "Classifier":
+        """This one or its successor, with all that it has learned."""
+
+    @abstractmethod
+    def _score(self, seen: Rows, answer: int) -> Floats:
+        """The score that goes with an answer, of rows that are already scaled."""
+
+    def contributions(self, row: Rows, answer: int, limit: int) -> dict[str, float]:
+        """The largest terms of one row's score."""
+        seen = self.learner.as_seen(row)
+        terms = self._score(seen.entry_by_entry(), answer)
+        by_column = np.bincount(seen.columns, terms, len(seen.names.starts) - 1)
+        largest = WeightTable(seen.names, by_column.astype(np.float64), 1.0).largest(limit)
+        return {name: term for name, term in largest.items() if term}
+
+    def state(self) -> State:
+        return {"learner": self.learner.state(), "calibrator": self._calibrator.state()}
+
+    def restore(self, state: State) -> None:
+        self.learner.restore(state["learner"])
+        self._calibrator.restore(state["calibrator"])
+
+
+class TwoClasses(Classifier):
+    _calibrator: Calibrator
+
+    def __init__(self, spec: Spec, learner: Learner) -> None:
+        super().__init__(spec, learner)
+        self._positive = cast(int, spec.positive_index())
+        self._calibrator = (
+            LogOddsCalibrator() if spec.algorithm.scores_are_log_odds else Calibrator()
+        )
+
+    def decide(self, rows: Rows) -> list[Verdict]:
+        scores = self.learner.score_rows(rows)
+        return self._verdicts(scores, self._calibrator.probabilities(scores))
+
+    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
+        signed = np.where(labels == self._positive, weights, -weights)
+        trace = self.learner.learn_rows(rows, signed)
+        return self._verdicts(trace.scores, self._calibrator.learn(trace.scores, signed)), trace
+
+    def weight_table(self, class_index: int) -> WeightTable:
+        table = self.learner.weight_table()
+        return table if class_index == self._positive else table._replace(scale=-table.scale)
+
+    def changed_to(self, spec: Spec, is_taught: list[bool]) -> Classifier:
+        if len(spec.classes) == 2:
+            self._spec = spec
+            self.learner.limit_weights(spec.max_weights)
+            return self
+        learner = self.learner.converted(
+            lambda core: OneVsRest.of_two(core, self._positive, spec.max_weights)
+        )
+        return ManyClasses(spec, learner).changed_to(spec, is_taught)
+
+    def _score(self, seen: Rows, answer: int) -> Floats:
+        return self.learner.core().score_rows(seen)
+
+    def _verdicts(self, scores: Floats, chances: Floats) -> list[Verdict]:
+        positive, threshold = self._positive, self._spec.probability_threshold
+        verdicts = []
+        for score, p in zip(scores.tolist(), chances.tolist(), strict=True):
+            is_positive = score > 0 if threshold is None else p >= threshold
+            answer = positive if is_positive else 1 - positive
+            verdicts.append(Verdict(answer, score, [1 - p, p] if positive else [p, 1 - p]))
+        return verdicts
+
+
+class ManyClasses(Classifier):
+    _calibrator: Softmax
+
+    def __init__(self, spec: Spec, learner: Learner) -> None:
+        super().__init__(spec, learner)
+        self._is_retired = spec.retirements()
+        of_log_odds = spec.algorithm.scores_are_log_odds
+        self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
+
+    def decide(self, rows: Rows) -> list[Verdict]:
+        scores = self.learner.score_rows(rows)
+        return self._verdicts(scores, *self._calibrator.choose(scores))
+
+    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
+        signs = np.where(labels[:, None] == np.arange(len(self._is_retired)), 1.0, -1.0)
+        trace = self.learner.learn_rows(rows, signs * weights[:, None])
+        return self._verdicts(trace.scores, *self._calibrator.learn(trace.scores, labels)), trace
+
+    def weight_table(self, class_index: int) -> WeightTable:
+        return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
+
+    def changed_to(self, spec: Spec, is_taught: list[bool]) -> Classifier:
+        self._spec, self._is_retired = spec, spec.retirements()
+        self._calibrator.set_classes(self._is_retired, is_taught)
+        self.learner.converted(
+            lambda core: cast(OneVsRest, core).resized(len(spec.classes), spec.max_weights)
+        )
+        self.learner.limit_weights(spec.max_weights)
+        return self
+
+    def _score(self, seen: Rows, answer: int) -> Floats:
+        return cast(OneVsRest, self.learner.core()).scores_of(answer, seen)
+
+    def _verdicts(self, scores: Floats, answers: Integers, chances: Floats) -> list[Verdict]:
+        winning = scores[np.arange(len(scores)), answers].tolist()
+        shown = chances.astype(object)
+        shown[:, self._is_retired] = None
+        return list(map(Verdict, answers.tolist(), winning, shown.tolist()))
