@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run demo test lint format bench paper reproduce rehearse
+.PHONY: run demo test lint format bench paper reproduce compare rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -35,6 +35,9 @@ paper: .venv/installed-bench
 
 reproduce: .venv/installed-bench
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)
+
+compare: .venv/installed-compare
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 rehearse: .venv/installed
 	$(BIN)/python -m scripts.rehearse_deployment

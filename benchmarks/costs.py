@@ -34,7 +34,7 @@ def random_rows(chance: np.random.Generator, count: int, width: int, size: int) 
 
 
 def seconds_a_row(learner: Learner, rows: Rows, chance: np.random.Generator) -> float:
-    labels = chance.choice(np.array([-1, 1], np.int8), len(rows))
+    labels = chance.choice([-1.0, 1.0], len(rows))
     started = time.perf_counter()
     learner.learn_rows(rows, labels)
     return (time.perf_counter() - started) / len(rows)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from learners.arrays import Codes, Floats
+from learners.arrays import Floats
 
 FOLDER = Path(os.environ.get("DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -31,7 +31,7 @@ _ROWS_PER_NEWSGROUP = 760
 
 class Examples(NamedTuple):
     xs: Any  # a SciPy CSR matrix
-    ys: Codes
+    ys: Floats
 
     def at(self, rows: Any) -> "Examples":
         return Examples(self.xs[rows], self.ys[rows])
@@ -85,23 +85,34 @@ def stationary_set(
     return whole.at(slice(held_out, None)), whole.at(slice(held_out))
 
 
-def drifting_news(group: str, seed: int, folder: Path = FOLDER) -> Examples:
-    """A stream of Table II. Those of one seed share their order and their first concept."""
+def drifting_news(
+    group: str,
+    seed: int,
+    folder: Path = FOLDER,
+    *,
+    transition: int = 0,
+    topics: tuple[int, ...] = _NEWSGROUPS,
+) -> Examples:
+    """A stream of Table II. Those of one seed share their order and their first concept.
+
+    Over `transition` rows around each change, the new concept labels a growing share.
+    """
     (xs, newsgroups), (concepts, swaps) = read("20ng", folder), TABLE_II[group]
-    rows = [
-        row for n in _NEWSGROUPS for row in np.flatnonzero(newsgroups == n)[:_ROWS_PER_NEWSGROUP]
-    ]
-    if missing := set(_NEWSGROUPS) - set(newsgroups):
+    rows = [row for n in topics for row in np.flatnonzero(newsgroups == n)[:_ROWS_PER_NEWSGROUP]]
+    if missing := set(topics) - set(newsgroups):
         raise BadData(f"{paper_file('20ng', folder)} has no row with the label {min(missing)}")
     chance = random.Random(seed)
     chance.shuffle(rows)
 
-    liked, labels = set(chance.sample(_NEWSGROUPS, 3)), []
-    for chunk in np.array_split(newsgroups[rows], concepts):
-        labels += [1 if newsgroup in liked else -1 for newsgroup in chunk]
-        others = sorted(set(_NEWSGROUPS) - liked)
+    liked, labellings = set(chance.sample(topics, 3)), []
+    for _ in range(concepts):
+        labellings.append(np.where(np.isin(newsgroups[rows], list(liked)), 1, -1))
+        others = sorted(set(topics) - liked)
         liked ^= {*chance.sample(sorted(liked), swaps), *chance.sample(others, swaps)}
-    return Examples(xs[rows], np.array(labels, np.int8))
+    times = np.arange(len(rows))
+    blurred = times + transition * np.random.default_rng(seed).uniform(-0.5, 0.5, len(rows))
+    concept = np.clip(blurred * concepts // len(rows), 0, concepts - 1).astype(int)
+    return Examples(xs[rows], np.array(labellings, np.float64)[concept, times])
 
 
 def _is_split(name: str, folder: Path) -> bool:
@@ -112,4 +123,4 @@ def _binary(name: str, folder: Path) -> Examples:
     xs, labels = read(name, folder)
     if len(classes := np.unique(labels)) != 2:
         raise BadData(f"{paper_file(name, folder)} must have two labels, not {len(classes)}")
-    return Examples(xs, np.where(labels == classes[1], 1, -1).astype(np.int8))
+    return Examples(xs, np.where(labels == classes[1], 1.0, -1.0))

@@ -46,7 +46,7 @@ def salc_kernel(matrix: Any, labels: Any, rho: float) -> tuple[float, int]:
 def main() -> None:
     matrix, groups = read("20ng")
     order = np.random.default_rng(0).permutation(len(groups))
-    matrix, labels = matrix[order], np.where(groups[order] <= 10, 1, -1).astype(np.int8)
+    matrix, labels = matrix[order], np.where(groups[order] <= 10, 1.0, -1.0)
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
 
     runs: dict[str, Run] = {"scikit-learn, l1": partial(scikit_learn, matrix, labels)}

@@ -1,15 +1,10 @@
 """`make reproduce`."""
 
-import multiprocessing
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from app.models.warm_up import warm_up
 from benchmarks import data
 from benchmarks.published import STATIONARY
 from benchmarks.reproduce import (
@@ -22,37 +17,17 @@ from benchmarks.reproduce import (
     stationary,
     step_sizes,
 )
-from benchmarks.reproduce.lab import Lab, Plan
+from benchmarks.reproduce.lab import Plan, by_name, chosen, write_report
 
-EXPERIMENTS = {
-    module.__name__.rpartition(".")[2]: module.report
-    for module in (
-        step_sizes,
-        sparsity,
-        stationary,
-        drifting,
-        regret,
-        fast_rates,
-        detectors,
-        choosing,
-    )
-}
+EXPERIMENTS = by_name(
+    step_sizes, sparsity, stationary, drifting, regret, fast_rates, detectors, choosing
+)
 
 
-def reproduce(plan: Plan, out: Path, experiments: list[str]) -> Path:
-    """Write the report and its plots. It is saved after each experiment."""
-    out.mkdir(parents=True, exist_ok=True)
-    report, parts = out / "README.md", ["# Results", _preface(plan)]
-    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-    workers = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
-    try:
-        with Progress(*columns) as progress:
-            warm_up(everything=True)  # once, and not in each worker
-            for name in experiments:
-                parts.append(EXPERIMENTS[name](Lab(plan, out, workers, progress)))
-                report.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
-    finally:
-        workers.shutdown(cancel_futures=True)
+def reproduce(plan: Plan, out: Path, only: list[str] | None) -> Path:
+    experiments, report = chosen(EXPERIMENTS, only), out / "README.md"
+    typer.echo(f"Looking for data in {plan.folder / 'paper'}.{_not_run(plan)}")
+    write_report(report, f"# Results\n\n{_preface(plan)}", plan, experiments)
     return report
 
 
@@ -83,15 +58,7 @@ def main(
     ] = None,
 ) -> None:
     """Run the experiments of both papers, and write our figures beside theirs."""
-    if unknown := set(only or []) - EXPERIMENTS.keys():
-        raise typer.BadParameter(f"{min(unknown)!r} is none of {', '.join(EXPERIMENTS)}")
-    plan, started = Plan.full(folder) if full else Plan(folder), time.monotonic()
-    typer.echo(f"Looking for data in {folder / 'paper'}.{_not_run(plan)}")
-    try:
-        report = reproduce(plan, out, only or list(EXPERIMENTS))
-    except (data.BadData, OSError) as error:
-        raise SystemExit(f"Error: {error}") from None
-    typer.echo(f"Wrote {report} in {(time.monotonic() - started) / 60:.1f} minutes.")
+    reproduce(Plan.full(folder) if full else Plan(folder), out, only)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,19 @@
 """Where experiments run: how much to run, the worker processes, and the folder for plots."""
 
+import multiprocessing
+import time
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
 
+import typer
 from matplotlib.figure import Figure
-from rich.progress import Progress
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from app.models.warm_up import warm_up
 from benchmarks import data
 from benchmarks.published import STATIONARY
 
@@ -73,6 +78,38 @@ class Lab:
         """Save it, and return the Markdown that shows it."""
         figure.savefig(self.out / f"{name}.png", dpi=90, metadata={"Software": None})
         return f"![{caption}]({name}.png)"
+
+
+Experiment: TypeAlias = Callable[[Lab], str]  # returns its part of the report
+
+
+def by_name(*modules: ModuleType) -> dict[str, Experiment]:
+    return {module.__name__.rpartition(".")[2]: module.report for module in modules}
+
+
+def chosen(experiments: dict[str, Experiment], only: list[str] | None) -> list[Experiment]:
+    if unknown := set(only or []) - experiments.keys():
+        raise typer.BadParameter(f"{min(unknown)!r} is none of {', '.join(experiments)}")
+    return [experiments[name] for name in only or experiments]
+
+
+def write_report(report: Path, preface: str, plan: Plan, experiments: list[Experiment]) -> None:
+    """It is saved after each experiment, and its plots go beside it."""
+    parts, started = [preface], time.monotonic()
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
+    workers = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+    try:
+        report.parent.mkdir(parents=True, exist_ok=True)
+        with Progress(*columns) as progress:
+            warm_up(everything=True)  # once, and not in each worker
+            for experiment in experiments:
+                parts.append(experiment(Lab(plan, report.parent, workers, progress)))
+                report.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
+    except (data.BadData, OSError) as error:
+        raise SystemExit(f"Error: {error}") from None
+    finally:
+        workers.shutdown(cancel_futures=True)
+    typer.echo(f"Wrote {report} in {(time.monotonic() - started) / 60:.1f} minutes.")
 
 
 def table(header: Iterable[Any], rows: Iterable[Iterable[Any]], *, labels: int = 1) -> str:

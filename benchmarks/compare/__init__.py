@@ -1,0 +1,1 @@
+"""`auto` against River and Vowpal Wabbit: `make compare`."""

@@ -1,0 +1,41 @@
+"""`make compare`."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import data
+from benchmarks.compare import accuracy, calibration, many_classes, sparse, streams
+from benchmarks.reproduce.lab import Plan, by_name, chosen, write_report
+
+PARTS = by_name(accuracy, sparse, many_classes, calibration)
+
+
+def _preface(folder: Path) -> str:
+    every = [*streams.NAMES, streams.NEWSGROUPS]
+    missing = [name for name in every if name not in streams.present(every, folder)]
+    return (
+        f"# `auto` against the peers\n\nWritten by `make compare`, with River {version('river')} "
+        f"and Vowpal Wabbit {version('vowpalwabbit')}."
+    ) + (f"\n\nNot run, for want of their files: {', '.join(missing)}." if missing else "")
+
+
+def main(
+    folder: Annotated[
+        Path, typer.Option("--data", help="The folder that holds paper/ and streams/.")
+    ] = data.FOLDER,
+    out: Annotated[Path, typer.Option(help="Where the report goes.")] = Path("results"),
+    only: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}. Repeat it for more.")
+    ] = None,
+) -> None:
+    """Run `auto`, River and Vowpal Wabbit on the same streams."""
+    parts = chosen(PARTS, only)
+    typer.echo(_preface(folder).partition("\n\n")[2])
+    write_report(out / "compare.md", _preface(folder), Plan(folder), parts)
+
+
+if __name__ == "__main__":
+    typer.run(main)

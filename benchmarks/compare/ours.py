@@ -1,0 +1,56 @@
+"""Our models, through the service's own featurizer and classifier."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.models.classifier import Classifier
+from app.models.features import featurize
+from app.models.spec import Spec
+from benchmarks.compare.streams import Stream
+from learners import DriftState
+from learners.arrays import Floats, Integers
+from learners.rows import Rows
+
+
+class Run(NamedTuple):
+    """Each row's answer and probabilities from before its label was taught."""
+
+    answers: Integers
+    probabilities: Floats  # by row and class
+    drifts: int
+    nonzero_weights: int
+
+
+def run(stream: Stream, **fields: Any) -> Run:
+    """`fields` are those of a spec. Without any, this is the default model."""
+    spec = Spec.model_validate({"classes": list(range(stream.classes)), **fields})
+    packed = [featurize(x.get("features"), x.get("text"), spec.style) for x in stream.instances]
+    classifier, rows, weights = Classifier.of(spec), Rows.from_packed(packed), np.ones(len(packed))
+    if stream.delay:
+        verdicts, drifts = [], 0
+        for t in range(len(rows)):
+            verdicts += classifier.decide(Rows.from_packed(packed[t : t + 1]))
+            if t >= stream.delay:
+                late = slice(t - stream.delay, t - stream.delay + 1)
+                row = Rows.from_packed(packed[late])
+                _, trace = classifier.learn(row, stream.labels[late], weights[late])
+                drifts += int(trace.drift[0] == DriftState.DRIFT)
+    else:
+        verdicts, trace = classifier.learn(rows, stream.labels, weights)
+        drifts = int(np.sum(trace.drift == DriftState.DRIFT))
+    answers, _, probabilities = map(np.array, zip(*verdicts, strict=True))
+    return Run(answers, probabilities, drifts, classifier.learner.nonzero_weights)
+
+
+def calibration_error(run: Run, truth: Integers) -> float:
+    """The expected calibration error, in ten bins of equal width.
+
+    It is that of the positive class's probability, or with more classes that of the answer's.
+    """
+    if run.probabilities.shape[1] == 2:
+        chances, happened = run.probabilities[:, 1], truth == 1
+    else:
+        chances, happened = run.probabilities.max(axis=1), run.answers == truth
+    bins = np.minimum(10 * chances, 9).astype(int)
+    return float(np.abs(np.bincount(bins, chances - happened)).sum() / len(truth))

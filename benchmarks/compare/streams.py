@@ -1,0 +1,130 @@
+"""The streams of the comparison, as users would send them, and the ways of making them harder."""
+
+import csv
+import gzip
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from sklearn.datasets import load_svmlight_file
+
+from benchmarks import data
+from benchmarks.data import TABLE_II, Examples
+from learners.arrays import Integers
+
+Condition = Literal["plain", "delayed", "flipped", "gradual", "thinned"]
+
+FILES = {
+    "spam_corpus": "streams/spam_corpus.svm.gz",
+    "elist": "streams/elist.svm.gz",
+    "usenet1": "streams/usenet1.svm.gz",
+    "enron1": "streams/enron1.jsonl.gz",
+    "enron2": "streams/enron2.jsonl.gz",
+    "sms_spam": "streams/sms_spam.jsonl.gz",
+    "elec2": "streams/elec2.csv.gz",
+    "url_mini": "streams/url_mini.svm.gz",
+    "criteo_tiny": "streams/criteo_tiny.csv.gz",
+}
+NEWSGROUPS = "20ng"  # as raw text, with all its classes
+NAMES = (*TABLE_II, *FILES)
+TEXTS = (*TABLE_II, "spam_corpus", "elist", "usenet1", "enron1", "enron2", "sms_spam")
+SHORT = ("elist", "usenet1", "url_mini", "criteo_tiny")  # thinning would leave under 20 positives
+WITHOUT_DRIFT = ("zeroDt", "enron1", "enron2", "sms_spam", "url_mini", "criteo_tiny", NEWSGROUPS)
+USED_IN_DESIGN = ("spam_corpus", "elist", "enron1", "elec2", "criteo_tiny")
+
+DELAY = 100
+FLIPPED_SHARE = 0.1
+TRANSITION_ROWS = 1000
+RARE_SHARE = 0.01
+
+
+class Stream(NamedTuple):
+    """Classes are numbered from 0. Of two, 1 is the positive one."""
+
+    instances: list[dict[str, Any]]
+    truth: Integers  # what answers are scored against
+    labels: Integers  # what is taught
+    is_table: bool = False
+    delay: int = 0  # rows that are predicted between a row and its label
+
+    @property
+    def classes(self) -> int:
+        return max(int(self.truth.max()) + 1, 2)
+
+    def at(self, rows: Integers) -> "Stream":
+        instances = [self.instances[row] for row in rows]
+        return self._replace(instances=instances, truth=self.truth[rows], labels=self.labels[rows])
+
+
+def present(names: Iterable[str], folder: Path) -> list[str]:
+    return [name for name in names if _file_of(name, folder).exists()]
+
+
+def load(name: str, condition: Condition, folder: Path = data.FOLDER) -> Stream:
+    seed = NAMES.index(name) if name in NAMES else 0
+    chance = np.random.default_rng(seed)
+    if name in TABLE_II:
+        transition = TRANSITION_ROWS if condition == "gradual" else 0
+        stream = of_matrix(data.drifting_news(name, seed, folder, transition=transition))
+    else:
+        stream = _of_file(_file_of(name, folder))
+    if name == NEWSGROUPS:
+        stream = stream.at(chance.permutation(len(stream.truth)))
+
+    rows = len(stream.truth)
+    match condition:
+        case "delayed":
+            return stream._replace(delay=DELAY)
+        case "flipped":
+            return stream._replace(labels=stream.truth ^ (chance.random(rows) < FLIPPED_SHARE))
+        case "thinned":
+            (negatives,), (positives,) = np.nonzero(stream.truth == 0), np.nonzero(stream.truth)
+            kept = round(len(negatives) * RARE_SHARE / (1 - RARE_SHARE))
+            return stream.at(np.union1d(negatives, chance.choice(positives, kept, replace=False)))
+        case _:
+            return stream
+
+
+def of_matrix(examples: Examples) -> Stream:
+    instances = [{"features": item["features"]} for item in examples.items()]
+    return _of(instances, examples.ys)
+
+
+def _file_of(name: str, folder: Path) -> Path:
+    if name in TABLE_II:
+        return data.paper_file("20ng", folder)
+    return folder / ("paper/20ng.jsonl.gz" if name == NEWSGROUPS else FILES[name])
+
+
+def _of(instances: list[dict[str, Any]], labels: Any) -> Stream:
+    numbered = np.unique(labels, return_inverse=True)[1]
+    return Stream(instances, numbered, numbered)
+
+
+def _of_file(path: Path) -> Stream:
+    match path.suffixes[0]:
+        case ".svm":
+            return of_matrix(Examples(*load_svmlight_file(str(path), zero_based=True)))
+        case ".jsonl":
+            return _of_texts(path)
+        case _:
+            return _of_table(path)
+
+
+def _of_texts(path: Path) -> Stream:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    return _of([{"text": row["text"]} for row in rows], [row["label"] for row in rows])
+
+
+def _of_table(path: Path) -> Stream:
+    def parsed(column: str, cell: str) -> str | float | None:
+        is_category = column.startswith("C")  # Criteo's, of which some look like numbers
+        return (cell if is_category else float(cell)) if cell else None
+
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        rows = [{key: parsed(key, cell) for key, cell in r.items()} for r in csv.DictReader(file)]
+    labels = [row.pop("label") for row in rows]
+    return _of([{"features": row} for row in rows], labels)._replace(is_table=True)
