@@ -9,10 +9,25 @@ from benchmarks.reproduce.drifting import ETA, online_curve
 from benchmarks.reproduce.lab import Lab, Plan, section, table
 from benchmarks.reproduce.ladders import RIVALS, ladder
 from benchmarks.reproduce.plots import Curve, curves_figure, curves_table
-from learners import ADWIN, BOA, FTRL, GDLC, OFS, SABOA, SPA, BOAPlus, Learner, Retraining, Squint
+from learners import (
+    ADWIN,
+    BOA,
+    FTRL,
+    GDLC,
+    OFS,
+    SABOA,
+    SPA,
+    Auto,
+    BOAPlus,
+    Learner,
+    Retraining,
+    Scaled,
+    Squint,
+)
 
 PANELS = {"zeroDt": "No drift", "threeDtFour": "Three changes, with ADWIN"}
-SPARSE = (*RIVALS, "OFS", "FTRL")
+SPARSE = (*RIVALS, "OFS", "FTRL", "auto")
+_SIZES = (30, 100, 300, 1000, 3000, 10_000)
 DENSE = {"GD-LC": GDLC, "SPA": SPA, "BOA": BOA, "Squint": Squint, "BOA+": BOAPlus, "SABOA": SABOA}
 
 
@@ -20,7 +35,9 @@ def _learners(name: str, stream: Examples) -> list[Learner]:
     if name in DENSE:
         return [DENSE[name]()]
     if name == "OFS":
-        return [OFS(B=size) for size in (30, 100, 300, 1000, 3000, 10_000)]
+        return [OFS(B=size) for size in _SIZES]
+    if name == "auto":
+        return [Scaled(Auto(max_weights=size), max_weights=size) for size in _SIZES]
     if name == "FTRL":
         return [FTRL(lambda1=lambda1) for lambda1 in 2.0 ** np.arange(-2, 6)]
     return ladder(name, ETA, stream)
@@ -29,7 +46,7 @@ def _learners(name: str, stream: Examples) -> list[Learner]:
 def curve(plan: Plan, group: str, name: str, seed: int) -> Curve:
     stream = drifting_news(group, seed, plan.folder)
     learners = _learners(name, stream)
-    if group != "zeroDt":
+    if group != "zeroDt" and name != "auto":
         learners = [Retraining(learner, ADWIN()) for learner in learners]
     return online_curve(learners, stream)
 
@@ -53,7 +70,8 @@ def report(lab: Lab) -> str:
     return section(
         "Every learner",
         f"Online accuracy in percent on {' and '.join(PANELS)}, as the mean of {len(seeds)} "
-        "streams. All parameters are the defaults, but for the one that sets the sparsity.",
+        "streams. All parameters are the defaults, but for the one that sets the sparsity. "
+        "So `auto` alone has its preprocessing, and needs no detector.",
         lab.plot("choosing", "Online accuracy against non-zero weights", figure),
         curves_table(sparse, (100, 300, 1000, 3000)),
         "The dense learners: accuracy, and then ‖w‖₀.",

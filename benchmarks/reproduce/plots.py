@@ -15,6 +15,7 @@ Panels = Mapping[str, Mapping[str, Curve]]
 
 # A learner keeps its colour and marker from plot to plot.
 _STYLES = {
+    "auto": ("darkgreen", "8"),
     "SALC": ("C3", "o"),
     "TrunGrad": ("C0", "s"),
     "FOBOS": ("C2", "^"),

@@ -52,7 +52,7 @@ def test_the_readme(tmp_path):
     assert prediction.pop("probabilities") == pytest.approx(shown.pop("probabilities"), abs=1e-4)
     assert prediction == pytest.approx(shown, abs=1e-4)
     assert (feedback["was_correct"], stats["labels"]) == (True, 2)
-    assert float(printed) == 2 / 3
+    assert float(printed) == 1 / 3  # it has had no ham yet
 
 
 def test_the_library_examples():

@@ -65,7 +65,9 @@ def test_replay_names_a_missing_model(run, name):
 
 
 def test_models_and_stats_print_tables_or_json(run, client, name):
-    spec = client.create_model(name, {"classes": ["ham", "[/bold]\x1b[2J"]})
+    spec = client.create_model(
+        name, {"learner": {"kind": "salc"}, "classes": ["ham", "[/bold]\x1b[2J"]}
+    )
     client.feedback(name, text="x", label="ham")
     stats = client.stats(name)
     assert spec in json.loads(run("models", "--json").stdout)["models"]
@@ -74,6 +76,12 @@ def test_models_and_stats_print_tables_or_json(run, client, name):
     assert "salc eta=0.01" in run("models").stdout
     assert re.search(rf"{name} +1 +100.0%", run("stats").stdout)
     assert "recall for [/bold]\\x1b[2J" in run("stats", name).stdout
+
+
+def test_stats_list_each_of_many_classes(run, client, name):
+    client.create_model(name, {"classes": ["a", "[red]b", "c"]})
+    client.feedback_batch(name, [{"text": "x", "label": "[red]b"}] * 2)
+    assert re.search(r"\[red\]b +2 +100.0% +50.0%", run("stats", name).stdout)
 
 
 def test_tables_print_in_any_locale(sqlite_server, client, name):
@@ -133,7 +141,8 @@ def test_the_demo_shows_accuracy_fall_and_recover(tmp_path):
     (bars, _, with_ddm, _, drifts), plain = rows["salc-ddm"], rows["salc"][2]
     assert bars[10] < "▄" < min(bars[9], bars[13])
     assert float(with_ddm[:-1]) > float(plain[:-1]) + 5
-    assert drifts == "2"
+    assert drifts == rows["auto"][4] == "2"
+    assert float(rows["auto"][2][:-1]) > float(with_ddm[:-1])
 
 
 def test_the_demo_names_a_port_in_use():
