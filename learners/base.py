@@ -109,12 +109,15 @@ class Learner(ABC):
         return self
 
     def converted(self, convert: Callable[["Learner"], "Learner"]) -> "Learner":
-        """The same wrappers, around what `convert` makes of each learner inside them."""
+        """The same wrappers, around what `convert` makes of the core. Detectors start anew."""
         return convert(self)
 
     def as_seen(self, rows: Rows) -> Rows:
         """The rows as they reach the core."""
         return rows
+
+    def set_wary(self, is_wary: bool) -> None:  # noqa: B027
+        """Say whether labels are coming in a burst. Only a learner that `fears_bursts` cares."""
 
     def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
         return np.logical_xor(scores > 0, labels > 0)
@@ -175,6 +178,9 @@ class Wrapper(Learner):
     def as_seen(self, rows: Rows) -> Rows:
         return self._main.as_seen(rows)
 
+    def set_wary(self, is_wary: bool) -> None:
+        self._main.set_wary(is_wary)
+
     def weight_table(self) -> WeightTable:
         return self._main.weight_table()
 
@@ -191,6 +197,7 @@ class Algorithm(Learner):
 
     scores_are_log_odds: ClassVar[bool] = False
     reports_drift: ClassVar[bool] = False
+    fears_bursts: ClassVar[bool] = False
     takes_row_weights: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

@@ -6,8 +6,6 @@ sign has its own slope, because a model without an intercept often leans one way
 the log loss by online Newton steps, and stay positive, so the likelier class is the predicted one.
 """
 
-import math
-
 import numpy as np
 
 from learners.arithmetic import exp, log, sigmoid
@@ -15,18 +13,19 @@ from learners.arrays import Floats, Record, State, new_record, record_state, str
 from learners.jit import inline, kernel
 
 _MEMORY = 150  # labels
-MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
+_MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
 LEAST_SLOPE = 1e-3
-_LEAST_TRUST = 0.01
+_MOST_TRUST = 4.6  # as a log-odds: 99 to 1
+_LEAST_CHANCE = 1e-15
 _JUST_OVER_HALF = float(np.nextafter(0.5, 1))
 
-SCALE = struct(count=np.int64, log_typical=np.float64)
-_TRUST = struct(own=np.float64)
+_SCALE = struct(count=np.int64, log_typical=np.float64)
+_TRUST = struct(log_odds=np.float64)
 
 
 class Calibrator:
     def __init__(self) -> None:
-        self._scale = new_record(SCALE)
+        self._scale = new_record(_SCALE)
         # For negative scores, then for positive ones.
         self._slopes = np.ones(2)
         self._curvatures = np.ones(2)
@@ -38,7 +37,10 @@ class Calibrator:
         return probabilities
 
     def learn(self, scores: Floats, labels: Floats) -> Floats:
-        """Learn from scores that were given before their labels. Returns their probabilities."""
+        """Learn from scores that were given before their labels. Returns their probabilities.
+
+        A label's magnitude is its effective weight.
+        """
         probabilities = np.empty_like(scores)
         _learn(self._scale, self._slopes, self._curvatures, scores, labels, probabilities)
         return probabilities
@@ -51,7 +53,7 @@ class Calibrator:
         }
 
     def restore(self, state: State) -> None:
-        self._scale = new_record(SCALE, **state["scale"])
+        self._scale = new_record(_SCALE, **state["scale"])
         self._slopes[:] = state["slopes"]
         self._curvatures[:] = state["curvatures"]
 
@@ -65,7 +67,7 @@ class LogOddsCalibrator(Calibrator):
 
     def __init__(self) -> None:
         super().__init__()
-        self._trust = new_record(_TRUST, own=1 - _LEAST_TRUST)
+        self._trust = new_record(_TRUST, log_odds=_MOST_TRUST)
 
     def probabilities(self, scores: Floats) -> Floats:
         probabilities = super().probabilities(scores)
@@ -88,8 +90,8 @@ class LogOddsCalibrator(Calibrator):
 @inline
 def evidence(scale: Record, size: float) -> float:
     """ln(1 + 4·size/typical), for a size above 0."""
-    relative = exp(min(log(size) - scale.log_typical, MOST_EVIDENCE)) if scale.count else 1.0
-    return min(log(1 + 4 * relative), MOST_EVIDENCE)
+    relative = exp(min(log(size) - scale.log_typical, _MOST_EVIDENCE)) if scale.count else 1.0
+    return min(log(1 + 4 * relative), _MOST_EVIDENCE)
 
 
 @inline
@@ -97,7 +99,7 @@ def track_scale(scale: Record, size: float) -> None:
     scale.count = min(scale.count + 1, _MEMORY)
     shift = log(size) - scale.log_typical
     if scale.count > 1:
-        shift = min(max(shift, -MOST_EVIDENCE), MOST_EVIDENCE)
+        shift = min(max(shift, -_MOST_EVIDENCE), _MOST_EVIDENCE)
     scale.log_typical += shift / scale.count
 
 
@@ -113,13 +115,15 @@ def _probability(scale: Record, slopes: Floats, score: float) -> float:
 def _weigh_in(trust: Record, scores: Floats, labels: Floats, probabilities: Floats) -> None:
     """Turn the fitted probabilities into the mixed ones, and learn from any labels."""
     for i, score in enumerate(scores):
-        own = sigmoid(score)
-        mixed = probabilities[i] + trust.own * (own - probabilities[i])
+        own, fitted = sigmoid(score), probabilities[i]
+        mixed = fitted + sigmoid(trust.log_odds) * (own - fitted)
         probabilities[i] = max(mixed, _JUST_OVER_HALF) if score > 0 else mixed
         if len(labels):
-            ratio = own / mixed if labels[i] > 0 else (1 - own) / (1 - mixed)
-            if ratio < math.inf:  # and so not 0/0
-                trust.own = min(max(trust.own * ratio, _LEAST_TRUST), 1 - _LEAST_TRUST)
+            owns, fitteds = (own, fitted) if labels[i] > 0 else (1 - own, 1 - fitted)
+            gain = log(max(owns, _LEAST_CHANCE) / max(fitteds, _LEAST_CHANCE))
+            trust.log_odds = min(
+                max(trust.log_odds + abs(labels[i]) * gain, -_MOST_TRUST), _MOST_TRUST
+            )
 
 
 @kernel
@@ -140,9 +144,9 @@ def _learn(
     for i, score in enumerate(scores):
         probabilities[i] = _probability(scale, slopes, score)
         if score != 0:
-            side, e = int(score > 0), evidence(scale, abs(score))
+            side, c, e = int(score > 0), abs(labels[i]), evidence(scale, abs(score))
             right = sigmoid(slopes[side] * e)
-            curvatures[side] += (1 - curvatures[side]) / _MEMORY + right * (1 - right) * e * e
-            gradient = (right - ((score > 0) == (labels[i] > 0))) * e
+            curvatures[side] += c * ((1 - curvatures[side]) / _MEMORY + right * (1 - right) * e * e)
+            gradient = c * (right - ((score > 0) == (labels[i] > 0))) * e
             slopes[side] = max(slopes[side] - gradient / curvatures[side], LEAST_SLOPE)
             track_scale(scale, abs(score))

@@ -34,12 +34,18 @@ class OneVsRest(Learner):
         both._signs[1 - positive] = -1
         return both
 
-    def resized(self, classes: int, max_weights: int) -> Self:
-        added = classes - len(self._members)
-        self._members += [self._members[0].fresh() for _ in range(added)]
-        self._signs = np.append(self._signs, np.ones(added))
-        self.limit_weights(max_weights)
+    def with_classes(self, classes: int, blanks: Rows) -> Self:
+        """New members learn that `blanks` are not theirs, or they would claim every row."""
+        for _ in range(classes - len(self._members)):
+            self._members.append(self._members[0].fresh())
+            self._members[-1].learn_rows(blanks, np.full(len(blanks), -1.0))
+            self._signs = np.append(self._signs, 1)
+        self.limit_weights(self._max_weights)
         return self
+
+    def set_wary(self, is_wary: bool) -> None:
+        for member in self._members:
+            member.set_wary(is_wary)
 
     def scores_of(self, index: int, rows: Rows) -> Floats:
         scores: Floats = self._signs[index] * self._members[index].score_rows(rows)

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from learners.arithmetic import exp
 from learners.arrays import Floats, Integers, Record, State, new_record, record_state, struct
-from learners.calibration import LEAST_SLOPE, MOST_EVIDENCE, evidence, track_scale
+from learners.calibration import LEAST_SLOPE, evidence, track_scale
 from learners.jit import inline, kernel
 
 _MEMORY = 1000  # labels
 _LARGEST_GAP = 20.0
 
+# The last two are the calibrator's scale.
 _FIT = struct(slope=np.float64, curvature=np.float64, count=np.int64, log_typical=np.float64)
 
 
@@ -31,91 +32,98 @@ class _Model(NamedTuple):
     fit: Record
     of_log_odds: bool
     is_retired: NDArray[np.bool_]
-    is_taught: NDArray[np.bool_]  # until a class has had a label, it is the least likely
+    label_counts: Integers  # until a class has had a label, it is not the answer
 
 
 class Softmax:
     def __init__(self, is_retired: list[bool], *, of_log_odds: bool) -> None:
         fit, retired = new_record(_FIT, slope=1, curvature=1), np.array(is_retired)
-        self._model = _Model(fit, of_log_odds, retired, np.zeros_like(retired))
+        self._model = _Model(fit, of_log_odds, retired, np.zeros(len(retired), np.int64))
 
-    def set_classes(self, is_retired: list[bool], is_taught: list[bool]) -> None:
+    def set_classes(self, is_retired: list[bool], label_counts: list[int]) -> None:
         self._model = self._model._replace(
-            is_retired=np.array(is_retired), is_taught=np.array(is_taught)
+            is_retired=np.array(is_retired), label_counts=np.array(label_counts)
         )
 
     def choose(self, scores: Floats) -> Choices:
-        return self.learn(scores, np.zeros(0, np.int64))
+        return self.learn(scores, np.zeros(0, np.int64), np.zeros(0))
 
-    def learn(self, scores: Floats, labels: Integers) -> Choices:
-        """Returns each row's choice from before its label."""
+    def learn(self, scores: Floats, labels: Integers, weights: Floats) -> Choices:
+        """Returns each row's choice from before its label. The weights are effective ones."""
         choices = Choices(np.empty(len(scores), np.int64), np.empty(scores.shape))
-        _run(self._model, scores, labels, np.empty(scores.shape[1]), choices)
+        _run(self._model, scores, labels, weights, np.empty(scores.shape[1]), choices)
         return choices
 
     def state(self) -> State:
-        return record_state(self._model.fit) | {"is_taught": self._model.is_taught.tolist()}
+        return record_state(self._model.fit) | {"label_counts": self._model.label_counts.copy()}
 
     def restore(self, state: State) -> None:
-        self._model.is_taught[:] = state["is_taught"]
+        self._model.label_counts[:] = state["label_counts"]
         for name in _FIT.names or ():
             self._model.fit[name] = state[name]
 
 
 @kernel
 def _run(
-    model: _Model, scores: Floats, labels: Integers, distances: Floats, choices: Choices
+    model: _Model,
+    scores: Floats,
+    labels: Integers,
+    weights: Floats,
+    distances: Floats,
+    choices: Choices,
 ) -> None:
     for t in range(len(scores)):
         best = choices.answers[t] = _best(model, scores[t])
-        chances, total, runner_up = choices.probabilities[t], 0.0, math.inf
-        for k in range(len(chances)):
-            gap = scores[t, best] - scores[t, k]
-            if not model.is_taught[k]:
-                gap = math.inf if model.is_taught[best] else 0.0
-            distances[k] = _distance(model, gap)
-            chances[k] = 0.0 if model.is_retired[k] else exp(-model.fit.slope * distances[k])
-            total += chances[k]
-            if gap > 0:
-                runner_up = min(runner_up, gap)
-        for k in range(len(chances)):
-            chances[k] /= total
-
+        runner_up = _spread(model, scores[t], best, distances, choices.probabilities[t])
         if len(labels):
-            if model.is_taught[labels[t]] and not model.is_retired[labels[t]]:
-                _fit_slope(model.fit, chances, distances, labels[t])
+            label = labels[t]
+            if model.label_counts[label] and not model.is_retired[label]:
+                _fit_slope(model.fit, choices.probabilities[t], distances, label, weights[t])
             if runner_up < math.inf:
                 track_scale(model.fit, runner_up)
-            model.is_taught[labels[t]] = True
+            model.label_counts[label] += 1
 
 
 @inline
 def _best(model: _Model, scores: Floats) -> int:
     best = -1
     for k in range(len(scores)):
-        if model.is_retired[k]:
-            continue
-        is_better = not model.is_taught[best] or scores[k] > scores[best]
-        if best < 0 or (is_better and model.is_taught[k]):
+        is_better = not model.label_counts[best] or scores[k] > scores[best]
+        if not model.is_retired[k] and (best < 0 or (is_better and model.label_counts[k] > 0)):
             best = k
     return best
 
 
 @inline
-def _distance(model: _Model, gap: float) -> float:
-    if gap <= 0:
-        return 0.0
-    if model.of_log_odds:
-        return min(gap, _LARGEST_GAP)
-    return evidence(model.fit, gap) if gap < math.inf else MOST_EVIDENCE
+def _spread(model: _Model, scores: Floats, best: int, distances: Floats, chances: Floats) -> float:
+    """Set the distances and the chances. Returns the least gap above 0."""
+    labels, total, runner_up = 0, 0.0, math.inf
+    for count in model.label_counts:
+        labels += count
+    for k in range(len(scores)):
+        gap, distances[k] = scores[best] - scores[k], 0.0
+        if not model.label_counts[k]:
+            chances[k] = 1 / (1 + labels)  # Laplace's rule
+        else:
+            if gap > 0:
+                runner_up = min(runner_up, gap)
+                distances[k] = (
+                    min(gap, _LARGEST_GAP) if model.of_log_odds else evidence(model.fit, gap)
+                )
+            chances[k] = exp(-model.fit.slope * distances[k])
+        chances[k] *= not model.is_retired[k]
+        total += chances[k]
+    for k in range(len(scores)):
+        chances[k] /= total
+    return runner_up
 
 
 @inline
-def _fit_slope(fit: Record, chances: Floats, distances: Floats, label: int) -> None:
+def _fit_slope(fit: Record, chances: Floats, distances: Floats, label: int, c: float) -> None:
     mean = square = 0.0
     for k in range(len(chances)):
         mean += chances[k] * distances[k]
         square += chances[k] * distances[k] * distances[k]
-    fit.curvature += (1 - fit.curvature) / _MEMORY + square - mean * mean
-    step = (distances[label] - mean) / fit.curvature
+    fit.curvature += c * ((1 - fit.curvature) / _MEMORY + square - mean * mean)
+    step = c * (distances[label] - mean) / fit.curvature
     fit.slope = max(fit.slope - min(step, fit.slope / 2), LEAST_SLOPE)

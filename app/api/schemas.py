@@ -61,14 +61,14 @@ class InstanceToPredict(Instance):
 
 class InstanceToLearn(Instance):
     label: LabelValue
-    weight: RowWeight = Field(1.0, description="How much the label counts in learning.")
+    weight: RowWeight | None = Field(None, description="How much it counts in learning, if not 1.")
 
     def as_item(self, style: Style = PLAIN) -> FeedbackItem:
         has_instance = self.features is not None or self.text is not None
         if not has_instance and self.id is None:
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
         row = featurize(self.features, self.text, style) if has_instance else None
-        return FeedbackItem(self.checked_id(), row, self.label, self.weight)
+        return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0)
 
 
 class PredictRequest(InstanceToPredict):

@@ -26,6 +26,7 @@ Answer = TypeVar("Answer")
 
 # What an item costs beside its instance, in the bytes of an instance that would cost as much.
 _ITEM_BYTES = 200
+_EXPLANATION_BYTES = 3000
 
 
 class PredictItem(NamedTuple):
@@ -91,6 +92,7 @@ def _decide(model: Model, items: Sequence[PredictItem]) -> list[_Decided]:
 class PredictCall(Call[Prediction]):
     def __init__(self, name: str, items: Sequence[PredictItem], style: Style) -> None:
         super().__init__(name, [item.row for item in items], style)
+        self.nbytes += _EXPLANATION_BYTES * sum(item.explain for item in items)
         self._items = [
             item._replace(id=secrets.token_hex(16)) if item.remember and item.id is None else item
             for item in items

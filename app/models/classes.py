@@ -39,14 +39,19 @@ class Classes:
         >>> [Classes([-1, 1]).index(label) for label in (0, False, "0", -1, 1.0, "True")]
         [0, 0, 0, 0, 1, 1]
         """
-        index = self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
-        if index is None:
+        if (index := self._find(label)) is None:
             raise InvalidInput(f"The label {quoted(label)} is not one of the classes {self}.")
         return index
 
     def index_of_key(self, key: str) -> int:
         """Of a class that can only be written as a string, as in a URL."""
         return self.keys.index(key) if key in self.keys else self.index(key)
+
+    def __contains__(self, label: Spelling) -> bool:
+        return self._find(label) is not None
+
+    def _find(self, label: Spelling) -> int | None:
+        return self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
 
     def __str__(self) -> str:
         return f"[{', '.join(map(as_json, self.values))}]"

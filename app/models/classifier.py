@@ -1,19 +1,35 @@
 """From a learner's scores to a model's classes: answers, probabilities and weights by class."""
 
 from abc import ABC, abstractmethod
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.models.spec import Spec
 from learners import Learner
-from learners.arrays import Floats, Integers, State
+from learners.arrays import Floats, Integers, State, record_state
 from learners.base import Trace
+from learners.bursts import Bursts
 from learners.calibration import Calibrator, LogOddsCalibrator
 from learners.one_vs_rest import OneVsRest
+from learners.row_weights import effective_weights, new_moments
 from learners.rows import Rows
 from learners.softmax import Softmax
 from learners.table import WeightTable
+
+# A label is late if so many others were learned since its prediction.
+LATE = 10
+
+_BLANKS_FOR_A_NEW_CLASS = 200
+_BURST_EVIDENCE = 1e-3  # or the calibrator, too, would follow the run
+
+
+class Labels(NamedTuple):
+    classes: Integers
+    weights: Floats
+    is_late: NDArray[np.bool_]
 
 
 class Verdict(NamedTuple):
@@ -30,6 +46,8 @@ class Classifier(ABC):
     def __init__(self, spec: Spec, learner: Learner) -> None:
         self._spec = spec
         self.learner = learner
+        self._moments = new_moments()
+        self._bursts = Bursts(len(spec.classes))
 
     @staticmethod
     def of(spec: Spec) -> "Classifier":
@@ -39,16 +57,37 @@ class Classifier(ABC):
     @abstractmethod
     def decide(self, rows: Rows) -> list[Verdict]: ...
 
-    @abstractmethod
-    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
+    def learn(self, rows: Rows, labels: Labels) -> tuple[list[Verdict], Trace]:
         """Returns the verdict on each row from just before it was learned."""
+        classes, weights, is_late = labels
+        evidence = effective_weights(self._moments, weights)
+        if not self._spec.algorithm.fears_bursts:
+            return self._learn(rows, classes, weights, evidence)
+
+        is_burst = self._bursts.observe(classes, is_late)
+        evidence[is_burst] *= _BURST_EVIDENCE
+        verdicts, traces = [], []
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(is_burst)) + 1, len(rows)]):
+            self.learner.set_wary(bool(is_burst[start]))
+            part, own_rows = slice(start, stop), rows.between(start, stop)
+            own, trace = self._learn(own_rows, classes[part], weights[part], evidence[part])
+            verdicts += own
+            traces.append(trace)
+        self.learner.set_wary(self._bursts.is_burst)
+        return verdicts, Trace.joined(traces)
+
+    @abstractmethod
+    def _learn(
+        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
+    ) -> tuple[list[Verdict], Trace]:
+        """The learner gets the weights, and the calibrator the evidence."""
 
     @abstractmethod
     def weight_table(self, class_index: int) -> WeightTable:
         """The weights that speak for a class."""
 
     @abstractmethod
-    def changed_to(self, spec: Spec, is_taught: list[bool]) -> "Classifier":
+    def changed_to(self, spec: Spec, label_counts: list[int]) -> "Classifier":
         """This one or its successor, with all that it has learned."""
 
     @abstractmethod
@@ -64,11 +103,20 @@ class Classifier(ABC):
         return {name: term for name, term in largest.items() if term}
 
     def state(self) -> State:
-        return {"learner": self.learner.state(), "calibrator": self._calibrator.state()}
+        return {
+            "learner": self.learner.state(),
+            "calibrator": self._calibrator.state(),
+            "moments": record_state(self._moments),
+            "bursts": self._bursts.state(),
+        }
 
     def restore(self, state: State) -> None:
         self.learner.restore(state["learner"])
         self._calibrator.restore(state["calibrator"])
+        if "bursts" in state:  # early snapshots have neither
+            self._moments = new_moments(**state["moments"])
+            self._bursts.restore(state["bursts"])
+            self.learner.set_wary(self._bursts.is_burst)
 
 
 class TwoClasses(Classifier):
@@ -85,16 +133,19 @@ class TwoClasses(Classifier):
         scores = self.learner.score_rows(rows)
         return self._verdicts(scores, self._calibrator.probabilities(scores))
 
-    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
-        signed = np.where(labels == self._positive, weights, -weights)
-        trace = self.learner.learn_rows(rows, signed)
-        return self._verdicts(trace.scores, self._calibrator.learn(trace.scores, signed)), trace
+    def _learn(
+        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
+    ) -> tuple[list[Verdict], Trace]:
+        signs = np.where(classes == self._positive, 1.0, -1.0)
+        trace = self.learner.learn_rows(rows, signs * weights)
+        chances = self._calibrator.learn(trace.scores, signs * evidence)
+        return self._verdicts(trace.scores, chances), trace
 
     def weight_table(self, class_index: int) -> WeightTable:
         table = self.learner.weight_table()
         return table if class_index == self._positive else table._replace(scale=-table.scale)
 
-    def changed_to(self, spec: Spec, is_taught: list[bool]) -> Classifier:
+    def changed_to(self, spec: Spec, label_counts: list[int]) -> Classifier:
         if len(spec.classes) == 2:
             self._spec = spec
             self.learner.limit_weights(spec.max_weights)
@@ -102,7 +153,9 @@ class TwoClasses(Classifier):
         learner = self.learner.converted(
             lambda core: OneVsRest.of_two(core, self._positive, spec.max_weights)
         )
-        return ManyClasses(spec, learner).changed_to(spec, is_taught)
+        successor = ManyClasses(self._spec, learner)
+        successor._moments, successor._bursts = self._moments, self._bursts
+        return successor.changed_to(spec, label_counts)
 
     def _score(self, seen: Rows, answer: int) -> Floats:
         return self.learner.core().score_rows(seen)
@@ -130,20 +183,27 @@ class ManyClasses(Classifier):
         scores = self.learner.score_rows(rows)
         return self._verdicts(scores, *self._calibrator.choose(scores))
 
-    def learn(self, rows: Rows, labels: Integers, weights: Floats) -> tuple[list[Verdict], Trace]:
-        signs = np.where(labels[:, None] == np.arange(len(self._is_retired)), 1.0, -1.0)
+    def _learn(
+        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
+    ) -> tuple[list[Verdict], Trace]:
+        signs = np.where(classes[:, None] == np.arange(len(self._is_retired)), 1.0, -1.0)
         trace = self.learner.learn_rows(rows, signs * weights[:, None])
-        return self._verdicts(trace.scores, *self._calibrator.learn(trace.scores, labels)), trace
+        choices = self._calibrator.learn(trace.scores, classes, evidence)
+        return self._verdicts(trace.scores, *choices), trace
 
     def weight_table(self, class_index: int) -> WeightTable:
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
 
-    def changed_to(self, spec: Spec, is_taught: list[bool]) -> Classifier:
+    def changed_to(self, spec: Spec, label_counts: list[int]) -> Classifier:
+        if added := len(spec.classes) - len(self._spec.classes):
+            blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
+            self.learner.converted(
+                lambda core: cast(OneVsRest, core).with_classes(len(spec.classes), blanks)
+            )
+            self.learner.set_wary(self._bursts.is_burst)
+            self._bursts.add_classes(added)
         self._spec, self._is_retired = spec, spec.retirements()
-        self._calibrator.set_classes(self._is_retired, is_taught)
-        self.learner.converted(
-            lambda core: cast(OneVsRest, core).resized(len(spec.classes), spec.max_weights)
-        )
+        self._calibrator.set_classes(self._is_retired, label_counts)
         self.learner.limit_weights(spec.max_weights)
         return self
 

@@ -62,7 +62,7 @@ class CommitQueue:
     async def _serve(self, group: list[AnyCall], model: Model) -> None:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
-            spec, size = model.spec, model.vectors * sum(call.nbytes for call in calls)
+            spec, size = model.spec, model.work_on(sum(call.nbytes for call in calls))
             plans, refusals = await offload(size, _plan, model, calls)
             writes = [write for own in plans.values() for write in own]
             try:

@@ -60,7 +60,7 @@ class _Flattened:
             elif isinstance(value, dict):
                 self.add_object(f"{_checked_name(name)}.", value, depth + 1)
             elif isinstance(value, list):
-                self._add_list(_checked_name(name), value)
+                self._add_list(_checked_name(name), value, depth)
             else:
                 self._add_null(name)
 
@@ -74,7 +74,7 @@ class _Flattened:
             else:
                 raise InvalidInput(
                     f"Feature {quoted(f'{path}{index}')} is not a number. An array holds only "
-                    "numbers or, as the value of a named feature, only strings."
+                    "numbers or, as the value of a named feature, only strings or only objects."
                 )
 
     def add_text(self, text: Any) -> None:
@@ -97,12 +97,16 @@ class _Flattened:
             self._check_size(len(counts), len(counts) * len(prefix))
             self.values.update({prefix + word: count for word, count in counts.items()})
 
-    def _add_list(self, name: str, values: list[Any]) -> None:
+    def _add_list(self, name: str, values: list[Any], depth: int) -> None:
         if all(isinstance(value, str | None) for value in values):
             self._check_size(len(values), len(values) * len(name))
             for category in dict.fromkeys(values):
                 if category is not None:
                     self._add(f"{name}={category}", 1)
+        elif all(isinstance(value, dict) for value in values):
+            self._check_size(len(values), len(values) * len(name))
+            for members in values:
+                self.add_object(f"{name}.", members, depth + 1)
         else:
             self.add_vector(f"{name}.", values)
 

@@ -12,7 +12,7 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput
 from app.models.answers import Baselines, Contribution, DriftName, DriftStats, Explanation, Stats
 from app.models.classes import Classes
-from app.models.classifier import Classifier
+from app.models.classifier import LATE, Classifier, Labels
 from app.models.records import Event, Labelled, SavedState, Served, StoredSpec, unseal
 from app.models.spec import Spec
 from app.models.window import window_stats
@@ -29,6 +29,9 @@ _DRIFT_NAMES: tuple[DriftName, ...] = ("stable", "warning", "drift")
 # The Python objects of a loaded model, beside its arrays.
 _FIXED_BYTES = 16_000
 
+# What a call of a kernel costs, in the bytes of rows that would cost as much.
+_CALL_BYTES = 2000
+
 _FEATURES_EXPLAINED = 10
 
 
@@ -38,6 +41,10 @@ class Example(NamedTuple):
     label: int
     weight: float
     served: Served | None
+
+    @property
+    def is_late(self) -> bool:
+        return self.served is not None and self.position - self.served.revision > LATE
 
 
 class Lesson(NamedTuple):
@@ -121,18 +128,21 @@ class Model:
         return _DRIFT_NAMES[self.tally.drift_state] if self.spec.detector else None
 
     @property
-    def vectors(self) -> int:
-        """How many times over a row costs what it would with two classes."""
+    def _vectors(self) -> int:
         return 1 if len(self.spec.classes) == 2 else len(self.spec.classes)
+
+    def work_on(self, nbytes: int) -> int:
+        """The work of scoring or learning so many bytes of rows, as an amount of data."""
+        return self._vectors * (_CALL_BYTES + nbytes)
 
     @property
     def stats_bytes(self) -> int:
         """The work of `stats`, as an amount of data."""
-        return 8 * (min(self.spec.window, self._metrics.labels) + 10 * self.vectors**2)
+        return 8 * (min(self.spec.window, self._metrics.labels) + 10 * self._vectors**2)
 
     @property
     def nbytes(self) -> int:
-        return self.vectors * _FIXED_BYTES + self.learner.footprint().nbytes + self._metrics.nbytes
+        return self._vectors * _FIXED_BYTES + self.learner.footprint().nbytes + self._metrics.nbytes
 
     def stats(self, name: str) -> Stats:
         """All but the counts of predictions, which only the store knows."""
@@ -203,7 +213,8 @@ class Model:
         labels = np.array([example.label for example in examples])
         by_class = np.array([self.spec.class_weights.get(key, 1.0) for key in self.classes.keys])
         weights = by_class[labels] * [example.weight for example in examples]
-        verdicts, trace = self._classifier.learn(rows, labels, weights)
+        is_late = np.array([example.is_late for example in examples])
+        verdicts, trace = self._classifier.learn(rows, Labels(labels, weights, is_late))
 
         lessons = {}
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
@@ -221,8 +232,7 @@ class Model:
     def _configure(self, spec: Spec) -> None:
         self.spec, self.classes = spec, Classes(spec.classes)
         self._metrics.resize(len(spec.classes), spec.window)
-        is_taught = [count > 0 for count in self._metrics.label_counts]
-        self._classifier = self._classifier.changed_to(spec, is_taught)
+        self._classifier = self._classifier.changed_to(spec, self._metrics.label_counts)
 
 
 def size_of(entries: Sequence[Entry]) -> int:

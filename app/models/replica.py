@@ -128,7 +128,7 @@ class Replica:
                 size += model.nbytes  # a lower cap passes over the weights
             if model.learner.has_long_rounds:
                 return await asyncio.to_thread(model.apply, entries, events)
-            return await offload(size * model.vectors, model.apply, entries, events)
+            return await offload(model.work_on(size), model.apply, entries, events)
         except Exception:
             self.model = None  # it may be half changed
             raise

@@ -34,6 +34,13 @@ ClassValue = Annotated[Class, PlainValidator(_as_class, json_schema_input_type=C
 RowWeight = Annotated[float, Field(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)]
 
 
+def _one_of(classes: Classes, field: str, spelling: Class) -> Class:
+    try:
+        return classes.values[classes.index(spelling)]
+    except InvalidInput as error:
+        raise ValueError(f"'{field}': {error}") from None
+
+
 def _count(default: int, most: int, description: str) -> Any:
     return Field(default, ge=1, le=most, description=description)
 
@@ -47,10 +54,12 @@ class LiveSettings(Schema):
         description="Two or more strings, integers or booleans. A change can only add to them.",
     )
     retired_classes: list[ClassValue] = Field(
-        [], description="Classes that are never predicted. Their labels are still learned."
+        [],
+        max_length=limits.CLASSES,
+        description="Classes that are never predicted. Their labels are still learned.",
     )
     class_weights: dict[str, RowWeight] = Field(
-        {}, description="By class: multiplies the weight of its labels."
+        {}, max_length=limits.CLASSES, description="By class: multiplies the weight of its labels."
     )
     probability_threshold: float | None = Field(
         None, ge=0, le=1, description="Of two classes: predict the positive one from this up."
@@ -100,9 +109,10 @@ class Spec(LiveSettings):
         if "preprocess" not in self.model_fields_set and self.learner.kind != "auto":
             self.preprocess = "none"
         self._check_classes()
-        self._resolve_positive_class()
-        self._resolve_retired_classes()
-        self._resolve_class_weights()
+        classes = Classes(self.classes)
+        self._resolve_positive_class(classes)
+        self._resolve_retired_classes(classes)
+        self._resolve_class_weights(classes)
         return self
 
     def _check_classes(self) -> None:
@@ -110,26 +120,25 @@ class Spec(LiveSettings):
         count = len(self.classes)
         if not count == len({*self.classes}) == len({*map(as_key, self.classes)}) >= 2:
             raise ValueError("'classes' must list two or more different classes")
-        if 2 < count > self.max_weights:
+        if count > max(self.max_weights, 2):
             raise ValueError(f"'max_weights' must be at least {count}, since the classes share it")
 
-    def _resolve_positive_class(self) -> None:
+    def _resolve_positive_class(self, classes: Classes) -> None:
         if len(self.classes) == 2:
             positive = self.classes[1] if self.positive_class is None else self.positive_class
-            self.positive_class = self._class_in("positive_class", positive)
+            self.positive_class = _one_of(classes, "positive_class", positive)
             return
         for field in ("positive_class", "probability_threshold"):
             if getattr(self, field) is not None:
                 raise ValueError(f"'{field}' is for two classes, and must be null with more")
 
-    def _resolve_retired_classes(self) -> None:
-        retired = {self._class_in("retired_classes", value) for value in self.retired_classes}
+    def _resolve_retired_classes(self, classes: Classes) -> None:
+        retired = {_one_of(classes, "retired_classes", value) for value in self.retired_classes}
         self.retired_classes = [value for value in self.classes if value in retired]
         if len(self.classes) - len(retired) < 2:
             raise ValueError("'retired_classes' must leave two classes or more")
 
-    def _resolve_class_weights(self) -> None:
-        classes = Classes(self.classes)
+    def _resolve_class_weights(self, classes: Classes) -> None:
         try:
             weights = {classes.index_of_key(key): w for key, w in self.class_weights.items()}
             for weight in weights.values():
@@ -137,12 +146,6 @@ class Spec(LiveSettings):
         except InvalidInput as error:
             raise ValueError(f"'class_weights': {error}") from None
         self.class_weights = {classes.keys[index]: weights[index] for index in sorted(weights)}
-
-    def _class_in(self, field: str, spelling: Class) -> Class:
-        try:
-            return self.classes[Classes(self.classes).index(spelling)]
-        except InvalidInput as error:
-            raise ValueError(f"'{field}': {error}") from None
 
     def changed(self, changes: LiveSettings) -> "Spec":
         """Classes keep their places, since the log and the waiting predictions number them."""
@@ -152,6 +155,12 @@ class Spec(LiveSettings):
             raise InvalidInput(
                 f"'classes' lacks {quoted(missing[0])}. A class cannot be removed: keep it there, "
                 "and list it in 'retired_classes' too."
+            )
+        # A worker that has not seen this change would take its labels for the other class's.
+        known = Classes(self.classes)
+        if taken := [value for key, value in new.items() if key not in old and value in known]:
+            raise InvalidInput(
+                f"{quoted(taken[0])} cannot be added: it spells one of the classes {known}."
             )
         body["classes"] = list((old | new).values())
         if len(body["classes"]) > 2:

@@ -4,11 +4,10 @@ import asyncio
 
 import numpy as np
 
+from app.models.classifier import Classifier, Labels
 from app.models.spec import Spec
-from learners import Auto, Scaled
-from learners.calibration import LogOddsCalibrator
 from learners.registry import DETECTORS, LEARNERS
-from learners.softmax import Softmax
+from learners.rows import Rows
 
 _warm_kinds: set[str] = set()
 
@@ -17,11 +16,11 @@ def warm_up(*, everything: bool = False) -> None:
     """The default model's kernels. The others would double the time to start, so they can wait."""
     for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
         _exercise(kind)
-    Scaled(Auto()).learn_one({"a": 1}, 1)
-    Scaled(Auto()).score_one({"a": 1})
-    LogOddsCalibrator().learn(np.zeros(1), np.ones(1))
-    LogOddsCalibrator().probabilities(np.zeros(1))
-    Softmax([False] * 3, of_log_odds=True).choose(np.zeros((2, 3)))
+    rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.array([False]))
+    for classes in ([0, 1], [0, 1, 2]):
+        classifier = Classifier.of(Spec.model_validate({"classes": classes}))
+        classifier.learn(rows, labels)
+        classifier.decide(rows)
 
 
 async def warm_up_for(spec: Spec) -> None:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.models.classifier import Classifier
+from app.models.classifier import LATE, Classifier, Labels
 from app.models.features import featurize
 from app.models.spec import Spec
 from benchmarks.compare.streams import Stream
@@ -26,7 +26,8 @@ def run(stream: Stream, **fields: Any) -> Run:
     """`fields` are those of a spec. Without any, this is the default model."""
     spec = Spec.model_validate({"classes": list(range(stream.classes)), **fields})
     packed = [featurize(x.get("features"), x.get("text"), spec.style) for x in stream.instances]
-    classifier, rows, weights = Classifier.of(spec), Rows.from_packed(packed), np.ones(len(packed))
+    classifier, rows = Classifier.of(spec), Rows.from_packed(packed)
+    labels = Labels(stream.labels, np.ones(len(rows)), np.full(len(rows), stream.delay >= LATE))
     if stream.delay:
         verdicts, drifts = [], 0
         for t in range(len(rows)):
@@ -34,10 +35,10 @@ def run(stream: Stream, **fields: Any) -> Run:
             if t >= stream.delay:
                 late = slice(t - stream.delay, t - stream.delay + 1)
                 row = Rows.from_packed(packed[late])
-                _, trace = classifier.learn(row, stream.labels[late], weights[late])
+                _, trace = classifier.learn(row, Labels._make(part[late] for part in labels))
                 drifts += int(trace.drift[0] == DriftState.DRIFT)
     else:
-        verdicts, trace = classifier.learn(rows, stream.labels, weights)
+        verdicts, trace = classifier.learn(rows, labels)
         drifts = int(np.sum(trace.drift == DriftState.DRIFT))
     answers, _, probabilities = map(np.array, zip(*verdicts, strict=True))
     return Run(answers, probabilities, drifts, classifier.learner.nonzero_weights)

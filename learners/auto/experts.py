@@ -51,6 +51,7 @@ class Opinions(NamedTuple):
     variances: Floats
     steps: Floats
     curvatures: Floats
+    scratch: Floats
 
     @classmethod
     def blank(cls) -> "Opinions":
@@ -105,7 +106,7 @@ def consult(experts: Experts, x: Row, clock: float, opinions: Opinions) -> None:
 def learn(experts: Experts, x: Row, label: float, base_rate: float, opinions: Opinions) -> None:
     """After `consult`. The label's sign is the class, and its magnitude the row's weight."""
     y, c = math.copysign(1.0, label), abs(label)
-    _, _, steps, curvatures = opinions
+    _, _, steps, curvatures, _ = opinions
     for e in range(EXPERTS):
         _plan_step(opinions, e, y, c)
     # The naive expert fits each feature alone, as naive Bayes does, and so needs few labels.

@@ -6,12 +6,12 @@ that matters least: |w|·√count as it was when last seen, fading with time.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from learners import vector
-from learners.arrays import Floats, Record, State, grown, struct
+from learners import row_weights, vector
+from learners.arrays import Floats, Record, State, grown, record_state, struct
 from learners.auto import blends, experts, movement, succession
 from learners.auto.blends import Blends
 from learners.auto.experts import EXPERTS, FEATURE, STEADY, Experts, Opinions
@@ -27,11 +27,15 @@ _BASE_RATE_MEMORY = 5000  # labels
 _LEAST_BASE_RATE = 1e-4
 _LEAST_STANDING = 1e-100
 
+# During a burst, when the others and the blends are led astray, the two slowest experts answer.
+_WARY_MIX = np.array([0.4, 0.4, 0, 0, 0, 0, 0, 0])
+
 
 class _Model(NamedTuple):
     experts: Experts
     blends: Blends
     settled_mix: Floats
+    moments: Record
     totals: Record
 
 
@@ -52,6 +56,7 @@ class Auto(SparseLearner):
 
     scores_are_log_odds = True
     reports_drift = True
+    fears_bursts = True
 
     # The clock ticks by 1 for each label while the classes are balanced. It slows when one is
     # rare, since memories must then be longer to hold as much.
@@ -72,16 +77,26 @@ class Auto(SparseLearner):
         self._born_at = np.zeros(EXPERTS)
         self._settled_mix = np.zeros(EXPERTS)
         self._blends = Blends.start()
+        self._moments = row_weights.new_moments()
+        self._is_wary = False
+
+    def set_wary(self, is_wary: bool) -> None:
+        self._is_wary = is_wary
+
+    def fresh(self) -> Self:
+        learner = super().fresh()
+        learner.set_wary(self._is_wary)
+        return learner
 
     def weight_table(self) -> WeightTable:
         weights = np.empty(len(self._weights.vector.raw))
-        _combine(self._experts(), self._blends.mix, weights)
+        _combine(self._experts(), self._mix(), weights)
         slots = weights.nonzero()[0].astype(np.uint32)
         return WeightTable(self._weights.vector.names.names(slots), weights[slots], 1.0)
 
     def score_rows(self, rows: Rows) -> Floats:
         scores = np.empty(len(rows))
-        _score(self._experts(), self._blends.mix, self._weights.find(rows), scores)
+        _score(self._experts(), self._mix(), self._weights.find(rows), scores)
         return scores
 
     def footprint(self) -> Footprint:
@@ -91,12 +106,14 @@ class Auto(SparseLearner):
         features = self._features[self._weights.vector.raw.nonzero()]
         return (
             super().state()
+            | {"moments": record_state(self._moments)}
             | {name: features[name].flatten() for name in FEATURE.names or ()}
             | {name: array.flatten() for name, array in self._small_arrays().items()}
         )
 
     def restore(self, state: State) -> None:
         super().restore(state)
+        self._moments = row_weights.new_moments(**state["moments"])
         self._features = np.zeros(len(self._weights.vector.raw), FEATURE)
         saved = self._features[1 : 1 + self._weights.stored]
         arrays = {name: saved[name] for name in FEATURE.names or ()} | self._small_arrays()
@@ -106,8 +123,23 @@ class Auto(SparseLearner):
     def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
         if len(self._features) < len(w.raw):
             self._features = grown(self._features, len(w.raw))
-        model = _Model(self._experts(), self._blends, self._settled_mix, self._totals)
-        _learn(w, model, batch, labels, self.max_weights, Opinions.blank(), trace)
+        model = _Model(
+            self._experts(), self._blends, self._settled_mix, self._moments, self._totals
+        )
+        _learn(
+            w,
+            model,
+            batch,
+            labels,
+            self.max_weights,
+            self._mix(),
+            self._is_wary,
+            Opinions.blank(),
+            trace,
+        )
+
+    def _mix(self) -> Floats:
+        return _WARY_MIX if self._is_wary else self._blends.mix
 
     def _experts(self) -> Experts:
         return Experts(self._features, self._weights.vector.raw, self._born_at)
@@ -125,20 +157,25 @@ def _learn(
     batch: Batch,
     labels: Floats,
     max_weights: int,
+    answering_mix: Floats,
+    is_wary: bool,
     opinions: Opinions,
     trace: Trace,
 ) -> None:
-    panel, (_, _, _, mix), settled_mix, totals = model
-    for t, label in enumerate(labels):
+    panel, (_, _, _, mix), settled_mix, moments, totals = model
+    for t in range(len(labels)):
         x = row(batch, t)
-        trace.scores[t] = experts.dot(panel, mix, x)
+        trace.scores[t] = experts.dot(panel, answering_mix, x)
+        label = math.copysign(row_weights.effective_weight(moments, abs(labels[t])), labels[t])
         base_rate = _count(totals, label)
-        tick = 4 * base_rate * (1 - base_rate)
+        tick = 4 * base_rate * (1 - base_rate) * row_weights.mean_effective_weight(moments)
 
         experts.consult(panel, x, totals.clock, opinions)
         experts.learn(panel, x, label, base_rate, opinions)
+        if is_wary:
+            totals.moved_at = totals.clock  # and that is no drift
         trace.drift[t] = movement.watch(totals, settled_mix, mix, opinions.scores, label, tick)
-        blends.learn(model.blends, opinions.scores, label, tick, opinions.steps)
+        blends.learn(model.blends, opinions.scores, label, tick, opinions.scratch)
         totals.clock += tick
 
         _truncate(w, model, x, max_weights)

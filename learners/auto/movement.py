@@ -23,9 +23,10 @@ def watch(
     totals: Record, settled: Floats, mix: Floats, scores: Floats, label: float, tick: float
 ) -> int:
     """Before the mix learns the label. Returns a `DriftState`."""
-    loss = _loss(settled, scores, label)
-    totals.gain = max(totals.gain + loss - _loss(mix, scores, label) - _GAIN_HANDICAP * tick, 0.0)
-    totals.harm = max(totals.harm + loss - totals.usual_loss - _HARM_HANDICAP * tick, 0.0)
+    c, loss = abs(label), _loss(settled, scores, label)
+    gain, harm = c * (loss - _loss(mix, scores, label)), c * (loss - totals.usual_loss)
+    totals.gain = max(totals.gain + gain - _GAIN_HANDICAP * tick, 0.0)
+    totals.harm = max(totals.harm + harm - _HARM_HANDICAP * tick, 0.0)
     is_settling = totals.clock < totals.moved_at + _SETTLING_TICKS
     if is_settling:
         totals.gain = totals.harm = 0.0
@@ -33,7 +34,7 @@ def watch(
     evidence = min(totals.gain, totals.harm)
     if evidence < _QUIET:
         memory = _MEMORY / 2 if is_settling else 2 * _MEMORY
-        totals.usual_loss += (loss - totals.usual_loss) * tick / memory
+        totals.usual_loss += harm * tick / memory
         for e in range(EXPERTS):
             settled[e] += (mix[e] - settled[e]) * (1.0 if is_settling else tick / _MEMORY)
     if evidence > _DRIFT:

@@ -37,8 +37,13 @@ class Retraining(Wrapper):
         return self._drifts
 
     def converted(self, convert: Callable[[Learner], Learner]) -> Learner:
-        self._shadow = self._shadow and self._shadow.converted(convert)
+        self._shadow, self._detector = None, self._detector.fresh()
         return super().converted(convert)
+
+    def set_wary(self, is_wary: bool) -> None:
+        self._main.set_wary(is_wary)
+        if self._shadow:
+            self._shadow.set_wary(is_wary)
 
     def score_rows(self, rows: Rows) -> Floats:
         return self._main.score_rows(rows)

@@ -18,6 +18,9 @@ COLUMN = struct(
     damped_mean=np.float64,
     damped_variance=np.float64,
     trend=np.float64,  # by how many deviations values have been running ahead of their mean
+    previous=np.float64,
+    rises=np.float64,  # the share of values above the one before
+    falls=np.float64,
     is_measured=np.float64,  # 1 if it is standardised, 0 if it is taken for a count
 )
 
@@ -29,10 +32,9 @@ _MEASURED_FROM, _MEASURED_UNTIL = 0.3, 0.15
 # Root mean square over geometric mean: 1.9 for a normal variable, 2.5 for an exponential one.
 _HEAVY_TAIL = 3.0
 _LARGEST_Z = 6.0
-# A clock or a counter has a trend of 1 or more. It would pass for an intercept, and then upset
-# every score after a gap in time, so it is faded out.
-_FADED_FROM, _FADED_BY = 0.5, 0.8
-_TREND_PRIOR = 30  # values without a trend
+# A rare number is measured too if its values lie so far from 0, which is then not among them.
+_FAR_DEVIATIONS, _FAR_SIZE = 3.0, 20.0
+_PRIOR_VALUES = 30  # without a trend
 
 
 @inline
@@ -40,7 +42,8 @@ def begin(column: Record, now: int) -> None:
     column.since = now
     column.values = column.nonzeros = column.is_measured = 0.0
     column.log_size = column.mean = column.variance = 0.0
-    column.damped_mean = column.damped_variance = column.trend = 0.0
+    column.damped_mean = column.damped_variance = 0.0
+    column.trend = column.previous = column.rises = column.falls = 0.0
 
 
 @inline
@@ -51,24 +54,48 @@ def observe(column: Record, x: float, now: int) -> None:
         _track(column, x)
     elif x != 0:
         _gather_first_three(column, x)
+    column.previous = x
 
     least = _MEASURED_UNTIL if column.is_measured else _MEASURED_FROM
-    is_common = column.nonzeros >= max(least * (now - column.since + 1), _LEAST_VALUES)
-    column.is_measured = is_common and column.variance > 0
+    is_common = column.nonzeros >= least * (now - column.since + 1)
+    is_known = column.nonzeros >= _LEAST_VALUES and column.variance > 0
+    column.is_measured = is_known and (is_common or _is_far_from_zero(column))
+
+
+@inline
+def unit(column: Record) -> float:
+    """Of a count. It is 1 unless its values are large, which would then all look alike."""
+    return max(exp(column.log_size) / 4, 1.0) if column.log_size > 1 else 1.0
 
 
 @inline
 def standardised(column: Record, x: float, now: int) -> float:
+    if _is_clock(column):
+        return 0.0
     mean, variance = column.mean, column.variance
     if math.sqrt(mean * mean + variance) > _HEAVY_TAIL * exp(column.log_size):
         x, mean, variance = _damped(column, x), column.damped_mean, column.damped_variance
     deviation = _deviation(mean, variance)
     half = min(abs(x - mean) / deviation, 100.0) / 2
     z = min(2 * log(half + math.sqrt(half * half + 1)), _LARGEST_Z)  # 2·asinh(z/2)
-    z *= min(max((_FADED_BY - abs(column.trend)) / (_FADED_BY - _FADED_FROM), 0.0), 1.0)
-    # Where it is often absent, that it is there says something too.
-    absence = 1 - column.values / (now - column.since)
+    # A sparse format leaves out zeros, and then it says something that the number is there at all.
+    absence = 0.0 if _is_far_from_zero(column) else 1 - column.values / (now - column.since)
     return float(math.copysign(z, x - mean) + absence * min(max(mean / deviation, -1.0), 1.0))
+
+
+@inline
+def _is_clock(column: Record) -> bool:
+    """A counter, or a Unix time even if out of order.
+
+    It would pass for an intercept, and then upset every score after a gap in time.
+    """
+    is_one_way = 5 * min(column.rises, column.falls) < max(column.rises, column.falls)
+    return bool(abs(column.trend) > 0.5 and (is_one_way or column.mean > 1e9))
+
+
+@inline
+def _is_far_from_zero(column: Record) -> bool:
+    return bool(abs(column.mean) > max(_FAR_DEVIATIONS * math.sqrt(column.variance), _FAR_SIZE))
 
 
 @inline
@@ -94,7 +121,10 @@ def _track(column: Record, x: float) -> None:
         column.log_size += shift / min(column.nonzeros, _MEMORY)
     rate = 1 / min(column.values, _MEMORY)
     ahead = (x - column.mean) / _deviation(column.mean, column.variance)
-    column.trend += (min(max(ahead, -3.0), 3.0) - column.trend) / (1 / rate + _TREND_PRIOR)
+    slow_rate = 1 / (1 / rate + _PRIOR_VALUES)
+    column.trend += slow_rate * (min(max(ahead, -3.0), 3.0) - column.trend)
+    column.rises += slow_rate * ((x > column.previous) - column.rises)
+    column.falls += slow_rate * ((x < column.previous) - column.falls)
     column.mean, column.variance = _moved(column.mean, column.variance, x, rate)
     column.damped_mean, column.damped_variance = _moved(
         column.damped_mean, column.damped_variance, _damped(column, x), rate

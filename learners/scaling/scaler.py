@@ -134,7 +134,7 @@ def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
             numbers += 1
         elif frequencies.raw[slot] != 0:
             idf = 1 - log(1 + vector.weight(frequencies, slot)) / rarest
-            out[k] = _damped_count(x.values[k]) * idf
+            out[k] = _damped_count(x.values[k] / columns.unit(statistics.columns[slot])) * idf
             known += out[k] * out[k]
         else:
             out[k] = _damped_count(x.values[k])

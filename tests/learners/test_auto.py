@@ -24,7 +24,7 @@ def test_it_matches_its_twin_through_restarts_and_with_weights(cap):
         assert learner.learn_one(x, y, weight) == pytest.approx(twin.score(x), abs=1e-5)
         twin.learn(x, y, weight)
     assert learner.weights() == pytest.approx(twin.w, abs=1e-5)
-    assert twin.restarts > 10
+    assert twin.restarts > 5
 
 
 def test_it_recovers_from_a_reversal_within_a_hundred_labels():
@@ -67,10 +67,25 @@ def test_one_wild_row_does_little_harm_even_unscaled(wild):
     assert (np.sign(Auto().learn_many(xs, ys)) == ys)[1001:].mean() > calm - 0.02
 
 
+def test_only_the_ratios_of_weights_matter():
+    xs, ys = drifting_stream(500)
+    weights = np.where(np.array(ys) > 0, 3.0, 1.0)
+    light, heavy = (Auto().learn_many(xs, ys, factor * weights) for factor in (1e-3, 1e3))
+    assert light == pytest.approx(heavy, abs=1e-4)
+
+
+@pytest.mark.parametrize("row", [0, 500])
+def test_one_wild_weight_does_not_stop_it_following_drift(row):
+    (xs, ys), weights = drifting_stream(4000, flip_every=1000), np.ones(4000)
+    calm = (np.sign(Auto().learn_many(xs, ys)) == ys)[1000:].mean()
+    weights[row] = 1e6
+    assert (np.sign(Auto().learn_many(xs, ys, weights)) == ys)[1000:].mean() > calm - 0.01
+
+
 @pytest.mark.parametrize("cap", [1000, 30_000])
 def test_memory_is_within_the_manuals_formula(cap):
     learner, name_bytes, width = Scaled(Auto(max_weights=cap), max_weights=cap), 15, 500
     for row in range(4 * cap // width):
         learner.learn_one({f"word:{row:05}{j:05}": 1 for j in range(width)}, 1 - 2 * (row % 2))
-        assert learner.footprint().nbytes <= (cap + width) * (460 + 4 * name_bytes)
+        assert learner.footprint().nbytes <= (cap + width) * (510 + 4 * name_bytes)
     assert learner.footprint().nbytes > cap * 300

@@ -69,7 +69,9 @@ def test_many_classes_come_near_the_truth(of_log_odds, scale):
     generator = np.random.default_rng(0)
     logits = generator.normal(0, 2, (5000, 5))
     labels = (logits + generator.gumbel(size=logits.shape)).argmax(axis=1)
-    answers, chances = Softmax([False] * 5, of_log_odds=of_log_odds).learn(scale * logits, labels)
+    answers, chances = Softmax([False] * 5, of_log_odds=of_log_odds).learn(
+        scale * logits, labels, np.ones(5000)
+    )
     truth = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     assert (answers == logits.argmax(axis=1))[100:].all()
     assert np.abs(chances - truth)[500:].mean() < (0.01 if of_log_odds else 0.05)

@@ -56,6 +56,22 @@ def test_a_clock_says_nothing_and_so_a_gap_in_time_upsets_nothing(rows):
     assert [scaled(scaler, {"at": time})["at"] for time in (1.6e9, times[-1], 1.8e9)] == [0, 0, 0]
 
 
+def test_a_counter_says_nothing_but_a_drifting_measurement_does():
+    noise = np.random.default_rng(0).normal(size=8000)
+    xs = [{"id": t + 1, "level": 100 + t / 1000 + e} for t, e in enumerate(noise)]
+    assert scaled(scaler_after(xs), {"id": 9000})["id"] == 0
+    ys = np.sign(noise)
+    assert (np.sign(Scaled(Auto()).learn_many(xs, ys)) == ys)[4000:].mean() > 0.95
+
+
+@pytest.mark.parametrize(("low", "high"), [(650, 750), (2000, 50_000)])
+def test_a_large_number_that_is_seldom_there_keeps_its_value(low, high):
+    chance = np.random.default_rng(0)
+    values = chance.normal(700, 50, 300) if low == 650 else chance.lognormal(9, 1.5, 300)
+    scaler = scaler_after([x for value in values for x in [{"n": value}, *[{}] * 9]])
+    assert scaled(scaler, {"n": high})["n"] > scaled(scaler, {"n": low})["n"] + 1
+
+
 def test_a_common_word_stays_a_count():
     scaler = scaler_after([{"word:a": 1 + n % 5, "a": 1 + n % 5} for n in range(100)])
     low = scaled(scaler, {"word:a": 1, "a": 1})

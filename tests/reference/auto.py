@@ -43,7 +43,8 @@ class Auto:
         self.max_weights = max_weights or 100_000
         self.means, self.variances, self.seen_at, self.counts, self.standing = {}, {}, {}, {}, {}
         self.blends, self.born_at = [Blend(1e-6), Blend(1.5e-4)], np.zeros(8)
-        self.clock = self.restarts = self.positives = self.total = 0
+        self.clock = self.restarts = self.positives = self.total = self.rows = self.log_mean = 0
+        self.moments = np.ones(2)
 
     @property
     def mix(self):
@@ -67,11 +68,19 @@ class Auto:
         for j in largest_first(self.standing)[max_weights:]:
             del self.means[j], self.variances[j], self.seen_at[j], self.counts[j], self.standing[j]
 
+    def effective(self, c):
+        self.rows = min(self.rows + 1, 2000)
+        self.log_mean += (math.log(c) - self.log_mean) / self.rows
+        c = min(c / math.exp(self.log_mean), 20 * self.moments[1] / self.moments[0])
+        self.moments += ([c, c * c] - self.moments) / (self.rows + 20)
+        return c * self.moments[0] / self.moments[1]
+
     def learn(self, x, y, c=1):
+        c = self.effective(c)
         self.positives = self.positives * (1 - 1 / 5000) + c * (y > 0)
         self.total = self.total * (1 - 1 / 5000) + c
         rate = (self.positives + 1) / (self.total + 2)
-        tick = 4 * rate * (1 - rate)
+        tick = 4 * rate * (1 - rate) * self.moments[0] ** 2 / self.moments[1]
 
         scores = self.learn_experts(x, y, c, rate)
         for blend in self.blends:

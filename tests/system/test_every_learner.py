@@ -52,6 +52,7 @@ def test_they_are_the_librarys_through_a_snapshot_a_kill_and_a_lowered_cap(store
 def test_the_default_model_resumes_exactly_as_its_classes_change(store_url, tmp_path):
     def stage(classes, seed):
         items = tickets(300, classes, seed=seed)
+        items[60:200] = sorted(items[60:200], key=lambda item: item["label"])  # a burst
         return [item | {"features": {"n": n % 7, "m": None}} for n, item in enumerate(items)]
 
     stages = [

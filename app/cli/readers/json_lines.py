@@ -1,4 +1,4 @@
-"""JSON Lines: on each line an object with `label`, and `text` or `features`, and maybe `id`."""
+"""JSON Lines: on each line an object with `label`, and `text` or `features`, and maybe more."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from app.errors import quoted
 
-_FIELDS = ("label", "text", "features", "id")
+_FIELDS = ("label", "text", "features", "id", "weight")
 _FORM = "JSON Lines has one whole object on each line."
 
 

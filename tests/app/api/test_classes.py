@@ -99,7 +99,26 @@ def test_an_added_class_keeps_what_was_learned_and_is_not_predicted_until_taught
     client.update_model(name, {"classes": TEAMS})
     client.feedback_batch(name, tickets(800, TEAMS))
     assert accuracy(client, name, tickets(200, TEAMS, seed=2)) > 0.85
-    assert client.stats(name)["labels"] == 1101
+    assert (client.stats(name)["labels"], client.stats(name)["drift"]["count"]) == (1101, 0)
+
+
+def test_seeding_a_new_class_does_not_make_it_claim_the_others(client, name):
+    client.create_model(name, {"classes": TEAMS[:3]})
+    client.feedback_batch(name, tickets(1500, TEAMS[:3]))
+    client.update_model(name, {"classes": TEAMS})
+    client.feedback_batch(name, [i for i in tickets(200, TEAMS, seed=1) if i["label"] == "legal"])
+    assert accuracy(client, name, tickets(300, TEAMS, seed=2)) > 0.75
+
+
+def test_a_spelling_of_one_class_cannot_become_another(http, client, name):
+    client.create_model(name, {"classes": [-1, 1]})
+    refused = http.patch(f"/models/{name}", json={"classes": [-1, 0, 1]})
+    assert_error(refused, 422, "invalid_input", "0 cannot be added")
+
+
+@pytest.mark.parametrize("field", ["classes", "retired_classes"])
+def test_there_is_a_limit_on_classes(http, name, field):
+    assert_error(http.put(f"/models/{name}", json={field: [*range(257)]}), 413, "too_large", "256")
 
 
 def test_a_retired_class_is_never_predicted_and_its_late_labels_count(client, name):

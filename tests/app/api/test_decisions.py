@@ -111,6 +111,41 @@ def test_a_class_weight_is_a_weight_on_each_of_its_labels(client, name):
     assert recalls[1] > recalls[0] + 0.2
 
 
+def test_weights_undo_sampling(client, name):
+    client.create_model(name, {"classes": [False, True]})
+    items, later = payments(8000), payments(2000, seed=1)
+    kept = [
+        i if i["label"] else i | {"weight": 10}
+        for n, i in enumerate(items)
+        if i["label"] or n % 10 == 0
+    ]
+    client.feedback_batch(name, kept)
+    chances = [result["probabilities"]["true"] for result in predicted(client, name, later)]
+    assert sum(chances) == pytest.approx(sum(item["label"] for item in later), rel=0.3)
+
+
+@pytest.mark.parametrize("size", [200, 1000])
+def test_late_labels_sorted_by_class_do_not_make_it_flag_everything(client, name, size):
+    client.create_model(name, {"classes": [False, True], "window": 2000})
+    items = payments(4000)
+    for start in range(0, 4000, size):
+        batch = items[start : start + size]
+        pairs = zip(predicted(client, name, batch), batch, strict=True)
+        labels = [{"id": result["id"], "label": item["label"]} for result, item in pairs]
+        client.feedback_batch(name, sorted(labels, key=lambda label: label["label"]))
+    stats = client.stats(name)
+    assert stats["window"]["accuracy"] > 0.9
+    assert stats["window"]["log_loss"] < 0.25
+    assert stats["drift"]["count"] == 0
+
+
+def test_a_list_of_objects_adds_up(client, name):
+    client.create_model(name, {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}})
+    basket = [{"sku": "a", "count": 2}, {"sku": "b", "count": 1}]
+    client.feedback_batch(name, [{"features": {"items": basket}, "label": 1, "weight": None}])
+    assert client.weights(name) == {"items.count": 3, "items.sku=a": 1, "items.sku=b": 1}
+
+
 def test_a_bad_weight_is_refused(http, client, name):
     boa = {"learner": {"kind": "boa"}}
     refused = http.put(f"/models/{name}", json=boa | {"class_weights": {"1": 2}})

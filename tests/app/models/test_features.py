@@ -84,7 +84,7 @@ def test_the_ascii_shortcut_agrees_with_the_general_rule(text):
         ({"a.b": 1e30, "a": {"b": 1e30}}, None, "'a.b' is 2e\\+30"),
         (["a"], None, "'0' is not a number"),
         ({"a": [1, "b"]}, None, "'a.1' is not a number"),
-        ({"a": [{"b": 1}]}, None, "'a.0' is not a number"),
+        ({"a": [{"b": 1}, 2]}, None, "'a.0' is not a number"),
         ("a", None, "'features' must be an object"),
         (None, ["a"], "'text' must be a string"),
         (None, {"body": 7}, "'body' of 'text'"),
