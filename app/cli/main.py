@@ -76,7 +76,7 @@ def demo(
         bool, typer.Option("--quick", help="Stream at full speed, and stop at the end.")
     ] = False,
 ) -> None:
-    """Watch three models follow a generated inbox whose owner's interests change."""
+    """Watch four models follow a generated inbox whose owner's interests change."""
     from app.cli import demonstration
 
     demonstration.run(port, quick=quick)

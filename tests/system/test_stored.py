@@ -11,7 +11,7 @@ from app.store.protocol import FORMAT
 from benchmarks.processes import DriftlineServer, RedisServer
 from driftline import Client
 from tests.support.programs import require
-from tests.system.stored import observe
+from tests.system.stored import SAMPLES, observe
 
 
 def known_part(found, expected):
@@ -21,10 +21,14 @@ def known_part(found, expected):
     return {key: known_part(found[key], value) for key, value in expected.items()}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_every_format_has_a_sample():
+    assert {f"format-{version}" for version in range(1, FORMAT + 1)} <= SAMPLES.keys()
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])
-def test_a_sample_opens(tmp_path, kind, version):
-    samples = Path(__file__).with_name("stored") / f"format-{version}"
+def test_a_sample_opens(tmp_path, kind, sample):
+    samples = Path(__file__).with_name("stored") / sample
     for file in samples.glob("*.gz"):
         (tmp_path / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
     expected = json.loads((samples / "expected.json").read_text())
@@ -36,7 +40,6 @@ def test_a_sample_opens(tmp_path, kind, version):
             store = stack.enter_context(RedisServer(tmp_path, ())).url
         server = stack.enter_context(DriftlineServer(tmp_path, store=store))
         client = stack.enter_context(Client(server.url))
-        assert (
-            known_part({model: observe(client, model) for model in expected}, expected) == expected
-        )
+        found = {model: observe(client, model, spec) for model, spec in SAMPLES[sample].items()}
+        assert known_part(found, expected) == expected
     assert "ERROR" not in server.log.read_text()  # as when a snapshot is passed over

@@ -1,28 +1,32 @@
-"""Samples of both stores, a folder for each released format. They are never made again.
+"""Samples of both stores, each made by the commit that brought its format or its kind of model.
 
-Before a new format is released, add its folder with `python -m tests.system.stored`.
+They are never made again. To add one, add its models here and run `python -m tests.system.stored`.
 """
 
-MODELS = {
-    "salc": {"classes": ["ham", "spam"], "label_ttl_seconds": 3650 * 86400},
-    "gd_lc": {
-        "learner": {"kind": "gd_lc", "schedule": "inverse_sqrt"},
-        "classes": ["ham", "spam"],
-        "label_ttl_seconds": 3650 * 86400,
+_TWO_CLASSES = {"classes": ["ham", "spam"], "label_ttl_seconds": 3650 * 86400}
+
+SAMPLES = {
+    "format-1": {
+        "salc": _TWO_CLASSES,  # which was the default
+        "gd_lc": _TWO_CLASSES | {"learner": {"kind": "gd_lc", "schedule": "inverse_sqrt"}},
+    },
+    "format-1-auto": {
+        "auto": _TWO_CLASSES | {"word_pairs": True, "class_weights": {"spam": 2}},
+        "three": _TWO_CLASSES | {"classes": ["ham", "spam", "other"], "drift": {"kind": "ddm"}},
     },
 }
 
 
-def observe(client, model):
+def observe(client, model, spec):
     """Use every stored part of a model: spec, ids, weights, calibration, detector and metrics."""
     flipped = [{"features": {f"f{n % 7}": 2}, "label": "ham"} for n in range(60)]
     return {
-        "spec": client.create_model(model, MODELS[model]),
+        "spec": client.create_model(model, spec),
         "waiting": client.predict(model, id="waiting", text="Größe 特価"),
         "duplicate": client.feedback(model, id="labelled", label="spam"),
         "late": client.feedback(model, id="waiting", label="spam"),
         "more": client.feedback_batch(model, flipped)["results"][-1],
         "prediction": client.predict(model, id="new", features={"f1": 1, "f9": 3}),
         "stats": client.stats(model),
-        "weights": client.weights(model),
+        "weights": client.weights(model, class_="spam"),
     }
