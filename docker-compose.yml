@@ -5,10 +5,12 @@ services:
       DRIFTLINE_STORE: redis://redis:6379
       DRIFTLINE_MODELS: /opt/driftline/models.json
       DRIFTLINE_WORKERS: "2"
+      DRIFTLINE_API_KEYS: ${DRIFTLINE_API_KEYS:-}
+      DRIFTLINE_ALLOW_KEYLESS: "true"
     volumes:
       - ./deploy/models.json:/opt/driftline/models.json:ro
     ports:
-      # The API has no access control, so it is published to this machine alone.
+      # Before you publish it beyond this machine, set the keys and remove DRIFTLINE_ALLOW_KEYLESS.
       - 127.0.0.1:8000:8000
     depends_on:
       redis:

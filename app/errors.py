@@ -18,6 +18,14 @@ def quoted(text: object, length: int = 80) -> str:
     return shown if len(shown) <= length else f"{shown[:length]}…"
 
 
+class Unauthorized(ServiceError):
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(ServiceError):
+    status, code = 403, "forbidden"
+
+
 class UnknownModel(ServiceError):
     status, code = 404, "unknown_model"
 
@@ -52,6 +60,10 @@ class NotJson(ServiceError):
 
 class InvalidInput(ServiceError):
     status, code = 422, "invalid_input"
+
+
+class InternalError(ServiceError):
+    status, code = 500, "internal_error"
 
 
 class Unavailable(ServiceError):

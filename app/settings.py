@@ -1,9 +1,13 @@
-"""The server's settings. Each is a flag of `driftline serve` and a variable DRIFTLINE_<NAME>."""
+"""The server's settings. Each is a variable DRIFTLINE_<NAME> and, but for the keys, a flag."""
 
+import ipaddress
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.errors import InvalidInput
+from app.keys import Keys
 
 PREFIX = "DRIFTLINE_"
 
@@ -17,6 +21,34 @@ class Settings(BaseSettings):
     store: str = "sqlite:///driftline.db"
     models: Path | None = None
     memory_mb: int = Field(default=1024, ge=1)
+    api_keys: SecretStr = SecretStr("")  # no flag, since anyone can list a process's flags
+    allow_keyless: bool = False
+    allowed_hosts: str = ""
+    log_requests: bool = False
+
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.api_keys.get_secret_value())
+
+    @property
+    def host_names(self) -> set[str]:
+        return set(self.allowed_hosts.lower().replace(",", " ").split())
+
+    def check_access(self) -> None:
+        if not (self.keys or self.allow_keyless or _is_loopback(self.host)):
+            raise InvalidInput(
+                f"Listening on {self.host!r} would open every model to the network. Set "
+                "DRIFTLINE_API_KEYS, or pass --allow-keyless (DRIFTLINE_ALLOW_KEYLESS=true)."
+            )
 
     def as_environment(self) -> dict[str, str]:
-        return {PREFIX + name.upper(): str(value) for name, value in self if value is not None}
+        """For the workers, which inherit the keys."""
+        shown = self.model_dump(exclude={"api_keys"}, exclude_none=True)
+        return {PREFIX + name.upper(): str(value) for name, value in shown.items()}
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,6 +1,7 @@
 """One method for each route."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias, cast
 from urllib.parse import quote
@@ -20,7 +21,9 @@ Spec: TypeAlias = dict[str, Any]
 class Client:
     """A connection to a server, which threads may share. A failure raises `DriftlineError`."""
 
-    def __init__(self, url: str = DEFAULT_URL, *, timeout: float = 60.0) -> None:
+    def __init__(
+        self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float = 60.0
+    ) -> None:
         try:
             base = httpx.URL(url)
         except httpx.InvalidURL:
@@ -28,6 +31,10 @@ class Client:
         if base.scheme not in ("http", "https") or not base.host:
             raise DriftlineError("invalid_input", f"The server's URL must be like {DEFAULT_URL}.")
         headers = {"Content-Type": "application/json"}
+        if api_key := (api_key or "").strip():
+            if not re.fullmatch("[!-~]+", api_key):  # httpx's own error would quote it
+                raise DriftlineError("invalid_input", "An API key is ASCII, without spaces.")
+            headers["Authorization"] = f"Bearer {api_key}"
         self._http = httpx.Client(base_url=base, timeout=timeout, headers=headers)
 
     def __enter__(self) -> Self:

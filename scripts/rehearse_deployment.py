@@ -103,7 +103,10 @@ def _succeeds(script: str, **options: Any) -> bool:
 
 def compose_services() -> Any:
     compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    config = subprocess.check_output([*compose, "config", "--format", "json"], cwd=PROJECT)
+    keyless = os.environ | {"DRIFTLINE_API_KEYS": ""}  # whatever this shell or its .env has
+    config = subprocess.check_output(
+        [*compose, "config", "--format", "json"], cwd=PROJECT, env=keyless
+    )
     return json.loads(config)["services"]
 
 

@@ -2,12 +2,14 @@
 
     python3 scripts/smoke.py [URL]
 
-It creates a model of its own, deletes it afterwards, and touches no other.
+It creates a model of its own, deletes it afterwards, and touches no other. If the server has keys,
+put an admin key in the variable DRIFTLINE_API_KEY.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 import urllib.error
 import urllib.request
@@ -18,6 +20,8 @@ from typing import Any
 def call(url: str, method: str = "GET", body: Any = None) -> Any:
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
+    if key := os.environ.get("DRIFTLINE_API_KEY", "").strip():
+        request.add_unredirected_header("Authorization", f"Bearer {key}")
     try:
         with urllib.request.urlopen(request, timeout=30) as response:
             return json.loads(response.read() or "null")

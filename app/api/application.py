@@ -11,6 +11,8 @@ from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
 from app.api import errors, learning_routes, model_routes, monitoring_routes
+from app.api.access import Access, declare_keys
+from app.api.request_log import RequestLog
 from app.models.host import Host
 from app.models.limits import MIB
 from app.models.upkeep import upkeep
@@ -43,10 +45,13 @@ def create_app(settings: Settings) -> FastAPI:
         openapi_tags=[{"name": name} for name in ("models", "learning", "monitoring")],
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
+        responses=errors.documented(401, 403),
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
     )
     errors.install(app)
+    app.add_middleware(Access, keys=settings.keys, allowed_hosts=settings.host_names)
+    app.add_middleware(RequestLog, log_all=settings.log_requests)
     # The busiest routes are matched first.
     for routes in (learning_routes, monitoring_routes, model_routes):
         app.include_router(routes.router)
@@ -55,4 +60,6 @@ def create_app(settings: Settings) -> FastAPI:
     async def front_page() -> RedirectResponse:
         return RedirectResponse("docs")
 
+    if settings.keys:
+        declare_keys(app.openapi())
     return app

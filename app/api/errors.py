@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.api.json_io import JsonResponse
-from app.errors import InvalidInput, ServiceError, Unavailable, quoted
+from app.errors import InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
 from app.models.schema import refusal
 from app.models.spec import LiveSettings, Spec
 
@@ -27,11 +27,19 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Error} for status in statuses}
 
 
+def response_to(error: ServiceError) -> Response:
+    headers = {}
+    if isinstance(error, Unavailable):
+        headers["Retry-After"] = "1"
+    elif isinstance(error, Unauthorized):
+        headers["WWW-Authenticate"] = "Bearer"
+    return JsonResponse(Error(error.code, str(error)), error.status, headers)
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(ServiceError)
     async def refused(request: Request, error: ServiceError) -> Response:
-        headers = {"Retry-After": "1"} if isinstance(error, Unavailable) else None
-        return JsonResponse(Error(error.code, str(error)), error.status, headers)
+        return response_to(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
@@ -56,8 +64,3 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> Response:
         return await refused(request, InvalidInput("The connection closed before the body ended."))
-
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        detail = "This is a fault in Driftline. The server's log has the cause."
-        return JsonResponse(Error("internal_error", detail), HTTPStatus.INTERNAL_SERVER_ERROR)

@@ -16,7 +16,7 @@ from rich.table import Table
 
 from app.api.application import create_app
 from app.cli import inbox, tables
-from app.cli.output import CommandError, console
+from app.cli.output import CommandError, console, note
 from app.cli.server import UVICORN_OPTIONS, compile_kernels
 from app.settings import Settings
 from driftline import Client, Stats
@@ -35,7 +35,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 
 def run(port: int, *, quick: bool) -> None:
-    compile_kernels()
+    compile_kernels(note)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
     with suppress(KeyboardInterrupt), _temporary_server(port) as url, Client(url) as client:
         console.print("The inbox is generated: these are not real mails, and nothing is kept.")

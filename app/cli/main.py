@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -58,13 +59,28 @@ def serve(
     memory_mb: Annotated[
         int, _setting("memory_mb", "What each worker spends on loaded models.", min=1)
     ] = _DEFAULTS.memory_mb,
+    allow_keyless: Annotated[
+        bool, _setting("allow_keyless", "Serve beyond this machine without API keys.")
+    ] = False,
+    allowed_hosts: Annotated[
+        str, _setting("allowed_hosts", "Domain names that a server without keys answers to.")
+    ] = "",
+    log_requests: Annotated[bool, _setting("log_requests", "Log every request.")] = False,
 ) -> None:
-    """Run the server."""
+    """Run the server. Its API keys are the variable DRIFTLINE_API_KEYS."""
     from app.cli import server
 
     server.serve(
         Settings(
-            host=host, port=port, workers=workers, store=store, models=models, memory_mb=memory_mb
+            host=host,
+            port=port,
+            workers=workers,
+            store=store,
+            models=models,
+            memory_mb=memory_mb,
+            allow_keyless=allow_keyless,
+            allowed_hosts=allowed_hosts,
+            log_requests=log_requests,
         )
     )
 
@@ -91,14 +107,14 @@ def replay(
     """Stream a labelled file through a running server: each row is scored, then learned."""
     from app.cli import replaying
 
-    with Client(url) as client:
+    with _client(url) as client:
         replaying.replay(client, model, file)
 
 
 @cli.command()
 def models(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the models."""
-    with Client(url) as client:
+    with _client(url) as client:
         specs = client.list_models()
     _print({"models": specs}, tables.of_specs(specs), as_json)
 
@@ -110,7 +126,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show online accuracy, ‖w‖₀ and drift."""
-    with Client(url) as client:
+    with _client(url) as client:
         if model is None:
             every = client.list_stats()
             _print({"models": every}, tables.of_all_stats(every), as_json)
@@ -119,6 +135,10 @@ def stats(
             _print(one, tables.of_figures(model, tables.figures(one)), as_json)
             if not as_json and one["positive_class"] is None:
                 console.print(tables.of_classes(one))
+
+
+def _client(url: str) -> Client:
+    return Client(url, api_key=os.environ.get(f"{PREFIX}API_KEY"))
 
 
 def _print(data: object, table: object, as_json: bool) -> None:
@@ -137,4 +157,6 @@ def main() -> None:
         note(f"Error: {error}")
         if isinstance(error, DriftlineError) and error.code == "unreachable":
             note("Start a server with `driftline serve`, or give its address with --url.")
+        elif isinstance(error, DriftlineError) and error.code == "unauthorized":
+            note("This command takes its key from the variable DRIFTLINE_API_KEY.")
         sys.exit(1)

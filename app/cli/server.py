@@ -1,26 +1,29 @@
 """`driftline serve`."""
 
 import asyncio
-import logging
+import logging.config
 import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 
+from app import logs
 from app.api.application import create_app
 from app.cli import models_file
-from app.cli.output import note
 from app.errors import ModelConflict
 from app.models.host import Host
 from app.models.warm_up import warm_up
 from app.settings import Settings
 from app.store import open_store
 from learners.jit import has_compiled_kernels
+
+logger = logging.getLogger("driftline")
 
 UVICORN_OPTIONS: dict[str, Any] = {
     "access_log": False,
@@ -33,9 +36,11 @@ UVICORN_OPTIONS: dict[str, Any] = {
 
 
 def serve(settings: Settings) -> None:
+    settings.check_access()
+    logging.config.dictConfig(logs.configuration())
     # Here and not in each worker, so that a mistake is told once and the kernels compile once.
     asyncio.run(_prepare_store(settings))
-    compile_kernels()
+    compile_kernels(logger.info)
     os.environ.update(settings.as_environment())
     uvicorn.run(
         f"{__name__}:{worker.__name__}",
@@ -43,18 +48,18 @@ def serve(settings: Settings) -> None:
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
+        log_config=logs.configuration(),
         **UVICORN_OPTIONS,
     )
 
 
-def compile_kernels() -> None:
+def compile_kernels(tell: Callable[[str], None]) -> None:
     if not has_compiled_kernels():
-        note("Compiling the learners. This happens once, and takes some seconds.")
+        tell("Compiling the learners. This happens once, and takes some seconds.")
         warm_up()
 
 
 def worker() -> FastAPI:
-    logging.basicConfig(format="%(levelname)s:  %(message)s")
     if parent := multiprocessing.parent_process():
         # Left behind by a killed supervisor, a worker would hold the port against a restart.
         def stop_with_parent() -> None:
@@ -69,11 +74,15 @@ async def _prepare_store(settings: Settings) -> None:
     listed = models_file.read(settings.models) if settings.models else []
     async with aclosing(open_store(settings.store)) as store:
         await store.ping()
+        for risk in await store.risks():
+            logger.warning(risk)
         for name, spec, submitted in listed:
             try:
                 _, created = await Host(store).create(name, spec, submitted)
             except ModelConflict:
-                note(f"The model '{name}' exists with another spec, and was left as it is.")
+                logger.warning(
+                    "The model '%s' exists with another spec, and was left as it is.", name
+                )
             else:
                 if created:
-                    note(f"Created the model '{name}'.")
+                    logger.info("Created the model '%s'.", name)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from contextvars import Context
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -36,7 +37,8 @@ class CommitQueue:
             raise Overloaded(f"Too much is waiting for '{call.name}'. Nothing was stored; retry.")
         self._waiting.append(call)
         self._waiting_bytes += call.nbytes
-        self._worker = self._worker or asyncio.create_task(self._work())
+        # In a context of its own, or its log lines would carry the first request's id.
+        self._worker = self._worker or asyncio.create_task(self._work(), context=Context())
         return await call.reply
 
     async def _work(self) -> None:

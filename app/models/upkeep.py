@@ -97,4 +97,7 @@ def _may_be_put_off() -> Iterator[None]:
 
 
 def _log(what: str, error: Exception) -> None:
-    logger.warning("%s: %s", what, error, exc_info=not isinstance(error, ServiceError))
+    if isinstance(error, ServiceError):
+        logger.warning("%s: %s", what, error)
+    else:
+        logger.warning(what, exc_info=error)

@@ -125,6 +125,9 @@ class Commit(NamedTuple):
 class Store(Protocol):
     async def ping(self) -> None: ...
 
+    async def risks(self) -> list[str]:
+        """A sentence on each setting of the store that can lose what it has acknowledged."""
+
     async def aclose(self) -> None: ...
 
     async def names(self, after: str, limit: int) -> list[str]:

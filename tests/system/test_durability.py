@@ -94,7 +94,7 @@ def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, 
     ):
         assert run("broken", restart) == run("unbroken", lambda: None)
         assert client.stats("broken")["drift"]["count"] > 0
-        assert "Traceback" not in server.log.read_text()
+        assert "exception" not in server.log.read_text()
 
 
 def test_resending_through_hang_ups_and_kills_learns_each_label_once(store_url, tmp_path):

@@ -26,6 +26,7 @@ from app.store.protocol import (
     StaleCursor,
     Status,
 )
+from app.store.redis.risks import risks_of
 from app.store.redis.scripts import ConnectionLost, Script, key, translated_errors
 
 # A sorted set of "name incarnation". It lives on another node of a cluster, so no script can touch
@@ -50,6 +51,10 @@ class RedisStore:
     async def ping(self) -> None:
         # Not PING: a Redis too old for scripts with flags should fail here, at the start.
         await self._command("EVAL", "#!lua flags=no-writes\nreturn 1", 0)
+
+    async def risks(self) -> list[str]:
+        with translated_errors():
+            return await risks_of(self._redis)
 
     async def aclose(self) -> None:
         await self._redis.aclose()

@@ -31,6 +31,9 @@ class SqliteStore:
     async def ping(self) -> None:
         await self.names("", 1)
 
+    async def risks(self) -> list[str]:
+        return []  # its settings are ours
+
     async def aclose(self) -> None:
         await self._reader.aclose()
         await self._writer.aclose()

@@ -6,6 +6,7 @@ from redis.crc import key_slot
 from app.errors import InvalidInput, StoreUnavailable
 from app.store import open_store
 from app.store.protocol import Remember
+from benchmarks.processes import DriftlineServer
 from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
 from tests.support.proxy import Proxy
 
@@ -60,3 +61,30 @@ def test_a_bad_url_is_refused_without_its_password(url):
     with pytest.raises(InvalidInput) as refusal:
         open_store(url)
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("changes", "phrases"),
+    [
+        ({"maxmemory-policy": "volatile-lru"}, []),
+        ({"appendfsync": "everysec"}, ["appendfsync everysec"]),
+        ({"no-appendfsync-on-rewrite": "yes"}, ["during a rewrite"]),
+        ({"appendonly": "no", "maxmemory-policy": "allkeys-lru"}, ["last dump", "allkeys-lru"]),
+    ],
+)
+async def test_unsafe_settings_are_named(redis, changes, phrases):
+    with redis.client() as client:
+        for setting, value in changes.items():
+            client.config_set(setting, value)
+    async with aclosing(open_store(redis.url)) as store:
+        risks = await store.risks()
+    assert [phrase in risk for phrase, risk in zip(phrases, risks, strict=True)] == [True] * len(
+        phrases
+    )
+
+
+def test_serve_warns_and_starts_when_it_may_not_read_the_settings(redis, tmp_path):
+    with redis.client() as client:
+        client.execute_command("ACL", "SETUSER", "default", "-config")
+    with DriftlineServer(tmp_path, store=redis.url) as server:
+        assert "does not show its settings" in server.log.read_text()

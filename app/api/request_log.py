@@ -1,0 +1,67 @@
+"""An id for each request, and a line in the log for those that an operator would look for."""
+
+import logging
+import re
+import secrets
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import logs
+from app.api.errors import response_to
+from app.errors import InternalError
+
+logger = logging.getLogger("driftline")
+
+_HEADER = b"x-request-id"
+_ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9._:=-]{1,128}")
+_CHANGES = ("PUT", "PATCH", "DELETE")
+
+
+class RequestLog:
+    def __init__(self, app: ASGIApp, *, log_all: bool) -> None:
+        self._app = app
+        self._log_all = log_all
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        sent = dict(scope["headers"]).get(_HEADER, b"")
+        id = sent if _ACCEPTABLE_ID.fullmatch(sent) else secrets.token_hex(8).encode()
+        started, status, token = time.perf_counter(), 0, logs.request_id.set(id.decode())
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (_HEADER, id)]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        except Exception:
+            logger.exception("A request met a fault")
+            if not status:
+                fault = InternalError(
+                    "This is a fault in Driftline. The server's log has its place."
+                )
+                await response_to(fault)(scope, receive, send_with_id)
+        finally:
+            is_trouble = status in (401, 403) or status >= 500
+            if is_trouble or self._log_all or scope["method"] in _CHANGES:
+                level = logging.WARNING if is_trouble else logging.INFO
+                details = _details(scope, status, time.perf_counter() - started)
+                logger.log(level, "Request", extra={"details": details})
+            logs.request_id.reset(token)
+
+
+def _details(scope: Scope, status: int, seconds: float) -> dict[str, object]:
+    # The route's pattern and not the path, which is the sender's text.
+    return {
+        "method": scope["method"],
+        "route": getattr(scope.get("route"), "path", None),
+        "model": scope.get("path_params", {}).get("name"),
+        "status": status,
+        "milliseconds": round(1000 * seconds, 1),
+        "client": (scope.get("client") or [None])[0],
+    }

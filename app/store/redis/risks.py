@@ -1,0 +1,39 @@
+"""The settings of a Redis that can lose what it has acknowledged."""
+
+from redis.asyncio import Redis
+from redis.exceptions import ResponseError
+
+_SETTINGS = ("appendonly", "appendfsync", "no-appendfsync-on-rewrite", "maxmemory-policy")
+
+
+async def risks_of(redis: Redis) -> list[str]:
+    try:
+        found = await redis.config_get(*_SETTINGS)
+    except ResponseError:  # as on most managed services
+        return [
+            "Redis does not show its settings. Check that it has appendonly yes, "
+            "appendfsync always and maxmemory-policy noeviction."
+        ]
+    appendonly, fsync, pauses_fsync, policy = (found.get(name) or "" for name in _SETTINGS)
+    risks = []
+    if appendonly != "yes":
+        risks.append(
+            "Redis has appendonly no, so its crash loses every label since its last dump. "
+            "Set appendonly yes and appendfsync always."
+        )
+    elif fsync != "always":
+        risks.append(
+            f"Redis has appendfsync {fsync}, so a crash of its machine loses the last seconds of "
+            "labels. Set appendfsync always."
+        )
+    elif pauses_fsync == "yes":
+        risks.append(
+            "Redis has no-appendfsync-on-rewrite yes, so a crash of its machine during a rewrite "
+            "loses the last seconds of labels. Set it to no."
+        )
+    if policy.startswith("allkeys"):  # the volatile ones take only keys that expire, as ours do not
+        risks.append(
+            f"Redis has maxmemory-policy {policy}, so when full it drops parts of models. "
+            "Set maxmemory-policy noeviction."
+        )
+    return risks
