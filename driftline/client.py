@@ -84,10 +84,13 @@ class Client:
         features: Features | None = None,
         text: Text | None = None,
         weight: float = 1.0,
+        amend: bool = False,
     ) -> Feedback:
         """Send the label of an earlier prediction, or a label with its instance."""
         body = {"model": model, "label": label, "id": id, "features": features, "text": text}
-        return cast(Feedback, self._call("POST", "/feedback", body | {"weight": weight}))
+        return cast(
+            Feedback, self._call("POST", "/feedback", body | {"weight": weight, "amend": amend})
+        )
 
     def predict_batch(
         self,
@@ -105,6 +108,10 @@ class Client:
         """Each item has the keywords of `feedback` as its keys."""
         body = {"model": model, "items": list(items)}
         return cast(Batch[Feedback], self._call("POST", "/feedback/batch", body))
+
+    def erase_prediction(self, model: str, id: Id) -> None:
+        """Remove a prediction that waits for its label, with its instance."""
+        self._call("DELETE", f"{_path('models', model)}/pending", id=id)
 
     def stats(self, model: str) -> Stats:
         return cast(Stats, self._call("GET", _path("stats", model)))

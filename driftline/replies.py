@@ -87,6 +87,8 @@ class Stats(TypedDict):
     revision: int
     predictions: int
     labels: int
+    unlearned_labels: int
+    amended_labels: int
     accuracy: float | None
     nonzero_weights: int
     stored_features: int

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.arithmetic import exp
-from learners.arrays import Floats, Integers, Record, State, new_record, record_state, struct
+from learners.arrays import Floats, Integers, Record, State, grown, new_record, record_state, struct
 from learners.calibration import LEAST_SLOPE, evidence, track_scale
 from learners.jit import inline, kernel
 
@@ -40,10 +40,13 @@ class Softmax:
         fit, retired = new_record(_FIT, slope=1, curvature=1), np.array(is_retired)
         self._model = _Model(fit, of_log_odds, retired, np.zeros(len(retired), np.int64))
 
-    def set_classes(self, is_retired: list[bool], label_counts: list[int]) -> None:
-        self._model = self._model._replace(
-            is_retired=np.array(is_retired), label_counts=np.array(label_counts)
-        )
+    def set_classes(self, is_retired: list[bool]) -> None:
+        counts = grown(self._model.label_counts, len(is_retired))
+        self._model = self._model._replace(is_retired=np.array(is_retired), label_counts=counts)
+
+    def count_labels(self, by_class: list[int]) -> None:
+        """Those that were learned before it began."""
+        self._model.label_counts[:] = by_class
 
     def choose(self, scores: Floats) -> Choices:
         return self.learn(scores, np.zeros(0, np.int64), np.zeros(0))

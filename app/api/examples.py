@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from fastapi import Body, Path
+from fastapi import Body, Path, Query
 
 MODEL = "example"
 NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
+# In the query, since an id may hold anything, and a path cannot.
+ID = Query(examples=["msg-18"], description="The prediction's id.")
 
 
 def _body(**examples: tuple[str, dict[str, Any]]) -> Any:
@@ -38,7 +40,10 @@ SPEC = _body(
 CHANGES = _body(wait=("Wait a week for labels", {"label_ttl_seconds": 604800}))
 PREDICT = _body(
     text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
-    why=("With an explanation", {"model": MODEL, "text": "Cheap watches", "explain": True}),
+    why=(
+        "With an explanation",
+        {"model": MODEL, "id": "msg-18", "text": "Cheap watches", "explain": True},
+    ),
     features=(
         "Features, storing nothing",
         {"model": MODEL, "features": {"amount": 12.5, "country": "FR"}, "remember": False},

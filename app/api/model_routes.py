@@ -1,15 +1,17 @@
 """/models: creating, listing, changing and deleting models, and reading their weights."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api import examples
 from app.api.context import After, Name, PageLimit, host_of
+from app.api.csv_output import as_csv
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
 from app.api.schemas import ModelChanges, ModelPage, ModelSpec
 from app.models.answers import Weights
+from app.models.offload import offload
 from app.models.spec import Spec
 
 router = APIRouter(
@@ -58,7 +60,11 @@ async def update_model(
     return JsonResponse(_named(name, await host_of(request).configure(name, changes)))
 
 
-@router.get("/{name}/weights", response_model=Weights, responses=documented(404))
+@router.get(
+    "/{name}/weights",
+    response_model=Weights,
+    responses={200: {"content": {"text/csv": {}}}, **documented(404)},
+)
 async def get_weights(
     request: Request,
     name: Name,
@@ -66,9 +72,21 @@ async def get_weights(
     class_key: Annotated[
         str | None, Query(alias="class", description="Of two classes, by default the positive one.")
     ] = None,
+    format: Literal["json", "csv"] = "json",
 ) -> Response:
     """The largest weights by magnitude. A positive one speaks for the class."""
-    return JsonResponse(await host_of(request).weights(name, limit, class_key))
+    found = await host_of(request).weights(name, limit, class_key)
+    if format == "json":
+        return JsonResponse(found)
+    rows = ((item.feature, item.weight) for item in found.weights)
+    content = await offload(30 * len(found.weights), as_csv, ("feature", "weight"), rows)
+    return Response(content, media_type="text/csv")
+
+
+@router.delete("/{name}/pending", status_code=204, responses=documented(404))
+async def erase_prediction(request: Request, name: Name, id: Annotated[str, examples.ID]) -> None:
+    """Remove a prediction that waits for its label, with its instance."""
+    await host_of(request).erase(name, id)
 
 
 @router.delete("/{name}", status_code=204, responses=documented(404))

@@ -62,13 +62,16 @@ class InstanceToPredict(Instance):
 class InstanceToLearn(Instance):
     label: LabelValue
     weight: RowWeight | None = Field(None, description="How much it counts in learning, if not 1.")
+    amend: bool = Field(False, description="Learn it even if its id was given another label.")
 
     def as_item(self, style: Style = PLAIN) -> FeedbackItem:
         has_instance = self.features is not None or self.text is not None
         if not has_instance and self.id is None:
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
         row = featurize(self.features, self.text, style) if has_instance else None
-        return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0)
+        if self.amend and not (row and row.values):
+            raise InvalidInput("To amend a label, send its instance too: it is no longer stored.")
+        return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0, self.amend)
 
 
 class PredictRequest(InstanceToPredict):

@@ -55,9 +55,12 @@ def replay(client: Client, model: str, path: Path) -> None:
     of_file = {
         "rows": rows,
         "  learned": counts["learned"],
+        "  only scored": counts["not_learned"],
         "  already learned": counts["duplicate"],
         "  failed": counts["failed"],
-        "online accuracy": tables.percent(ratio(counts["correct"], counts["learned"])),
+        "online accuracy": tables.percent(
+            ratio(counts["correct"], counts["learned"] + counts["not_learned"])
+        ),
         "rows a second": round(rows / (time.monotonic() - started)),
     }
     console.print(tables.of_figures(path.name, of_file))

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from app.models.classes import Class
 
 Id: TypeAlias = str | int
+FeedbackStatus: TypeAlias = Literal["learned", "not_learned", "duplicate"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
 
 
@@ -42,7 +43,7 @@ class ExplainedPrediction(Prediction):
 class Feedback:
     model: str
     id: Id | None
-    status: Literal["learned", "duplicate"]
+    status: FeedbackStatus
     was_correct: bool | None
     revision: int
     nonzero_weights: int
@@ -109,6 +110,8 @@ class Stats:
     revision: int
     predictions: int = 0
     labels: int
+    unlearned_labels: int
+    amended_labels: int
     accuracy: float | None
     nonzero_weights: int
     stored_features: int

@@ -14,7 +14,14 @@ from app.errors import (
     UnknownId,
     quoted,
 )
-from app.models.answers import ExplainedPrediction, Explanation, Feedback, Id, Prediction
+from app.models.answers import (
+    ExplainedPrediction,
+    Explanation,
+    Feedback,
+    FeedbackStatus,
+    Id,
+    Prediction,
+)
 from app.models.classes import Spelling
 from app.models.features import Style
 from app.models.model import Lesson, Model
@@ -41,6 +48,7 @@ class FeedbackItem(NamedTuple):
     row: PackedRow | None
     label: Spelling
     weight: float = 1.0
+    amend: bool = False
 
 
 class OtherStyle(Exception):
@@ -152,14 +160,16 @@ class FeedbackCall(Call[Feedback]):
 
     def writes(self, model: Model) -> list[Label]:
         labels = []
-        for index, (id, row, spelling, weight) in enumerate(self._items):
+        for index, (id, row, spelling, weight, amend) in enumerate(self._items):
             try:
                 label = model.classes.index(spelling)
                 model.spec.check_row_weight(weight)
             except InvalidInput as error:
                 raise error.at(f"items[{index}]") if self._is_batch else error from None
             key = None if id is None else str(id)
-            labels.append(Label(key, str(label), seal(Labelled(label, row, weight)), row is None))
+            labels.append(
+                Label(key, str(label), seal(Labelled(label, row, weight)), row is None, amend)
+            )
         return labels
 
     def answers(
@@ -175,10 +185,9 @@ class FeedbackCall(Call[Feedback]):
     ) -> Feedback | ServiceError:
         match outcome.status:
             case Status.APPENDED if outcome.position in lessons:
-                correct, nonzeros, drift = lessons[outcome.position]
-                return Feedback(
-                    self.name, id, "learned", correct, outcome.position, nonzeros, drift
-                )
+                learned, correct, nonzeros, drift = lessons[outcome.position]
+                status: FeedbackStatus = "learned" if learned else "not_learned"
+                return Feedback(self.name, id, status, correct, outcome.position, nonzeros, drift)
             case Status.APPENDED:
                 return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "
@@ -189,8 +198,8 @@ class FeedbackCall(Call[Feedback]):
                 return Feedback(self.name, id, "duplicate", None, *now)
             case Status.CONFLICT:
                 return LabelConflict(
-                    f"The id {quoted(id)} was already given another label. To teach this one too, "
-                    "send the instance under a new id."
+                    f"The id {quoted(id)} was already given another label. To change it, send the "
+                    'instance with "amend": true.'
                 )
             case _:
                 return UnknownId(

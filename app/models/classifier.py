@@ -155,6 +155,7 @@ class TwoClasses(Classifier):
         )
         successor = ManyClasses(self._spec, learner)
         successor._moments, successor._bursts = self._moments, self._bursts
+        successor._calibrator.count_labels(label_counts[:2])
         return successor.changed_to(spec, label_counts)
 
     def _score(self, seen: Rows, answer: int) -> Floats:
@@ -203,7 +204,7 @@ class ManyClasses(Classifier):
             self.learner.set_wary(self._bursts.is_burst)
             self._bursts.add_classes(added)
         self._spec, self._is_retired = spec, spec.retirements()
-        self._calibrator.set_classes(self._is_retired, label_counts)
+        self._calibrator.set_classes(self._is_retired)
         self.learner.limit_weights(spec.max_weights)
         return self
 

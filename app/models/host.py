@@ -18,6 +18,7 @@ from app.errors import (
     ModelConflict,
     NewerFormat,
     ServiceError,
+    UnknownId,
     UnknownModel,
     quoted,
 )
@@ -87,6 +88,10 @@ class Host:
         head = await self.store.head(check_name(name))
         await self.store.delete(name, head.cursor.incarnation)
         self.hosted.pop(name, None)
+
+    async def erase(self, name: str, id: str) -> None:
+        if not await self.store.erase(check_name(name), id):
+            raise UnknownId(f"No prediction is waiting under the id {quoted(id)}.")
 
     def likely_style(self, name: str) -> Style:
         """How to flatten a model's instances. If it is wrong, the call raises `OtherStyle`."""

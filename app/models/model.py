@@ -12,11 +12,11 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput
 from app.models.answers import Baselines, Contribution, DriftName, DriftStats, Explanation, Stats
 from app.models.classes import Classes
-from app.models.classifier import LATE, Classifier, Labels
+from app.models.classifier import LATE, Classifier, Labels, Verdict
 from app.models.records import Event, Labelled, SavedState, Served, StoredSpec, unseal
 from app.models.spec import Spec
 from app.models.window import window_stats
-from app.store.protocol import Cursor, Entry
+from app.store.protocol import AMENDED, Cursor, Entry
 from learners import DriftState, Learner
 from learners.metrics import Metrics
 from learners.rows import PackedRow, Rows
@@ -41,6 +41,7 @@ class Example(NamedTuple):
     label: int
     weight: float
     served: Served | None
+    amends: bool = False
 
     @property
     def is_late(self) -> bool:
@@ -50,7 +51,8 @@ class Example(NamedTuple):
 class Lesson(NamedTuple):
     """What learning one label did."""
 
-    was_correct: bool
+    was_learned: bool
+    was_correct: bool | None
     nonzero_weights: int
     drift_state: DriftName | None
 
@@ -59,6 +61,8 @@ class Lesson(NamedTuple):
 class Tally:
     log_bytes: int = 0
     skipped_events: int = 0
+    unlearned_labels: int = 0
+    amended_labels: int = 0
     drift_state: int = DriftState.STABLE
     drifts: int = 0
     last_drift: int | None = None
@@ -151,6 +155,8 @@ class Model:
             model=name,
             revision=self.cursor.position,
             labels=metrics.labels,
+            unlearned_labels=tally.unlearned_labels,
+            amended_labels=tally.amended_labels,
             accuracy=metrics.accuracy,
             nonzero_weights=self.learner.nonzero_weights,
             stored_features=footprint.stored_features,
@@ -188,13 +194,15 @@ class Model:
             return event.parse()
         row, served = event.row, None
         with suppress(DamagedData):  # the label may have an instance of its own
-            if entry.prediction:
+            if entry.prediction not in (b"", AMENDED):
                 served = unseal(entry.prediction, Served)
                 # An empty instance beside an id is a serialiser's blank field, not a correction.
                 row = row if row and row.values else served.row
         if row is None:
             raise DamagedData("A label has no instance.")
-        return Example(entry.position, row, event.label, event.weight, served)
+        return Example(
+            entry.position, row, event.label, event.weight, served, entry.prediction == AMENDED
+        )
 
     def _skip(self, position: int, error: Exception) -> None:
         logger.error("Skipped event %d: %s", position, error)
@@ -210,6 +218,14 @@ class Model:
                 return {p: lesson for e in examples for p, lesson in self._learn([e]).items()}
             self._skip(examples[0].position, DamagedData("A label is malformed."))
             return {}
+        if self.spec.frozen:
+            self.tally.unlearned_labels += len(examples)
+            now = self.learner.nonzero_weights, self.drift_state
+            return {
+                example.position: Lesson(False, self._score(example, verdict), *now)
+                for example, verdict in zip(examples, self._classifier.decide(rows), strict=True)
+            }
+
         labels = np.array([example.label for example in examples])
         by_class = np.array([self.spec.class_weights.get(key, 1.0) for key in self.classes.keys])
         weights = by_class[labels] * [example.weight for example in examples]
@@ -219,15 +235,22 @@ class Model:
         lessons = {}
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
         for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
-            given = example.served or verdict
-            self._metrics.record(example.label, given.answer, given.probabilities)
             self.tally.drift_state = drift
             if drift == DriftState.DRIFT:
                 self.tally.drifts += 1
                 self.tally.last_drift = example.position
-            was_correct = given.answer == example.label
-            lessons[example.position] = Lesson(was_correct, nonzeros, self.drift_state)
+            was_correct = self._score(example, verdict)
+            lessons[example.position] = Lesson(True, was_correct, nonzeros, self.drift_state)
         return lessons
+
+    def _score(self, example: Example, verdict: Verdict) -> bool | None:
+        """Whether the answer was right. That to an amended label's id was scored already."""
+        if example.amends:
+            self.tally.amended_labels += 1
+            return None
+        given = example.served or verdict
+        self._metrics.record(example.label, given.answer, given.probabilities)
+        return given.answer == example.label
 
     def _configure(self, spec: Spec) -> None:
         self.spec, self.classes = spec, Classes(spec.classes)

@@ -64,6 +64,7 @@ class LiveSettings(Schema):
     probability_threshold: float | None = Field(
         None, ge=0, le=1, description="Of two classes: predict the positive one from this up."
     )
+    frozen: bool = Field(False, description="Whether labels are only scored, and not learned.")
     max_weights: Integer = _count(
         100_000,
         LARGEST_COUNT,

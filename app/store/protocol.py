@@ -21,6 +21,9 @@ SNAPSHOT_LEASE_SECONDS = 30
 
 ANY_LAG = 2**50
 
+# In an entry, in place of a prediction: its id had another label before.
+AMENDED = b"amended"
+
 
 class StaleCursor(Exception):
     """The cursor is not on the log: the model was made anew, or its log rewound or was trimmed."""
@@ -75,7 +78,7 @@ class Entry(NamedTuple):
     chain: str
     time: int  # microseconds since 1970, on the store's clock
     event: bytes
-    prediction: bytes  # the record that the event's id was waiting with, or empty
+    prediction: bytes  # the record that the event's id was waiting with, AMENDED, or empty
 
     @property
     def nbytes(self) -> int:
@@ -96,6 +99,7 @@ class Label(NamedTuple):
     label: str
     event: bytes
     needs_prediction: bool  # the event has no instance of its own
+    may_amend: bool = False  # it is appended also if the id had another label, which it replaces
 
 
 class Status(StrEnum):
@@ -177,6 +181,9 @@ class Store(Protocol):
         Also counts `predictions` that were not remembered, and keeps the summary if the log ends at
         the cursor. Does nothing to another incarnation. Works on a full Redis.
         """
+
+    async def erase(self, name: str, id: str) -> bool:
+        """Remove a waiting prediction, and return whether there was one. Works on a full Redis."""
 
     async def write_chunk(
         self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes

@@ -1,6 +1,6 @@
 #!lua
 -- ARGV: cursor, token, max_lag, if_current, and then for each write: kind, id, label, bytes.
--- The kinds are 'remember', 'label' and 'label_pending'. An empty id is none.
+-- The kinds are 'remember', 'label', 'label_pending' and 'amend'. An empty id is none.
 
 local token, max_lag, if_current = ARGV[4], ARGV[5], ARGV[6] == '1'
 local head = open_head()
@@ -30,16 +30,20 @@ local function remember(id, prediction)
   return { 'remembered' }
 end
 
-local function add_label(own_token, id, label, event, needs_prediction)
+local function add_label(own_token, id, label, event, kind)
   -- If this call has run before, what it appended lies after the cursor.
   if positions_by_token[own_token] then return { 'appended', positions_by_token[own_token] } end
 
   local prediction
-  if id ~= '' then
-    local earlier = redis.call('HGET', LABELLED, id)
-    if earlier then return { earlier == label and 'duplicate' or 'conflict' } end
+  local earlier = id ~= '' and redis.call('HGET', LABELLED, id)
+  if earlier then
+    if earlier == label then return { 'duplicate' } end
+    if kind ~= 'amend' then return { 'conflict' } end
+    redis.call('HSET', LABELLED, id, label)
+    prediction = AMENDED
+  elseif id ~= '' then
     prediction = waiting(id)
-    if needs_prediction and not prediction then return { 'unknown' } end
+    if kind == 'label_pending' and not prediction then return { 'unknown' } end
     if prediction then forget(head, id) end
     redis.call('HSET', LABELLED, id, label)
     redis.call('RPUSH', LABELLED_ORDER, id)
@@ -55,7 +59,7 @@ for first = 7, #ARGV, 4 do
     table.insert(outcomes, remember(id, bytes))
   else
     local own_token = token .. ':' .. #outcomes
-    table.insert(outcomes, add_label(own_token, id, label, bytes, kind == 'label_pending'))
+    table.insert(outcomes, add_label(own_token, id, label, bytes, kind))
   end
 end
 

@@ -52,6 +52,7 @@ class Script:
         folder = resources.files(__package__)
         flags, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
         constants = [f"local {name} = {getattr(protocol, name)}" for name in _CONSTANTS]
+        constants.append(f"local AMENDED = '{protocol.AMENDED.decode()}'")
         prelude = (folder / "prelude.lua").read_text("utf-8")
         self._script = redis.register_script("\n".join([flags, *constants, prelude, body]))
 

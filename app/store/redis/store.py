@@ -46,6 +46,7 @@ class RedisStore:
         self._commit = Script(redis, "commit")
         self._configure = Script(redis, "configure")
         self._tidy = Script(redis, "tidy")
+        self._erase = Script(redis, "erase")
         self._write_chunk = Script(redis, "write_chunk")
 
     async def ping(self) -> None:
@@ -144,6 +145,9 @@ class RedisStore:
     ) -> bool:
         return bool(await self._tidy.run_once(name, *cursor, summary, predictions))
 
+    async def erase(self, name: str, id: str) -> bool:
+        return bool(await self._erase.run(name, id))
+
     async def write_chunk(
         self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
     ) -> bool:
@@ -187,7 +191,7 @@ def _pool(url: str) -> BlockingConnectionPool:
 def _fields(write: Remember | Label) -> tuple[str, str, str, bytes]:
     if isinstance(write, Remember):
         return "remember", write.id, "", write.prediction
-    kind = "label_pending" if write.needs_prediction else "label"
+    kind = "label_pending" if write.needs_prediction else "amend" if write.may_amend else "label"
     return kind, write.id or "", write.label, write.event
 
 

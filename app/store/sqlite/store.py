@@ -92,6 +92,9 @@ class SqliteStore:
     ) -> bool:
         return await self._change(name, lambda model: model.tidy(cursor, summary, predictions))
 
+    async def erase(self, name: str, id: str) -> bool:
+        return await self._change(name, lambda model: model.erase(id))
+
     async def write_chunk(
         self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
     ) -> bool:

@@ -13,6 +13,7 @@ import msgspec
 from app.errors import NewerFormat, UnknownModel
 from app.store import protocol
 from app.store.protocol import (
+    AMENDED,
     FORMAT,
     PRUNE_AT_ONCE,
     Commit,
@@ -136,6 +137,11 @@ class StoredModel:
         row.predictions += predictions
         return self._prune(PRUNE_AT_ONCE)
 
+    def erase(self, id: str) -> bool:
+        if is_there := self._sql("SELECT 1 FROM pending WHERE model = ? AND id = ?", id).get:
+            self._forget(id)
+        return bool(is_there)
+
     def write_chunk(self, incarnation: str, snapshot: Snapshot, index: int, data: bytes) -> bool:
         row, pointer = self._row, msgspec.json.encode(snapshot)
         self.read_log(Cursor(incarnation, snapshot.position, snapshot.chain), 1)
@@ -172,9 +178,14 @@ class StoredModel:
 
     def _add_label(self, write: Label, token: str, entries: list[Entry]) -> Outcome:
         prediction = b""
-        if write.id is not None:
-            if (earlier := self._label_of(write.id)) is not None:
+        if write.id is not None and (earlier := self._label_of(write.id)) is not None:
+            if earlier == write.label or not write.may_amend:
                 return Outcome(Status.DUPLICATE if earlier == write.label else Status.CONFLICT)
+            self._sql(
+                "UPDATE labelled SET label = ?3 WHERE model = ?1 AND id = ?2", write.id, write.label
+            )
+            prediction = AMENDED
+        elif write.id is not None:
             if prediction := self._waiting(write.id):
                 self._forget(write.id)
             elif write.needs_prediction:

@@ -21,6 +21,8 @@ CALLS = [
     ("feedback", "POST", "/feedback/batch", {"model": "m", "items": []}),
     *(("read", "GET", path, None) for path in ("/models", "/models/m", "/models/m/weights")),
     *(("read", "GET", path, None) for path in ("/stats", "/stats/m")),
+    ("predict", "POST", "/predict", {"model": "m", "text": "x", "id": 1}),
+    ("admin", "DELETE", "/models/m/pending?id=1", None),
     ("admin", "DELETE", "/models/m", None),
 ]
 
@@ -46,7 +48,9 @@ def test_each_route_needs_its_scope_and_says_so_in_the_schema(locked):
         for method, operation in operations.items()
         if not path.startswith("/health")
     }
-    assert declared == {(method, path): [needed] for needed, method, path, _ in CALLS}
+    assert declared == {
+        (method, path.partition("?")[0]): [needed] for needed, method, path, _ in CALLS
+    }
     for needed, *request in CALLS:
         for key in (None, "hush", "hush-adminx"):
             refused = call(locked, *request, key)

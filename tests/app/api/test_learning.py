@@ -39,6 +39,8 @@ def test_predict_then_label_then_stats(client, name):
         "revision": 2,
         "predictions": 2,
         "labels": 2,
+        "unlearned_labels": 0,
+        "amended_labels": 0,
         "accuracy": 0.5,
         "nonzero_weights": 2,
         "stored_features": 2,

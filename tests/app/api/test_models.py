@@ -21,6 +21,7 @@ def test_an_empty_spec_is_auto(http, name):
         "retired_classes": [],
         "class_weights": {},
         "probability_threshold": None,
+        "frozen": False,
         "max_weights": 100_000,
         "label_ttl_seconds": 30 * 86400,
         "max_pending": 100_000,

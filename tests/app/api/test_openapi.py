@@ -4,14 +4,16 @@ import pytest
 
 
 def operations(document):
-    """In the order of the page, with the deletion last."""
+    """In the order of the page, with the deletions last."""
     listed = [
         (method, path, operation)
         for tag, (path, methods) in product(document["tags"], document["paths"].items())
         for method, operation in methods.items()
         if tag["name"] in operation["tags"]
     ]
-    return sorted(listed, key=lambda found: found[0] == "delete")
+    return sorted(
+        listed, key=lambda found: (found[0] == "delete") * (2 - found[1].endswith("/pending"))
+    )
 
 
 @pytest.mark.parametrize("spec", range(4))
@@ -21,6 +23,8 @@ def test_the_examples_work_in_order(http, spec):
         for parameter in operation.get("parameters", []):
             if parameter["in"] == "path":
                 path = path.format(name=parameter["schema"]["examples"][0])
+            elif parameter["required"]:
+                path += f"?{parameter['name']}={parameter['schema']['examples'][0]}"
         bodies = [None]
         if request := operation.get("requestBody"):
             bodies = [
@@ -32,7 +36,7 @@ def test_the_examples_work_in_order(http, spec):
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 17
+    assert called == 18
 
 
 def test_the_front_page_leads_to_the_docs(http):

@@ -253,3 +253,19 @@ async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url
             await attempt
     tampering.set_format(store_url, "m", protocol.FORMAT)
     assert await store.head("m") == before
+
+
+async def test_an_amendment_replaces_the_label_and_its_entry_says_so(store):
+    amendment = label("a", "0")._replace(may_amend=True)
+    first = await commit(store, label("a"), amendment, amendment, label("a"), token="once")
+    assert [o.status for o in first.outcomes] == ["appended", "appended", "duplicate", "conflict"]
+    assert [entry.prediction for entry in first.entries] == [b"", protocol.AMENDED]
+    assert await commit(store, label("a"), amendment, amendment, label("a"), token="once") == first
+
+
+async def test_erasing_a_prediction_frees_its_bytes(store):
+    await limit(store, max_pending_bytes=10)
+    await commit(store, Remember("a", b"123456"), cursor=await end(store))
+    assert [await store.erase("m", "a") for _ in range(2)] == [True, False]
+    await commit(store, Remember("b", b"123456"), cursor=await end(store))
+    assert await counts(store) == Counts(predictions=2, pending=1, expired=0, evicted=0)

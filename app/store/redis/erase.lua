@@ -1,0 +1,8 @@
+#!lua flags=allow-oom
+-- ARGV: id
+
+local head, id = open_head(), ARGV[1]
+if redis.call('HEXISTS', PENDING, id) == 0 then return 0 end
+forget(head, id)
+save(head, 'pending_bytes')
+return 1
