@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run demo test lint format bench paper reproduce compare rehearse
+.PHONY: run demo test lint format bench paper reproduce compare chaos rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -38,6 +38,10 @@ reproduce: .venv/installed-bench
 
 compare: .venv/installed-compare
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+chaos: .venv/installed
+	@sh scripts/install-test-programs.sh
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 rehearse: .venv/installed
 	$(BIN)/python -m scripts.rehearse_deployment

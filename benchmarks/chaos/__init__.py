@@ -1,0 +1,1 @@
+"""Traffic through injected faults, on processes of its own: `make chaos`."""

@@ -1,0 +1,42 @@
+"""`make chaos`."""
+
+import random
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.chaos.run import run, shuffled_rounds
+from benchmarks.chaos.sites import RedisSite, SqliteSite
+
+
+def main(
+    labels: Annotated[int, typer.Option(min=1, max=200_000, help="For each store.")] = 120_000,
+    faults: Annotated[int, typer.Option(min=1, help="For each store.")] = 100,
+    seed: int = 0,
+) -> None:
+    """Send labels through faults on each store, and check that each was learned once."""
+    has_failed = False
+    for store, kind in (("Redis", RedisSite), ("SQLite", SqliteSite)):
+        chance = random.Random(seed)
+        with tempfile.TemporaryDirectory() as folder, kind(Path(folder), chance) as site:
+            site.start()
+            outcome = run(site, shuffled_rounds(site, chance), faults, labels)
+        print(f"{store}: {outcome.acknowledged:,} labels acknowledged")
+        print(f"  of which an older file may have taken back {outcome.excused:,}")
+        print(f"  {outcome.faults.total()} faults: {_listed(outcome.faults)}")
+        print(f"  {outcome.retries.total():,} requests sent again: {_listed(outcome.retries)}")
+        for line in outcome.problems or ["None lost, none doubled; servers and replay agree."]:
+            print(f"  {line}", flush=True)
+        has_failed |= bool(outcome.problems)
+    raise typer.Exit(has_failed)
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {number:,}" for name, number in counts.most_common())
+
+
+if __name__ == "__main__":
+    typer.run(main)
