@@ -13,7 +13,8 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	@sh scripts/install-test-programs.sh
-	$(BIN)/pytest
+	$(BIN)/python -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 10
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
