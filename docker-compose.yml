@@ -6,6 +6,7 @@ services:
       DRIFTLINE_MODELS: /opt/driftline/models.json
       DRIFTLINE_WORKERS: "2"
       DRIFTLINE_API_KEYS: ${DRIFTLINE_API_KEYS:-}
+      DRIFTLINE_ALLOWED_HOSTS: ${DRIFTLINE_ALLOWED_HOSTS:-}
       DRIFTLINE_ALLOW_KEYLESS: "true"
     volumes:
       - ./deploy/models.json:/opt/driftline/models.json:ro

@@ -19,7 +19,7 @@ class Scope(StrEnum):
 
 class Keys:
     """
-    >>> keys = Keys("k1:predict+feedback, k2")
+    >>> keys = Keys("k1:predict+feedback, k2:admin")
     >>> sorted(map(str, keys.scopes_of(b"k1"))), len(keys.scopes_of(b"k2")), keys.scopes_of(b"k3")
     (['feedback', 'predict'], 4, set())
     """
@@ -43,13 +43,13 @@ class Keys:
 
 
 def _parse(entry: str, number: int) -> tuple[bytes, set[Scope]]:
-    key, colon, listed = entry.partition(":")
-    names = set(listed.split("+")) if colon else {Scope.ADMIN.value}
-    # A key that is a scope's name is a slip, as in "secret:predict,feedback", and easy to guess.
-    if not _TOKEN.fullmatch(key) or key in set(Scope) or not names <= set(Scope):
+    # Scopes are required, or a slip such as "secret:read,feedback" would make "feedback" a key.
+    key, _, listed = entry.partition(":")
+    names = set(listed.split("+"))
+    if not _TOKEN.fullmatch(key) or not names <= set(Scope):
         raise InvalidInput(
-            f"Entry {number} of DRIFTLINE_API_KEYS must be KEY or KEY:SCOPE+SCOPE. A key has "
-            f"letters, digits and . _ ~ + / = -, and the scopes are {', '.join(Scope)}."
+            f"Entry {number} of DRIFTLINE_API_KEYS must be like KEY:admin or KEY:predict+feedback. "
+            f"A key has letters, digits and . _ ~ + / = -, and the scopes are {', '.join(Scope)}."
         )
     return _digest(key.encode()), set(Scope) if Scope.ADMIN in names else set(map(Scope, names))
 

@@ -45,10 +45,6 @@ class Metrics:
         self._fill_window((labels * classes + answers).tolist(), self._log_odds, window)
 
     @property
-    def label_counts(self) -> list[int]:
-        return list(self._label_counts)
-
-    @property
     def labels(self) -> int:
         return sum(self._label_counts)
 

@@ -44,7 +44,7 @@ class Softmax:
         counts = grown(self._model.label_counts, len(is_retired))
         self._model = self._model._replace(is_retired=np.array(is_retired), label_counts=counts)
 
-    def count_labels(self, by_class: list[int]) -> None:
+    def count_labels(self, by_class: Integers) -> None:
         """Those that were learned before it began."""
         self._model.label_counts[:] = by_class
 

@@ -8,6 +8,7 @@ import time
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
+from app.api.access import scope_needed
 from app.api.errors import response_to
 from app.errors import InternalError
 
@@ -61,6 +62,7 @@ def _details(scope: Scope, status: int, seconds: float) -> dict[str, object]:
         "method": scope["method"],
         "route": getattr(scope.get("route"), "path", None),
         "model": scope.get("path_params", {}).get("name"),
+        "scope": scope_needed(scope["method"], scope["path"]),  # a refusal comes before routing
         "status": status,
         "milliseconds": round(1000 * seconds, 1),
         "client": (scope.get("client") or [None])[0],

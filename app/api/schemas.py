@@ -69,8 +69,8 @@ class InstanceToLearn(Instance):
         if not has_instance and self.id is None:
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
         row = featurize(self.features, self.text, style) if has_instance else None
-        if self.amend and not (row and row.values):
-            raise InvalidInput("To amend a label, send its instance too: it is no longer stored.")
+        if self.amend and not (self.id is not None and row and row.values):
+            raise InvalidInput("To amend a label, send its 'id', and its instance again.")
         return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0, self.amend)
 
 

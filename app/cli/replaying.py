@@ -40,6 +40,7 @@ def replay(client: Client, model: str, path: Path) -> None:
                 for record, result in zip(batch, results, strict=True):
                     failed = "detail" in result
                     counts["failed" if failed else result["status"]] += 1
+                    counts["scored"] += result.get("was_correct") is not None
                     counts["correct"] += bool(result.get("was_correct"))
                     if failed and not first_failure:
                         first_failure = f"line {record.line}: {result['detail']}"
@@ -58,9 +59,7 @@ def replay(client: Client, model: str, path: Path) -> None:
         "  only scored": counts["not_learned"],
         "  already learned": counts["duplicate"],
         "  failed": counts["failed"],
-        "online accuracy": tables.percent(
-            ratio(counts["correct"], counts["learned"] + counts["not_learned"])
-        ),
+        "online accuracy": tables.percent(ratio(counts["correct"], counts["scored"])),
         "rows a second": round(rows / (time.monotonic() - started)),
     }
     console.print(tables.of_figures(path.name, of_file))

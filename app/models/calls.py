@@ -159,13 +159,17 @@ class FeedbackCall(Call[Feedback]):
         self._is_batch = is_batch
 
     def writes(self, model: Model) -> list[Label]:
-        labels = []
+        labels, amended = [], set[str]()
         for index, (id, row, spelling, weight, amend) in enumerate(self._items):
             try:
                 label = model.classes.index(spelling)
                 model.spec.check_row_weight(weight)
+                if amend and str(id) in amended:  # a resend would learn both again
+                    raise InvalidInput(f"The id {quoted(id)} is amended twice. Send only the last.")
             except InvalidInput as error:
                 raise error.at(f"items[{index}]") if self._is_batch else error from None
+            if amend:
+                amended.add(str(id))
             key = None if id is None else str(id)
             labels.append(
                 Label(key, str(label), seal(Labelled(label, row, weight)), row is None, amend)

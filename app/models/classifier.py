@@ -87,7 +87,7 @@ class Classifier(ABC):
         """The weights that speak for a class."""
 
     @abstractmethod
-    def changed_to(self, spec: Spec, label_counts: list[int]) -> "Classifier":
+    def changed_to(self, spec: Spec) -> "Classifier":
         """This one or its successor, with all that it has learned."""
 
     @abstractmethod
@@ -128,6 +128,14 @@ class TwoClasses(Classifier):
         self._calibrator = (
             LogOddsCalibrator() if spec.algorithm.scores_are_log_odds else Calibrator()
         )
+        self._label_counts = np.zeros(2, np.int64)  # for a successor with more classes
+
+    def state(self) -> State:
+        return super().state() | {"label_counts": self._label_counts.copy()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._label_counts[:] = state.get("label_counts", 1)
 
     def decide(self, rows: Rows) -> list[Verdict]:
         scores = self.learner.score_rows(rows)
@@ -136,6 +144,7 @@ class TwoClasses(Classifier):
     def _learn(
         self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
     ) -> tuple[list[Verdict], Trace]:
+        self._label_counts += np.bincount(classes, minlength=2)
         signs = np.where(classes == self._positive, 1.0, -1.0)
         trace = self.learner.learn_rows(rows, signs * weights)
         chances = self._calibrator.learn(trace.scores, signs * evidence)
@@ -145,7 +154,7 @@ class TwoClasses(Classifier):
         table = self.learner.weight_table()
         return table if class_index == self._positive else table._replace(scale=-table.scale)
 
-    def changed_to(self, spec: Spec, label_counts: list[int]) -> Classifier:
+    def changed_to(self, spec: Spec) -> Classifier:
         if len(spec.classes) == 2:
             self._spec = spec
             self.learner.limit_weights(spec.max_weights)
@@ -155,8 +164,8 @@ class TwoClasses(Classifier):
         )
         successor = ManyClasses(self._spec, learner)
         successor._moments, successor._bursts = self._moments, self._bursts
-        successor._calibrator.count_labels(label_counts[:2])
-        return successor.changed_to(spec, label_counts)
+        successor._calibrator.count_labels(self._label_counts)
+        return successor.changed_to(spec)
 
     def _score(self, seen: Rows, answer: int) -> Floats:
         return self.learner.core().score_rows(seen)
@@ -195,7 +204,7 @@ class ManyClasses(Classifier):
     def weight_table(self, class_index: int) -> WeightTable:
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
 
-    def changed_to(self, spec: Spec, label_counts: list[int]) -> Classifier:
+    def changed_to(self, spec: Spec) -> Classifier:
         if added := len(spec.classes) - len(self._spec.classes):
             blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
             self.learner.converted(

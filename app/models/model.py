@@ -255,7 +255,7 @@ class Model:
     def _configure(self, spec: Spec) -> None:
         self.spec, self.classes = spec, Classes(spec.classes)
         self._metrics.resize(len(spec.classes), spec.window)
-        self._classifier = self._classifier.changed_to(spec, self._metrics.label_counts)
+        self._classifier = self._classifier.changed_to(spec)
 
 
 def size_of(entries: Sequence[Entry]) -> int:

@@ -28,7 +28,7 @@ def main(
         print(f"  of which an older file may have taken back {outcome.excused:,}")
         print(f"  {outcome.faults.total()} faults: {_listed(outcome.faults)}")
         print(f"  {outcome.retries.total():,} requests sent again: {_listed(outcome.retries)}")
-        for line in outcome.problems or ["None lost, none doubled; servers and replay agree."]:
+        for line in outcome.problems or ["None lost, none doubled, and the servers agree."]:
             print(f"  {line}", flush=True)
         has_failed |= bool(outcome.problems)
     raise typer.Exit(has_failed)

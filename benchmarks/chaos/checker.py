@@ -28,7 +28,9 @@ def problems(
         if skipped := clients[0].stats(model)["skipped_events"]:
             yield f"{skipped} events of '{model}' were skipped."
 
-    least, most = (len(_rows(receipts, DEFAULT)) for receipts in (kept, sent))
+    if predictions := sum(receipt.lost_predictions for receipt in kept):
+        yield f"{predictions} acknowledged predictions were gone when their labels came."
+    least, most = (1 + len(_rows(receipts, DEFAULT)) for receipts in (kept, sent))
     if not least <= (labels := clients[0].stats(DEFAULT)["labels"]) <= most:
         yield f"'{DEFAULT}' has {labels} labels, and not {least} to {most}."
 

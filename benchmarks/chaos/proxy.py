@@ -1,5 +1,6 @@
 """A loopback proxy between one server and its Redis, which can swallow a reply."""
 
+import re
 import socket
 import threading
 from collections.abc import Callable
@@ -23,10 +24,10 @@ class Proxy:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
-    def cut_after(self, marker: bytes, commands: int = 1) -> threading.Event:
-        """Let Redis run the next commands that hold the marker, and hang up without a reply."""
+    def cut_after(self, pattern: bytes, commands: int = 1) -> threading.Event:
+        """Let Redis run the next commands that match the pattern, and hang up without a reply."""
         last = threading.Event()
-        self._traps = [(marker, last), *[(marker, threading.Event())] * (commands - 1)]
+        self._traps = [(pattern, last), *[(pattern, threading.Event())] * (commands - 1)]
         return last
 
     def disarm(self) -> None:
@@ -44,7 +45,7 @@ class Proxy:
             with suppress(OSError):
                 while data := server.recv(1 << 16):
                     with self._lock:
-                        if (traps := self._traps) and traps[0][0] in data:
+                        if (traps := self._traps) and re.search(traps[0][0], data):
                             sprung.append(traps.pop()[1])
                     redis.sendall(data)
                 redis.shutdown(socket.SHUT_RDWR)

@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from benchmarks.chaos import checker
 from benchmarks.chaos.sites import Site
-from benchmarks.chaos.traffic import DEFAULT, LEDGER, ROWS_PER_BATCH, SPECS, Receipt, Traffic
+from benchmarks.chaos.traffic import (
+    BALLAST,
+    DEFAULT,
+    LEDGER,
+    ROWS_PER_BATCH,
+    SPECS,
+    Receipt,
+    Traffic,
+)
 from driftline import Client
 
 _CLIENTS = 8
@@ -39,10 +47,11 @@ def run(
     *,
     with_ids: bool = True,
 ) -> Outcome:
-    """Until so many faults have struck. `with_ids` is there to show what happens without."""
+    """Until so many have struck, and each kind once. Without ids, labels get doubled."""
     clients = [site.enter_context(Client(server.url)) for server in site.servers]
     for model, spec in SPECS.items():
         clients[0].create_model(model, spec)
+    clients[0].feedback(DEFAULT, features=BALLAST, label=1)
     traffic, starts = Traffic(clients, with_ids=with_ids), count(0, ROWS_PER_BATCH)
     batches = -(-labels // (struck * ROWS_PER_BATCH))
     models = [model for n in range(batches) for model in (LEDGER, DEFAULT)[: 1 + (n % 4 == 0)]]
@@ -59,8 +68,10 @@ def run(
             time.sleep(0.05)
             done[fault.__name__.replace("_", " ")] += fault()
             receipts += sending
-            if done.total() == struck:
+            if done.total() >= struck and all(done.values()):
                 break
+        else:
+            raise RuntimeError(f"Too few faults have struck: {dict(done)}")
 
     kept = checker.owed(receipts, site.rewinds)
     acknowledged, owed = (

@@ -46,6 +46,9 @@ class Site(ExitStack):
         folder = self._folder / f"server-{len(self.servers)}"
         self.servers.append(self.enter_context(DriftlineServer(folder, store=store)))
 
+    def _refusals(self) -> int:
+        return sum(server.log.read_text().count('"status": 503') for server in self.servers)
+
     def _wait(self) -> None:
         time.sleep(self._chance.uniform(0.2, 1))
 
@@ -99,9 +102,9 @@ class RedisSite(Site):
             return bool(redis.script_flush())
 
     def interrupt_a_snapshot(self) -> bool:
-        """A server that is told to stop writes one, and is killed after a chunk of it."""
+        """A server that is told to stop writes one, and is killed after the first of its chunks."""
         server, proxy = self._chance.choice(list(zip(self.servers, self._proxies, strict=True)))
-        written = proxy.cut_after(b'"log_bytes":')
+        written = proxy.cut_after(rb'"chunks":(?!1,)')
         server.process.terminate()
         has_struck = written.wait(2)
         server.kill()
@@ -110,10 +113,12 @@ class RedisSite(Site):
         return has_struck
 
     def fill_redis(self) -> bool:
+        before = self._refusals()
         with self.redis.client() as redis:
             redis.config_set("maxmemory", 1)
             self._wait()
-            return bool(redis.config_set("maxmemory", 0))
+            redis.config_set("maxmemory", 0)
+        return self._refusals() > before
 
 
 class SqliteSite(Site):
@@ -135,10 +140,10 @@ class SqliteSite(Site):
 
     def refuse_writes(self) -> bool:
         """As a full disk does, by a limit on the size of the servers' files."""
-        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        before, usual = self._refusals(), resource.getrlimit(resource.RLIMIT_FSIZE)
         for server in self.servers:
             resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1 << 16, usual[1]))
         self._wait()
         for server in self.servers:
             resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
-        return True
+        return self._refusals() > before

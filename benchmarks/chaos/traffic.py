@@ -14,9 +14,11 @@ ETA, LAMBDA = 1e-4, 1e-2
 LEDGER, DEFAULT = "ledger", "default"
 SPECS: dict[str, dict[str, Any]] = {
     LEDGER: {"learner": {"kind": "gd_lc", "eta": ETA, "lambda": LAMBDA}, "max_labelled_ids": 10**6},
-    DEFAULT: {"max_weights": 2000},
+    DEFAULT: {"max_weights": 6000},
 }
 ROWS_PER_BATCH = 10
+# The first label of the default model, which makes its snapshots span several chunks.
+BALLAST = {f"ballast{n}": 1.0 for n in range(6000)}
 
 _PATIENCE_SECONDS = 120
 
@@ -26,6 +28,7 @@ class Receipt(NamedTuple):
     rows: range
     sent_at: float
     acknowledged_at: float
+    lost_predictions: int
 
 
 def labelled(row: int) -> tuple[dict[str, float], int]:
@@ -49,13 +52,13 @@ class Traffic:
             {"id": row, "label": y} if self._with_ids else {"features": x, "label": y}
             for row, (x, y) in examples.items()
         ]
-        if self._insist(chance, lambda client: client.feedback_batch(model, labels))["failed"]:
-            # An older file has lost the predictions.
+        lost = self._insist(chance, lambda client: client.feedback_batch(model, labels))["failed"]
+        if lost:
             whole = [instance | label for instance, label in zip(instances, labels, strict=True)]
             reply = self._insist(chance, lambda client: client.feedback_batch(model, whole))
             if reply["failed"]:
                 raise RuntimeError(f"Labels with their instances failed: {reply}")
-        return Receipt(model, rows, started, time.monotonic())
+        return Receipt(model, rows, started, time.monotonic(), lost)
 
     def _insist(self, chance: random.Random, call: Callable[[Client], Any]) -> Any:
         deadline = time.monotonic() + _PATIENCE_SECONDS

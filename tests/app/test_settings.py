@@ -14,7 +14,7 @@ from app.settings import Settings
 def test_serving_beyond_loopback_needs_keys_or_a_setting(host):
     with pytest.raises(InvalidInput, match="--allow-keyless"):
         Settings(host=host, api_keys="", allow_keyless=False).check_access()
-    Settings(host=host, api_keys="hush", allow_keyless=False).check_access()
+    Settings(host=host, api_keys="hush:read", allow_keyless=False).check_access()
     Settings(host=host, api_keys="", allow_keyless=True).check_access()
 
 

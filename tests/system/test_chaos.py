@@ -22,7 +22,7 @@ def test_each_label_is_learned_once_through_every_kind_of_fault(kind, tmp_path):
         faults = len(site.faults())
         outcome = run(site, shuffled_rounds(site, chance), faults, 500 * faults)
     assert outcome.problems == []
-    assert outcome.faults.total() == faults
+    assert len(+outcome.faults) == faults
     assert outcome.retries.total() > 0
     assert outcome.acknowledged - outcome.excused >= 1500
 
@@ -48,4 +48,4 @@ def test_without_a_synced_file_labels_are_lost(tmp_path):
     with RedisSite(tmp_path, random.Random(0)) as site:
         site.start(("--save", ""))
         outcome = run(site, repeat(crash_after_a_dump), 2, 600)
-    assert any("lost" in problem for problem in outcome.problems)
+    assert any("labels were lost" in problem for problem in outcome.problems)

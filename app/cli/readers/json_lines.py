@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from app.errors import quoted
 
-_FIELDS = ("label", "text", "features", "id", "weight")
+_FIELDS = ("label", "text", "features", "id", "weight", "amend")
 _FORM = "JSON Lines has one whole object on each line."
 
 

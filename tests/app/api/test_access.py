@@ -30,7 +30,7 @@ CALLS = [
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
     listed = ", ".join(f"{key}:{scope}" for scope, key in KEYS.items())
-    settings = {"api_keys": f"{listed},hush-bare,hush-two:read+predict", "log_requests": True}
+    settings = {"api_keys": f"{listed},hush-two:read+predict", "log_requests": True}
     with DriftlineServer(tmp_path_factory.mktemp("locked"), workers=2, **settings) as server:
         yield server
 
@@ -61,9 +61,9 @@ def test_each_route_needs_its_scope_and_says_so_in_the_schema(locked):
         assert call(locked, *request, KEYS[needed]).is_success
 
 
-def test_a_bare_key_has_every_scope_and_a_key_may_have_several(locked, name):
+def test_an_admin_key_has_every_scope_and_a_key_may_have_several(locked, name):
     with (
-        Client(locked.url, api_key="hush-bare") as admin,
+        Client(locked.url, api_key="hush-admin") as admin,
         Client(locked.url, api_key="hush-two") as two,
     ):
         admin.create_model(name)
@@ -102,14 +102,15 @@ def test_the_log_is_json_with_request_ids_and_without_keys_or_instances(locked, 
     expected = {"method": "PUT", "route": "/models/{name}", "model": name, "status": 201}
     assert by_id["trace-1"].items() >= expected.items()
     assert by_id[made.headers["X-Request-ID"]]["status"] == 422
-    assert by_id[refused.headers["X-Request-ID"]]["level"] == "WARNING"
+    refusal = by_id[refused.headers["X-Request-ID"]]
+    assert (refusal["level"], refusal["scope"]) == ("WARNING", "read")
     assert "a b" not in by_id
     assert "hush" not in text
     assert "confidential" not in text
 
 
 @pytest.mark.parametrize(
-    "keys", ["hush:write", "hush:", ":read", "hush:predict,feedback", "hüsh", ","]
+    "keys", ["hush:write", "hush:", ":read", "hush:predict,feedback", "hüsh:read", ",", "hush"]
 )
 def test_bad_keys_stop_the_server_and_are_not_quoted(tmp_path, keys):
     result = driftline("serve", "--port", free_port(), cwd=tmp_path, DRIFTLINE_API_KEYS=keys)

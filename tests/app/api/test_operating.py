@@ -56,6 +56,27 @@ def test_an_amended_label_is_learned_once_and_left_out_of_the_metrics(http, clie
         assert_error(refused, 422, "invalid_input", "instance")
 
 
+def test_an_amendment_needs_an_id_and_comes_once_in_a_batch(http, client, name):
+    client.create_model(name)
+    amendment = {"text": "x", "label": 1, "amend": True}
+    assert_error(
+        http.post("/feedback", json=amendment | {"model": name}), 422, "invalid_input", "'id'"
+    )
+    items = [amendment | {"id": 1}, amendment | {"id": "1", "label": -1}]
+    refused = http.post("/feedback/batch", json={"model": name, "items": items})
+    assert_error(refused, 422, "invalid_input", "items[1]", "twice")
+
+
+def test_a_class_taught_only_by_amendments_outlives_an_added_one(client, name):
+    client.create_model(name, {"classes": ["ham", "spam"]})
+    for id in range(20):
+        client.feedback(name, id=id, text="pills" if id % 2 else "lunch", label="ham")
+        if id % 2:
+            client.feedback(name, id=id, text="pills", label="spam", amend=True, weight=3)
+    client.update_model(name, {"classes": ["ham", "spam", "news"]})
+    assert client.predict(name, text="pills")["prediction"] == "spam"
+
+
 @pytest.mark.parametrize("id", [7, "a/b?c#d %2F", "..", "é\n"])
 def test_an_erased_prediction_is_gone(client, name, id):
     client.create_model(name)
