@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run demo test lint format bench paper reproduce compare chaos rehearse
+.PHONY: run demo test lint format bench paper reproduce compare chaos soak expiry rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -43,6 +43,13 @@ compare: .venv/installed-compare
 chaos: .venv/installed
 	@sh scripts/install-test-programs.sh
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+soak: .venv/installed
+	@sh scripts/install-test-programs.sh
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+expiry: .venv/installed-bench
+	$(BIN)/python -m benchmarks.expiry
 
 rehearse: .venv/installed
 	$(BIN)/python -m scripts.rehearse_deployment

@@ -1,4 +1,16 @@
 services:
+  proxy:
+    image: nginx:1.29-alpine
+    volumes:
+      - ./deploy/nginx.conf:/etc/nginx/nginx.conf:ro
+    ports:
+      # Before you publish it beyond this machine, set the keys and remove DRIFTLINE_ALLOW_KEYLESS.
+      - 127.0.0.1:8000:8000
+    depends_on:
+      api:
+        condition: service_healthy
+    restart: unless-stopped
+
   api:
     build: .
     environment:
@@ -8,11 +20,9 @@ services:
       DRIFTLINE_API_KEYS: ${DRIFTLINE_API_KEYS:-}
       DRIFTLINE_ALLOWED_HOSTS: ${DRIFTLINE_ALLOWED_HOSTS:-}
       DRIFTLINE_ALLOW_KEYLESS: "true"
+      FORWARDED_ALLOW_IPS: "*"  # the log then names the client, and not the proxy
     volumes:
       - ./deploy/models.json:/opt/driftline/models.json:ro
-    ports:
-      # Before you publish it beyond this machine, set the keys and remove DRIFTLINE_ALLOW_KEYLESS.
-      - 127.0.0.1:8000:8000
     depends_on:
       redis:
         condition: service_healthy

@@ -38,6 +38,18 @@ class UnknownId(ServiceError):
     status, code = 404, "unknown_id"
 
 
+class UnknownCheckpoint(ServiceError):
+    status, code = 404, "unknown_checkpoint"
+
+
+class CheckpointConflict(ServiceError):
+    status, code = 409, "checkpoint_conflict"
+
+
+class NoChallenger(ServiceError):
+    status, code = 409, "no_challenger"
+
+
 class ModelConflict(ServiceError):
     status, code = 409, "model_conflict"
 

@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1)
     store: str = "sqlite:///driftline.db"
+    wait_replicas: int = Field(default=0, ge=0)
     models: Path | None = None
     memory_mb: int = Field(default=1024, ge=1)
     api_keys: SecretStr = SecretStr("")  # no flag, since anyone can list a process's flags

@@ -10,10 +10,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import httpx
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 DRIFTLINE = str(Path(sys.executable).with_name("driftline"))
 
@@ -74,6 +76,11 @@ class Process(ABC):
                 raise RuntimeError(f"{self._command[0]} did not start:\n{self.log.read_text()}")
             time.sleep(0.05)
 
+    def resident_bytes(self) -> int:
+        """On Linux."""
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
     def stop(self) -> None:
         self.process.terminate()
         self.process.wait()
@@ -88,14 +95,17 @@ class Process(ABC):
 class RedisServer(Process):
     DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
 
-    def __init__(self, folder: Path, options: tuple[str, ...] = DURABLE) -> None:
+    def __init__(self, folder: Path, options: tuple[str, ...] = DURABLE, **access: Any) -> None:
+        """`access` is what a client needs, such as `password`. With `ssl`, the port is for TLS."""
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        command = ["redis-server", *options, "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._access = access
+        ports = ["--port", "0", "--tls-port"] if access.get("ssl") else ["--port"]
+        command = ["redis-server", *options, "--bind", "127.0.0.1", *ports, str(self.port)]
         super().__init__(folder, command, {})
 
     def client(self) -> redis.Redis:
-        return redis.Redis.from_url(self.url)
+        return redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0), **self._access)
 
     def is_ready(self) -> bool:
         with suppress(redis.ConnectionError), self.client() as client:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from driftline.errors import DriftlineError
-from driftline.replies import Batch, Class, Feedback, Id, Prediction, Stats
+from driftline.replies import Batch, Checkpoint, Class, Feedback, Id, Prediction, Stats
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -127,6 +127,35 @@ class Client:
         reply = self._call("GET", f"{_path('models', model)}/weights", limit=limit, **query)
         return {item["feature"]: item["weight"] for item in reply["weights"]}
 
+    def create_checkpoint(self, model: str, name: str) -> Checkpoint:
+        return cast(
+            Checkpoint, self._call("PUT", _path("models", model) + _path("checkpoints", name))
+        )
+
+    def list_checkpoints(self, model: str) -> list[Checkpoint]:
+        reply = self._call("GET", f"{_path('models', model)}/checkpoints")
+        return cast(list[Checkpoint], reply["checkpoints"])
+
+    def delete_checkpoint(self, model: str, name: str) -> None:
+        self._call("DELETE", _path("models", model) + _path("checkpoints", name))
+
+    def roll_back(self, model: str, checkpoint: str) -> int:
+        """Forget what was learned since a checkpoint. Returns the new revision."""
+        body = {"checkpoint": checkpoint}
+        return int(self._call("POST", f"{_path('models', model)}/rollback", body)["revision"])
+
+    def promote(self, model: str) -> int:
+        """Let the challenger take over. Returns the new revision."""
+        return int(self._call("POST", f"{_path('models', model)}/promote")["revision"])
+
+    def export_model(self, model: str, *, ids: bool = True, checkpoint: str | None = None) -> bytes:
+        query: dict[str, str | int] = {} if checkpoint is None else {"checkpoint": checkpoint}
+        return cast(bytes, self._call("GET", f"{_path('models', model)}/export", ids=ids, **query))
+
+    def import_model(self, model: str, export: bytes) -> int:
+        """Create the model, or replace its state. Returns the new revision."""
+        return int(self._call("POST", f"{_path('models', model)}/import", export)["revision"])
+
     def _all_pages(self, path: str) -> list[Any]:
         items, after = [], ""
         while after is not None:
@@ -138,7 +167,7 @@ class Client:
         return items
 
     def _call(self, method: str, path: str, body: Any = None, **query: str | int) -> Any:
-        content = None if body is None else _as_json(body)
+        content = body if isinstance(body, bytes | None) else _as_json(body)
         try:
             response = self._http.request(method, path, content=content, params=query)
         except httpx.RequestError as error:
@@ -146,6 +175,8 @@ class Client:
             raise DriftlineError("unreachable", detail) from error
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
+        if response.is_success and path.endswith("/export") and path.count("/") == 3:
+            return response.content
         try:
             reply = response.json()
             if response.is_success:

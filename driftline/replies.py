@@ -82,6 +82,27 @@ class DriftStats(TypedDict):
     last_revision: int | None
 
 
+class ContenderStats(TypedDict):
+    learner: str
+    accuracy: float | None
+    alone_right: int
+    nonzero_weights: int
+    window: WindowStats
+
+
+class ContestStats(TypedDict):
+    labels: int
+    champion: ContenderStats
+    challenger: ContenderStats
+
+
+class Checkpoint(TypedDict):
+    name: str
+    revision: int
+    time: str
+    bytes: int
+
+
 class Stats(TypedDict):
     model: str
     revision: int
@@ -89,6 +110,9 @@ class Stats(TypedDict):
     labels: int
     unlearned_labels: int
     amended_labels: int
+    assumed_labels: int
+    reported_mistakes: int
+    reported_mistakes_per_prediction: float | None
     accuracy: float | None
     nonzero_weights: int
     stored_features: int
@@ -101,3 +125,4 @@ class Stats(TypedDict):
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
+    contest: ContestStats | None

@@ -49,6 +49,8 @@ class Bursts:
 
     def restore(self, state: State) -> None:
         self._test = new_record(_TEST, **state["test"])
+        if self._test["previous"] >= len(self._shares):
+            raise ValueError("the saved previous label must be one of the classes")
         self._shares[:], self._repeats[:], self._changes[:] = state["counts"].reshape(3, -1)
 
 

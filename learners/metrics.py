@@ -102,7 +102,7 @@ class Metrics:
     def restore(self, state: State) -> None:
         self._correct = state["correct"]
         self._repeats = state["repeats"]
-        self._label_counts = list(state["label_counts"])
+        self._label_counts = np.reshape(state["label_counts"], self._classes).tolist()
         log_odds = state.get("log_odds", np.full(len(state["window"]), math.nan))
         self._fill_window(state["window"].tolist(), log_odds.tolist(), state["window_length"])
 

@@ -111,6 +111,8 @@ class Weights:
         weights.vector.header["scale"] = state["scale"]
         weights.vector.header["capped"] = state["capped"]
         _fill(weights.vector, names, raw)
+        if weights.nonzeros != len(raw):
+            raise ValueError("a saved vector must not repeat a name, or hold a 0")
         return weights
 
     def _make_room(self, count: int, text_length: int) -> None:

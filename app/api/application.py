@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
-from app.api import errors, learning_routes, model_routes, monitoring_routes
+from app.api import errors, learning_routes, model_routes, monitoring_routes, state_routes
 from app.api.access import Access, declare_keys
 from app.api.request_log import RequestLog
 from app.models.host import Host
@@ -33,7 +33,9 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         await asyncio.to_thread(warm_up)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
-        async with aclosing(open_store(settings.store)) as store:
+        async with aclosing(
+            open_store(settings.store, wait_replicas=settings.wait_replicas)
+        ) as store:
             host = Host(store)
             async with upkeep(host, settings.memory_mb * MIB):
                 yield {"host": host}
@@ -42,7 +44,7 @@ def create_app(settings: Settings) -> FastAPI:
         title="Driftline",
         version=version("driftline"),
         description=_DESCRIPTION,
-        openapi_tags=[{"name": name} for name in ("models", "learning", "monitoring")],
+        openapi_tags=[{"name": name} for name in ("models", "learning", "monitoring", "state")],
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
         responses=errors.documented(401, 403),
@@ -53,7 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Access, keys=settings.keys, allowed_hosts=settings.host_names)
     app.add_middleware(RequestLog, log_all=settings.log_requests)
     # The busiest routes are matched first.
-    for routes in (learning_routes, monitoring_routes, model_routes):
+    for routes in (learning_routes, monitoring_routes, model_routes, state_routes):
         app.include_router(routes.router)
 
     @app.get("/", include_in_schema=False)

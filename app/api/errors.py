@@ -12,9 +12,7 @@ from starlette.requests import ClientDisconnect
 from app.api.json_io import JsonResponse
 from app.errors import InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
 from app.models.schema import refusal
-from app.models.spec import LiveSettings, Spec
-
-_FIXED_AT_CREATION = Spec.model_fields.keys() - LiveSettings.model_fields.keys()
+from app.models.spec import FIXED_AT_CREATION, LiveSettings
 
 
 @dataclass
@@ -44,7 +42,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
         if request.method == "PATCH" and isinstance(error.body, dict):
-            for field in _FIXED_AT_CREATION & error.body.keys():
+            for field in FIXED_AT_CREATION & error.body.keys():
                 changeable = ", ".join(LiveSettings.model_fields)
                 message = f"'{field}' cannot change on a live model. These can: {changeable}."
                 return await refused(request, InvalidInput(message))

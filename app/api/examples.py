@@ -6,6 +6,7 @@ from fastapi import Body, Path, Query
 
 MODEL = "example"
 NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
+CHECKPOINT = Path(examples=["known-good"], description="Letters, digits and `. _ : + -`.")
 # In the query, since an id may hold anything, and a path cannot.
 ID = Query(examples=["msg-18"], description="The prediction's id.")
 
@@ -37,7 +38,11 @@ SPEC = _body(
         {"learner": {"kind": "gd_lc", "schedule": "inverse_sqrt"}, "classes": ["ham", "spam"]},
     ),
 )
-CHANGES = _body(wait=("Wait a week for labels", {"label_ttl_seconds": 604800}))
+CHANGES = _body(
+    challenger=("Try a second learner", {"challenger": {"learner": {"kind": "ftrl"}}}),
+    wait=("Wait a week for labels", {"label_ttl_seconds": 604800}),
+)
+ROLLBACK = _body(named=("To a named checkpoint", {"checkpoint": "known-good"}))
 PREDICT = _body(
     text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
     why=(

@@ -24,14 +24,8 @@ class JsonRequest(Request):
     """A request whose body has been read within the limit, and parsed."""
 
     async def load(self) -> None:
-        declared = self.headers.get("content-length", "")
-        _check_size(int(declared) if declared.isdecimal() else 0)
-        chunks, size = [], 0
-        async for chunk in self.stream():
-            chunks.append(chunk)
-            _check_size(size := size + len(chunk))
-        self._body = b"".join(chunks)
-        self._json = _parse(self._body, self.headers.get("content-type", "")) if size else {}
+        self._body = body = await read_body(self, limits.BODY_BYTES)
+        self._json = _parse(body, self.headers.get("content-type", "")) if body else {}
 
 
 class JsonRoute(APIRoute):
@@ -48,8 +42,14 @@ class JsonRoute(APIRoute):
         return load_and_handle if self.body_field else handle
 
 
-def _check_size(size: int) -> None:
-    limits.check(size, limits.BODY_BYTES, "bytes in a request's body")
+async def read_body(request: Request, limit: int) -> bytes:
+    declared, unit = request.headers.get("content-length", ""), "bytes in a request's body"
+    limits.check(int(declared) if declared.isdecimal() else 0, limit, unit)
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        limits.check(size := size + len(chunk), limit, unit)
+    return b"".join(chunks)
 
 
 def _parse(body: bytes, content_type: str) -> Any:

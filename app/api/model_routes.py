@@ -9,7 +9,7 @@ from app.api.context import After, Name, PageLimit, host_of
 from app.api.csv_output import as_csv
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
-from app.api.schemas import ModelChanges, ModelPage, ModelSpec
+from app.api.schemas import ModelChanges, ModelPage, ModelSpec, NewModel
 from app.models.answers import Weights
 from app.models.offload import offload
 from app.models.spec import Spec
@@ -23,15 +23,15 @@ router = APIRouter(
     "/{name}",
     status_code=201,
     response_model=ModelSpec,
-    responses={200: {"model": ModelSpec}, **documented(409, 415)},
+    responses={200: {"model": ModelSpec}, **documented(404, 409, 415)},
 )
 async def create_model(
-    request: Request, name: Name, spec: Annotated[ModelSpec | None, examples.SPEC] = None
+    request: Request, name: Name, spec: Annotated[NewModel | None, examples.SPEC] = None
 ) -> Response:
     """201 for a new model, 200 if this same body created it, and 409 if another did."""
-    spec = spec or ModelSpec.model_validate({})
+    spec = spec or NewModel.model_validate({})
     spec.check_name(name)
-    current, created = await host_of(request).create(name, spec, await request.json() or {})
+    current, created = await spec.create(host_of(request), name, await request.json() or {})
     return JsonResponse(_named(name, current), 201 if created else 200)
 
 

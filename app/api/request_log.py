@@ -16,7 +16,6 @@ logger = logging.getLogger("driftline")
 
 _HEADER = b"x-request-id"
 _ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9._:=-]{1,128}")
-_CHANGES = ("PUT", "PATCH", "DELETE")
 
 
 class RequestLog:
@@ -49,7 +48,11 @@ class RequestLog:
                 await response_to(fault)(scope, receive, send_with_id)
         finally:
             is_trouble = status in (401, 403) or status >= 500
-            if is_trouble or self._log_all or scope["method"] in _CHANGES:
+            if (
+                is_trouble
+                or self._log_all
+                or scope_needed(scope["method"], scope["path"]) == "admin"
+            ):
                 level = logging.WARNING if is_trouble else logging.INFO
                 details = _details(scope, status, time.perf_counter() - started)
                 logger.log(level, "Request", extra={"details": details})

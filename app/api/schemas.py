@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, PlainValidator, SkipValidation
 
 from app.errors import InvalidInput, quoted
-from app.models import limits
+from app.models import limits, replacing
 from app.models.answers import ExplainedPrediction, FailedItem, Feedback, Id, Prediction, Stats
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.classes import Spelling
 from app.models.features import PLAIN, Style, featurize
+from app.models.host import Host
 from app.models.schema import Schema
 from app.models.spec import LiveSettings, RowWeight, Spec
 
@@ -99,6 +100,23 @@ class ModelSpec(Spec):
 
     name: str | None = Field(None, description="If sent, the name in the path.")
 
+
+class NewModel(ModelSpec):
+    """A model. Without a `learner` it is `auto`, which needs no tuning."""
+
+    copy_from: str | None = Field(
+        None, description="A model whose settings and weights this one starts with."
+    )
+
+    def complete(self) -> None:
+        if self.copy_from is None:  # otherwise its source has the defaults
+            super().complete()
+
+    async def create(self, host: Host, name: str, submitted: dict[str, Any]) -> tuple[Spec, bool]:
+        if self.copy_from is None:
+            return await host.create(name, self, submitted)
+        return await replacing.copy(host, name, self.copy_from, self, submitted)
+
     def check_name(self, name: str) -> None:
         if self.name not in (None, name):
             raise InvalidInput(f"'name' in the spec must be {quoted(name)}, or be left out.")
@@ -114,6 +132,10 @@ class ModelChanges(LiveSettings):
     """The settings to change. The others stay as they are."""
 
     model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+
+class RollbackRequest(Schema):
+    checkpoint: str
 
 
 @dataclass

@@ -53,6 +53,9 @@ def serve(
     port: Port = _DEFAULTS.port,
     workers: Annotated[int, _setting("workers", "Processes.", min=1)] = _DEFAULTS.workers,
     store: Annotated[str, _setting("store", "sqlite:///FILE or redis://…")] = _DEFAULTS.store,
+    wait_replicas: Annotated[
+        int, _setting("wait_replicas", "Redis replicas that must have each write.", min=0)
+    ] = _DEFAULTS.wait_replicas,
     models: Annotated[
         Path | None, _setting("models", "A JSON file of models to create if they are missing.")
     ] = None,
@@ -76,6 +79,7 @@ def serve(
             port=port,
             workers=workers,
             store=store,
+            wait_replicas=wait_replicas,
             models=models,
             memory_mb=memory_mb,
             allow_keyless=allow_keyless,

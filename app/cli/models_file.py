@@ -5,17 +5,16 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from app.api.schemas import ModelSpec
+from app.api.schemas import NewModel
 from app.cli.output import CommandError
 from app.errors import ServiceError, quoted
 from app.models.host import check_name
 from app.models.schema import validate
-from app.models.spec import Spec
 
 
 class Listed(NamedTuple):
     name: str
-    spec: Spec
+    spec: NewModel
     submitted: dict[str, Any]
 
 
@@ -34,7 +33,7 @@ def read(path: Path) -> list[Listed]:
     listed = []
     for name, body in bodies.items():
         try:
-            spec = validate(ModelSpec, body)
+            spec = validate(NewModel, body)
             spec.check_name(name)
             listed.append(Listed(check_name(name), spec, body))
         except ServiceError as error:

@@ -72,13 +72,13 @@ def worker() -> FastAPI:
 
 async def _prepare_store(settings: Settings) -> None:
     listed = models_file.read(settings.models) if settings.models else []
-    async with aclosing(open_store(settings.store)) as store:
+    async with aclosing(open_store(settings.store, wait_replicas=settings.wait_replicas)) as store:
         await store.ping()
         for risk in await store.risks():
             logger.warning(risk)
         for name, spec, submitted in listed:
             try:
-                _, created = await Host(store).create(name, spec, submitted)
+                _, created = await spec.create(Host(store), name, submitted)
             except ModelConflict:
                 logger.warning(
                     "The model '%s' exists with another spec, and was left as it is.", name

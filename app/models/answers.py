@@ -1,6 +1,7 @@
 """What the service answers. These are the wire's shapes: a field may be added, never removed."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 from app.models.classes import Class
@@ -104,6 +105,26 @@ class DriftStats:
     last_revision: int | None
 
 
+@dataclass(slots=True)
+class ContenderStats:
+    """Of its answers just before each label was learned."""
+
+    learner: str
+    accuracy: float | None
+    alone_right: int  # labels that the other got wrong
+    nonzero_weights: int
+    window: WindowStats
+
+
+@dataclass(slots=True)
+class ContestStats:
+    """The model's learner and its challenger, on the same labels."""
+
+    labels: int
+    champion: ContenderStats
+    challenger: ContenderStats
+
+
 @dataclass(slots=True, kw_only=True)
 class Stats:
     model: str
@@ -112,6 +133,9 @@ class Stats:
     labels: int
     unlearned_labels: int
     amended_labels: int
+    assumed_labels: int
+    reported_mistakes: int
+    reported_mistakes_per_prediction: float | None = None
     accuracy: float | None
     nonzero_weights: int
     stored_features: int
@@ -124,6 +148,7 @@ class Stats:
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
+    contest: ContestStats | None
 
 
 @dataclass(slots=True)
@@ -137,3 +162,27 @@ class Weights:
     model: str
     revision: int
     weights: list[Weight]
+
+
+@dataclass(slots=True)
+class KeptCheckpoint:
+    name: str
+    revision: int
+    time: datetime
+    bytes: int
+
+
+@dataclass(slots=True)
+class Checkpoints:
+    """The oldest first."""
+
+    model: str
+    checkpoints: list[KeptCheckpoint]
+
+
+@dataclass(slots=True)
+class Revised:
+    """The revision from which a change holds."""
+
+    model: str
+    revision: int

@@ -44,7 +44,7 @@ class Classifier(ABC):
     _calibrator: Calibrator | Softmax
 
     def __init__(self, spec: Spec, learner: Learner) -> None:
-        self._spec = spec
+        self.spec = spec
         self.learner = learner
         self._moments = new_moments()
         self._bursts = Bursts(len(spec.classes))
@@ -60,8 +60,10 @@ class Classifier(ABC):
     def learn(self, rows: Rows, labels: Labels) -> tuple[list[Verdict], Trace]:
         """Returns the verdict on each row from just before it was learned."""
         classes, weights, is_late = labels
+        if not self.spec.algorithm.takes_row_weights:  # they were sent for the other contender
+            weights = np.ones(len(weights))
         evidence = effective_weights(self._moments, weights)
-        if not self._spec.algorithm.fears_bursts:
+        if not self.spec.algorithm.fears_bursts:
             return self._learn(rows, classes, weights, evidence)
 
         is_burst = self._bursts.observe(classes, is_late)
@@ -156,13 +158,13 @@ class TwoClasses(Classifier):
 
     def changed_to(self, spec: Spec) -> Classifier:
         if len(spec.classes) == 2:
-            self._spec = spec
+            self.spec = spec
             self.learner.limit_weights(spec.max_weights)
             return self
         learner = self.learner.converted(
             lambda core: OneVsRest.of_two(core, self._positive, spec.max_weights)
         )
-        successor = ManyClasses(self._spec, learner)
+        successor = ManyClasses(self.spec, learner)
         successor._moments, successor._bursts = self._moments, self._bursts
         successor._calibrator.count_labels(self._label_counts)
         return successor.changed_to(spec)
@@ -171,7 +173,7 @@ class TwoClasses(Classifier):
         return self.learner.core().score_rows(seen)
 
     def _verdicts(self, scores: Floats, chances: Floats) -> list[Verdict]:
-        positive, threshold = self._positive, self._spec.probability_threshold
+        positive, threshold = self._positive, self.spec.probability_threshold
         verdicts = []
         for score, p in zip(scores.tolist(), chances.tolist(), strict=True):
             is_positive = score > 0 if threshold is None else p >= threshold
@@ -205,14 +207,14 @@ class ManyClasses(Classifier):
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
 
     def changed_to(self, spec: Spec) -> Classifier:
-        if added := len(spec.classes) - len(self._spec.classes):
+        if added := len(spec.classes) - len(self.spec.classes):
             blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
             self.learner.converted(
                 lambda core: cast(OneVsRest, core).with_classes(len(spec.classes), blanks)
             )
             self.learner.set_wary(self._bursts.is_burst)
             self._bursts.add_classes(added)
-        self._spec, self._is_retired = spec, spec.retirements()
+        self.spec, self._is_retired = spec, spec.retirements()
         self._calibrator.set_classes(self._is_retired)
         self.learner.limit_weights(spec.max_weights)
         return self

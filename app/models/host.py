@@ -6,6 +6,7 @@ import json
 import logging
 import re
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -32,7 +33,8 @@ from app.models.records import Origin, StoredSpec, seal, unseal
 from app.models.schema import whole_as_int
 from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
-from app.store.protocol import Cursor, Store
+from app.store.protocol import Cursor, Head, Store
+from learners.metrics import ratio
 
 logger = logging.getLogger("driftline")
 
@@ -58,29 +60,30 @@ class Host:
 
     async def create(self, name: str, spec: Spec, submitted: dict[str, Any]) -> tuple[Spec, bool]:
         """The model's spec as it now is, and whether this call created it."""
-        origin = Origin(_canonical(submitted), StoredSpec.of(spec))
-        incarnation = secrets.token_hex(8)
-        try:
-            head = await self.store.head(check_name(name))  # needs no room in a full store
-        except UnknownModel:
-            head = await self.store.create(
-                name, incarnation, seal(origin), seal(origin.spec), spec.store_limits()
-            )
-        if (origin_found := unseal(head.origin, Origin).submitted) != origin.submitted:
-            raise ModelConflict(
-                f"A model named '{name}' was created with another body: {origin_found}. PATCH "
-                "changes its classes, caps and other live settings; for the rest, DELETE it first."
-            )
+        head, is_new = await self.find_or_create(name, spec, canonical(submitted))
+        check_origin(name, head, submitted)
         await warm_up_for(spec)
-        return unseal(head.spec, StoredSpec).parse(), head.cursor.incarnation == incarnation
+        return spec_in(head), is_new
+
+    async def find_or_create(
+        self, name: str, spec: Spec, submitted: str, *, starts_blank: bool = True
+    ) -> tuple[Head, bool]:
+        with suppress(UnknownModel):
+            return await self.store.head(check_name(name)), False  # needs no room in a full store
+        origin = Origin(submitted, StoredSpec.of(spec), time.time_ns() // 1000, starts_blank)
+        incarnation = secrets.token_hex(8)
+        head = await self.store.create(
+            name, incarnation, seal(origin), seal(origin.spec), spec.store_limits()
+        )
+        return head, head.cursor.incarnation == incarnation
 
     async def spec(self, name: str) -> Spec:
-        return unseal((await self.store.head(check_name(name))).spec, StoredSpec).parse()
+        return spec_in(await self.store.head(check_name(name)))
 
     async def configure(self, name: str, changes: LiveSettings) -> Spec:
-        with self._using(name) as hosted:
+        with self.using(name) as hosted:
             await self.prune(name)  # first, so that a longer wait revives nothing that has expired
-            spec = await hosted.replica.configure(changes)
+            spec, _ = await hosted.replica.configure(lambda spec: spec.changed(changes))
             await self.prune(name)
         return spec
 
@@ -101,7 +104,7 @@ class Host:
     async def predict(
         self, name: str, items: Sequence[PredictItem], style: Style = PLAIN
     ) -> list[Prediction | ServiceError]:
-        with self._using(name) as hosted:
+        with self.using(name) as hosted:
             answers = await hosted.queue.submit(PredictCall(name, items, style))
             hosted.count_unremembered(sum(not item.remember for item in items))
         return answers
@@ -109,19 +112,21 @@ class Host:
     async def feedback(
         self, name: str, items: Sequence[FeedbackItem], style: Style = PLAIN, *, is_batch: bool
     ) -> list[Feedback | ServiceError]:
-        with self._using(name) as hosted:
+        with self.using(name) as hosted:
             return await hosted.queue.submit(FeedbackCall(name, items, style, is_batch=is_batch))
 
     async def stats(self, name: str) -> Stats:
-        with self._using(name) as hosted:
+        with self.using(name) as hosted:
             head = await hosted.head()
             stats = _from_summary(head.summary) or await hosted.replica.read(
                 lambda model: model.stats(name), quick=True
             )
-        return dataclasses.replace(stats, **head.counts._asdict())
+        share = ratio(stats.reported_mistakes, head.counts.predictions)
+        counts: dict[str, Any] = head.counts._asdict()
+        return dataclasses.replace(stats, **counts, reported_mistakes_per_prediction=share)
 
     async def weights(self, name: str, limit: int, class_key: str | None = None) -> Weights:
-        with self._using(name) as hosted:
+        with self.using(name) as hosted:
             try:
                 revision, table = await hosted.replica.read(
                     lambda model: (model.cursor.position, model.weight_table(class_key))
@@ -161,7 +166,7 @@ class Host:
             pass
 
     @contextmanager
-    def _using(self, name: str) -> Iterator[Hosted]:
+    def using(self, name: str) -> Iterator[Hosted]:
         hosted = self.hosted.pop(name, None) or Hosted(check_name(name), self.store)
         self.hosted[name] = hosted
         hosted.users += 1
@@ -178,7 +183,19 @@ class Host:
             del self.hosted[hosted.name]
 
 
-def _canonical(body: dict[str, Any]) -> str:
+def spec_in(head: Head) -> Spec:
+    return unseal(head.spec, StoredSpec).parse()
+
+
+def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:
+    if (found := unseal(head.origin, Origin).submitted) != canonical(submitted):
+        raise ModelConflict(
+            f"A model named '{name}' was created with another body: {found}. PATCH changes its "
+            "classes, caps and other live settings; for the rest, DELETE it first."
+        )
+
+
+def canonical(body: dict[str, Any]) -> str:
     """Equal for bodies that differ only in the order of keys, the spelling of numbers or a name."""
     plain = json.loads(json.dumps(body), parse_float=lambda text: whole_as_int(float(text)))
     plain.pop("name", None)

@@ -62,6 +62,9 @@ class Hosted:
         await self._snapshot_if_due(model, quiet=quiet or closing, closing=closing)
         self._summarised_at, self._was_quiet = cursor, quiet
 
+    async def write_snapshot(self) -> None:
+        await snapshots.write(self._store, self.name, *await self.replica.read(_capture))
+
     async def _snapshot_if_due(self, model: Model, *, quiet: bool, closing: bool) -> None:
         for _ in range(2 if quiet else 1):  # the second replaces the fallback, and trims the log
             head = await self._store.head(self.name)
@@ -70,7 +73,7 @@ class Hosted:
             damaged = any(kept.id in self.replica.damaged_snapshots for kept in head.snapshots)
             if not (damaged or snapshots.is_due(model, head, quiet=quiet, closing=closing)):
                 return
-            await snapshots.write(self._store, self.name, *await self.replica.read(_capture))
+            await self.write_snapshot()
             closing = False
 
     def _summarise(self, model: Model) -> tuple[Model, Cursor, bytes]:

@@ -5,6 +5,7 @@ from app.errors import TooLarge
 MIB = 1 << 20
 
 BODY_BYTES = 32 * MIB
+EXPORT_BYTES = 1024 * MIB
 BATCH_ITEMS = 10_000
 FEATURES = 100_000  # of one instance, distinct words included
 TEXT_CHARACTERS = 4_000_000  # of one instance
@@ -12,6 +13,7 @@ NESTING = 32
 FEATURE_NAME_CHARACTERS = 4096  # with its path, and a category's value
 CLASSES = 256
 ID_CHARACTERS = 512
+NAMED_CHECKPOINTS = 20
 MODEL_NAME_CHARACTERS = 254  # the longest mail address
 
 # Flattening repeats a path in every name below it, so a small body can stand for a large instance.

@@ -1,8 +1,7 @@
 """A model in memory: a deterministic function of its spec and its events. It does no I/O."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Self, cast
@@ -12,12 +11,15 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput
 from app.models.answers import Baselines, Contribution, DriftName, DriftStats, Explanation, Stats
 from app.models.classes import Classes
-from app.models.classifier import LATE, Classifier, Labels, Verdict
-from app.models.records import Event, Labelled, SavedState, Served, StoredSpec, unseal
+from app.models.classifier import Classifier, Labels, Verdict
+from app.models.contest import Contest
+from app.models.events import Change, Example, decode
+from app.models.records import SavedState, Served, StoredSpec
 from app.models.spec import Spec
 from app.models.window import window_stats
-from app.store.protocol import AMENDED, Cursor, Entry
+from app.store.protocol import Cursor, Entry
 from learners import DriftState, Learner
+from learners.base import Trace
 from learners.metrics import Metrics
 from learners.rows import PackedRow, Rows
 from learners.table import WeightTable
@@ -35,19 +37,6 @@ _CALL_BYTES = 2000
 _FEATURES_EXPLAINED = 10
 
 
-class Example(NamedTuple):
-    position: int
-    row: PackedRow
-    label: int
-    weight: float
-    served: Served | None
-    amends: bool = False
-
-    @property
-    def is_late(self) -> bool:
-        return self.served is not None and self.position - self.served.revision > LATE
-
-
 class Lesson(NamedTuple):
     """What learning one label did."""
 
@@ -63,6 +52,8 @@ class Tally:
     skipped_events: int = 0
     unlearned_labels: int = 0
     amended_labels: int = 0
+    assumed_labels: int = 0
+    reported_mistakes: int = 0
     drift_state: int = DriftState.STABLE
     drifts: int = 0
     last_drift: int | None = None
@@ -73,13 +64,26 @@ class Model:
         self.spec = spec
         self.cursor = cursor
         self.classes = Classes(spec.classes)
-        self.tally = Tally()
         self._classifier = Classifier.of(spec)
-        self._metrics = Metrics(len(spec.classes), spec.window)
+        self.forget_the_past()
+
+    def forget_the_past(self) -> None:
+        """All but what the learner has learned."""
+        self.tally = Tally()
+        self._metrics = Metrics(len(self.spec.classes), self.spec.window)
+        self._contest = Contest(self.spec) if self.spec.challenger else None
 
     @property
     def learner(self) -> Learner:
         return self._classifier.learner
+
+    @property
+    def contenders(self) -> list[Classifier]:
+        return [self._classifier, self._contest.challenger] if self._contest else [self._classifier]
+
+    @property
+    def has_long_rounds(self) -> bool:
+        return any(classifier.learner.has_long_rounds for classifier in self.contenders)
 
     def predict(self, rows: Sequence[PackedRow]) -> list[Served]:
         verdicts = self._classifier.decide(Rows.from_packed(rows)) if rows else []
@@ -102,27 +106,27 @@ class Model:
             raise InvalidInput(f"Each class has its own weights. Name one of {self.classes}.")
         return self._classifier.weight_table(positive)
 
-    def decode(self, entries: Sequence[Entry]) -> list[Example | Spec]:
+    def decode(self, entries: Sequence[Entry]) -> list[Example | Change]:
         """The events of entries, without those that cannot be read."""
         events = []
         for entry in entries:
             try:
-                events.append(self._decode(entry))
+                events.append(decode(entry))
             except DamagedData as error:
                 self._skip(entry.position, error)
         return events
 
     def apply(
-        self, entries: Sequence[Entry], events: Sequence[Example | Spec]
+        self, entries: Sequence[Entry], events: Sequence[Example | Change]
     ) -> dict[int, Lesson]:
         """Apply the log's next entries, as decoded, and return what each label did, by position."""
         lessons: dict[int, Lesson] = {}
         for kind, run in groupby(events, type):
             if kind is Example:
-                lessons |= self._learn(cast(list[Example], list(run)))
+                lessons |= self._learn(self._with_assumptions(cast(Iterable[Example], run)))
             else:
-                for spec in run:
-                    self._configure(cast(Spec, spec))
+                for change in cast(Iterable[Change], run):
+                    self._change(change)
         self.cursor = Cursor(self.cursor.incarnation, entries[-1].position, entries[-1].chain)
         self.tally.log_bytes += size_of(entries)
         return lessons
@@ -146,7 +150,9 @@ class Model:
 
     @property
     def nbytes(self) -> int:
-        return self._vectors * _FIXED_BYTES + self.learner.footprint().nbytes + self._metrics.nbytes
+        fixed = len(self.contenders) * self._vectors * _FIXED_BYTES
+        contest = self._contest.nbytes if self._contest else 0
+        return fixed + self.learner.footprint().nbytes + self._metrics.nbytes + contest
 
     def stats(self, name: str) -> Stats:
         """All but the counts of predictions, which only the store knows."""
@@ -157,6 +163,8 @@ class Model:
             labels=metrics.labels,
             unlearned_labels=tally.unlearned_labels,
             amended_labels=tally.amended_labels,
+            assumed_labels=tally.assumed_labels,
+            reported_mistakes=tally.reported_mistakes,
             accuracy=metrics.accuracy,
             nonzero_weights=self.learner.nonzero_weights,
             stored_features=footprint.stored_features,
@@ -166,49 +174,62 @@ class Model:
             window=window_stats(metrics, self.classes.keys, self.spec.positive_index()),
             baselines=Baselines(metrics.majority_accuracy, metrics.last_label_accuracy),
             drift=DriftStats(self.spec.detector, self.drift_state, tally.drifts, tally.last_drift),
+            contest=self._contest.stats(self._classifier) if self._contest else None,
         )
 
     def save(self) -> SavedState:
         parts: dict[str, Any] = self._classifier.state() | {
             "metrics": self._metrics.state(),
             "tally": dict(vars(self.tally)),
+            "contest": self._contest.state() if self._contest else None,
         }
         return SavedState(StoredSpec.of(self.spec), self.cursor.position, parts)
 
     @classmethod
     def restored(cls, saved: SavedState, cursor: Cursor) -> Self:
-        if saved.position != cursor.position:
-            raise DamagedData("A snapshot is not of the position that its pointer names.")
         model = cls(saved.spec.parse(), cursor)
         try:
             model._classifier.restore(saved.parts)
             model._metrics.restore(saved.parts["metrics"])
             model.tally = Tally(**saved.parts["tally"])
+            if model._contest:
+                model._contest.restore(saved.parts["contest"])
         except (LookupError, TypeError, ValueError) as error:
             raise DamagedData(f"A snapshot does not fit its spec: {error!r}.") from error
         return model
 
-    def _decode(self, entry: Entry) -> Example | Spec:
-        event = unseal(entry.event, cast(type[Event], Event))
-        if not isinstance(event, Labelled):
-            return event.parse()
-        row, served = event.row, None
-        with suppress(DamagedData):  # the label may have an instance of its own
-            if entry.prediction not in (b"", AMENDED):
-                served = unseal(entry.prediction, Served)
-                # An empty instance beside an id is a serialiser's blank field, not a correction.
-                row = row if row and row.values else served.row
-        if row is None:
-            raise DamagedData("A label has no instance.")
-        return Example(
-            entry.position, row, event.label, event.weight, served, entry.prediction == AMENDED
-        )
+    def configure(self, spec: Spec) -> None:
+        """Change the live settings."""
+        before, self.spec, self.classes = self.spec, spec, Classes(spec.classes)
+        self._metrics.resize(len(spec.classes), spec.window)
+        self._classifier = self._classifier.changed_to(spec)
+        if self._contest and spec.as_dict()["challenger"] == before.as_dict()["challenger"]:
+            self._contest.configure(spec)
+        else:
+            self._contest = Contest(spec) if spec.challenger else None
+
+    def _change(self, change: Change) -> None:
+        if change.promotes:
+            if not self._contest:
+                return self._skip(change.position, DamagedData("A challenger is missing."))
+            self._classifier, self.tally.drift_state = self._contest.challenger, DriftState.STABLE
+        return self.configure(change.spec)
+
+    def _with_assumptions(self, examples: Iterable[Example]) -> list[Example]:
+        if not (rule := self.spec.on_expiry):
+            return [example for example in examples if not example.is_assumed]
+        assumed: dict[str, Any] = {"weight": rule.weight}
+        if rule.label is not None:
+            assumed["label"] = self.classes.index(rule.label)
+        return [e._replace(**assumed) if e.is_assumed else e for e in examples]
 
     def _skip(self, position: int, error: Exception) -> None:
         logger.error("Skipped event %d: %s", position, error)
         self.tally.skipped_events += 1
 
     def _learn(self, examples: list[Example]) -> dict[int, Lesson]:
+        if not examples:
+            return {}
         try:
             rows = Rows.from_packed([example.row for example in examples])
             if not all(0 <= example.label < len(self.classes.values) for example in examples):
@@ -218,23 +239,36 @@ class Model:
                 return {p: lesson for e in examples for p, lesson in self._learn([e]).items()}
             self._skip(examples[0].position, DamagedData("A label is malformed."))
             return {}
-        if self.spec.frozen:
-            self.tally.unlearned_labels += len(examples)
-            now = self.learner.nonzero_weights, self.drift_state
-            return {
-                example.position: Lesson(False, self._score(example, verdict), *now)
-                for example, verdict in zip(examples, self._classifier.decide(rows), strict=True)
-            }
 
-        labels = np.array([example.label for example in examples])
+        classes = np.array([example.label for example in examples])
         by_class = np.array([self.spec.class_weights.get(key, 1.0) for key in self.classes.keys])
-        weights = by_class[labels] * [example.weight for example in examples]
-        is_late = np.array([example.is_late for example in examples])
-        verdicts, trace = self._classifier.learn(rows, Labels(labels, weights, is_late))
+        weights = by_class[classes] * [example.weight for example in examples]
+        labels = Labels(classes, weights, np.array([example.is_late for example in examples]))
+        if self.spec.frozen:
+            verdicts = self._classifier.decide(rows)
+            lessons = self._only_score(examples, verdicts)
+        else:
+            verdicts, trace = self._classifier.learn(rows, labels)
+            lessons = self._lessons(examples, verdicts, trace)
+        if self._contest:
+            self._contest.follow(examples, rows, labels, verdicts)
+        return lessons
 
+    def _only_score(self, examples: list[Example], verdicts: list[Verdict]) -> dict[int, Lesson]:
+        self.tally.unlearned_labels += sum(not example.is_assumed for example in examples)
+        now = self.learner.nonzero_weights, self.drift_state
+        return {
+            example.position: Lesson(False, self._score(example, verdict), *now)
+            for example, verdict in zip(examples, verdicts, strict=True)
+        }
+
+    def _lessons(
+        self, examples: list[Example], verdicts: list[Verdict], trace: Trace
+    ) -> dict[int, Lesson]:
         lessons = {}
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
         for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
+            self.tally.assumed_labels += example.is_assumed
             self.tally.drift_state = drift
             if drift == DriftState.DRIFT:
                 self.tally.drifts += 1
@@ -245,17 +279,14 @@ class Model:
 
     def _score(self, example: Example, verdict: Verdict) -> bool | None:
         """Whether the answer was right. That to an amended label's id was scored already."""
-        if example.amends:
-            self.tally.amended_labels += 1
+        if not example.is_scored:
+            self.tally.amended_labels += example.amends
             return None
         given = example.served or verdict
         self._metrics.record(example.label, given.answer, given.probabilities)
-        return given.answer == example.label
-
-    def _configure(self, spec: Spec) -> None:
-        self.spec, self.classes = spec, Classes(spec.classes)
-        self._metrics.resize(len(spec.classes), spec.window)
-        self._classifier = self._classifier.changed_to(spec)
+        is_right = given.answer == example.label
+        self.tally.reported_mistakes += example.served is not None and not is_right
+        return is_right
 
 
 def size_of(entries: Sequence[Entry]) -> int:

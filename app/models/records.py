@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import zlib
 from collections.abc import Hashable
 from typing import Any, TypeVar, cast
@@ -16,19 +17,21 @@ from learners.rows import PackedRow
 Record = TypeVar("Record")
 
 # Raise the store's FORMAT with it: that is what stops an older worker before it writes.
-VERSION = 1
+VERSION = 2
 
 _ARRAY = 1  # the MessagePack extension that holds a dtype, such as "<f8", and then the elements
+_DTYPE = re.compile(rb"<f[48]|<[iu][248]|\|[iu]1")
 
 
-class StoredSpec(msgspec.Struct, tag="configure"):
+class StoredSpec(msgspec.Struct, tag="configure", omit_defaults=True):
     """A spec with every default filled in. In the log, the event of changing to it."""
 
     json: str  # MessagePack could not hold a class beyond 64 bits
+    promotes: bool = False  # the challenger takes over
 
     @classmethod
-    def of(cls, spec: Spec) -> "StoredSpec":
-        return cls(json.dumps(spec.as_dict()))
+    def of(cls, spec: Spec, *, promotes: bool = False) -> "StoredSpec":
+        return cls(json.dumps(spec.as_dict()), promotes)
 
     def parse(self) -> Spec:
         try:
@@ -40,6 +43,8 @@ class StoredSpec(msgspec.Struct, tag="configure"):
 class Origin(msgspec.Struct):
     submitted: str  # the creating request's body, as canonical JSON
     spec: StoredSpec
+    time: int = 0  # microseconds since 1970
+    starts_blank: bool = True  # otherwise it cannot be used until a snapshot has replaced its state
 
 
 class Served(msgspec.Struct, array_like=True):
@@ -86,7 +91,7 @@ def seal(record: object) -> bytes:
     return bytes(data)
 
 
-def unseal(data: bytes, kind: type[Record]) -> Record:
+def unseal(data: bytes | memoryview, kind: type[Record]) -> Record:
     content = memoryview(data)[:-4]
     if not content or zlib.crc32(content).to_bytes(4) != data[-4:]:
         raise DamagedData("A stored record does not match its checksum. Restore a backup.")
@@ -94,7 +99,7 @@ def unseal(data: bytes, kind: type[Record]) -> Record:
         raise NewerFormat.of("A stored record", content[0], VERSION)
     try:
         record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise DamagedData(f"A stored record cannot be read: {error}.") from error
     return record
 
@@ -106,8 +111,8 @@ def _encode_array(value: Any) -> msgspec.msgpack.Ext:
 
 
 def _decode_array(code: int, data: memoryview) -> Any:
-    if code != _ARRAY:
-        raise msgspec.DecodeError(f"unknown extension {code}")
+    if code != _ARRAY or not _DTYPE.fullmatch(data[:3]):
+        raise msgspec.DecodeError("an extension is not an array of numbers")
     return np.frombuffer(data[3:], bytes(data[:3]).decode()).copy()
 
 

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from app.errors import DamagedData, Unavailable, UnknownModel
 from app.models import snapshots
+from app.models.events import Change
 from app.models.limits import MIB
 from app.models.model import Lesson, Model, size_of
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
-from app.models.spec import LiveSettings, Spec
+from app.models.spec import Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import (
     ANY_LAG,
@@ -71,21 +72,26 @@ class Replica:
 
         return await self.use(when_current)
 
-    async def configure(self, changes: LiveSettings) -> Spec:
-        async def change(model: Model) -> Spec:
+    async def configure(
+        self, change: Callable[[Spec], Spec], *, promotes: bool = False
+    ) -> tuple[Spec, int]:
+        """The changed spec, and a revision that has it."""
+
+        async def when_current(model: Model) -> tuple[Spec, int]:
             while True:
                 await self.catch_up(model)
-                spec = model.spec.changed(changes)
+                spec = change(model.spec)
                 if spec.as_dict() == model.spec.as_dict():
-                    return spec
+                    return spec, model.cursor.position
                 # Refused only if another change came first, to which ours is then added.
-                event = seal(StoredSpec.of(spec))
+                event = seal(StoredSpec.of(spec, promotes=promotes))
                 limits = spec.store_limits()
                 if await self._store.configure(self.name, model.cursor, event, limits):
-                    await self.catch_up(model)
-                    return spec
+                    with suppress(StaleCursor):  # it is stored, and must not be made twice
+                        await self.catch_up(model)
+                    return spec, model.cursor.position
 
-        return await self.use(change)
+        return await self.use(when_current)
 
     async def catch_up(self, model: Model) -> None:
         while True:
@@ -124,9 +130,10 @@ class Replica:
         try:
             size = size_of(entries)
             events = await offload(size, model.decode, entries)
-            if any(isinstance(event, Spec) for event in events):
-                size += model.nbytes  # a lower cap passes over the weights
-            if model.learner.has_long_rounds:
+            specs = [event.spec for event in events if isinstance(event, Change)]
+            for spec in specs:
+                await warm_up_for(spec)
+            if specs or model.has_long_rounds:  # a lower cap passes over the weights
                 return await asyncio.to_thread(model.apply, entries, events)
             return await offload(model.work_on(size), model.apply, entries, events)
         except Exception:
@@ -137,8 +144,6 @@ class Replica:
         """From the latest snapshot that can be read, or else from the start of the log."""
         head = await self._store.head(self.name)
         incarnation = head.cursor.incarnation
-        with suppress(DamagedData):  # snapshots and the log have specs of their own
-            await warm_up_for(unseal(head.spec, StoredSpec).parse())
         for snapshot in head.snapshots:
             try:
                 model = await snapshots.read(self._store, self.name, incarnation, snapshot)
@@ -148,12 +153,26 @@ class Replica:
                 self.damaged_snapshots.add(snapshot.id)
                 logger.error("Passed over a snapshot of '%s': %s", self.name, error)
         else:
-            if len(head.snapshots) > 1:  # the start of the log is gone
-                raise DamagedData(f"Both snapshots of '{self.name}' are damaged. Restore a backup.")
-            model = Model(unseal(head.origin, Origin).spec.parse(), Cursor(incarnation))
-            if model.learner.has_long_rounds:  # it builds its arrays on first use
-                await asyncio.to_thread(model.learner.footprint)
+            model = await self._blank(head)
         await self.catch_up(model)
+        return model
+
+    async def _blank(self, head: Head) -> Model:
+        if len(head.snapshots) > 1 or any(snapshot.replaces for snapshot in head.snapshots):
+            raise DamagedData(  # and the start of the log is gone
+                f"The snapshots of '{self.name}' are damaged. Roll it back to a checkpoint, or "
+                "import an export."
+            )
+        origin = unseal(head.origin, Origin)
+        if not origin.starts_blank:
+            raise Unavailable(
+                f"'{self.name}' is still being copied or imported. If that request failed, send "
+                "it again, or delete the model."
+            )
+        await warm_up_for(spec := origin.spec.parse())
+        model = Model(spec, Cursor(head.cursor.incarnation))
+        if model.has_long_rounds:  # it builds its arrays on first use
+            await asyncio.to_thread(lambda: model.nbytes)
         return model
 
     async def _check_not_replaced(self, head: Head) -> None:

@@ -43,8 +43,10 @@ def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceErr
     # A misspelt field is also a missing one, and the misspelling is the cause.
     error = min(errors, key=lambda found: found["type"] != "extra_forbidden")
     location = list(error["loc"][skip:])
-    if location and location[0] in _KINDS:
-        del location[1:2]  # the kind, which is no part of the path
+    depth = int(location[:1] == ["challenger"])
+    kinds = _KINDS.get(location[depth], ()) if len(location) > depth else ()
+    if kinds:
+        del location[depth + 1 : depth + 2]  # the kind, which is no part of the path
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
     place = quoted(place.removeprefix(".")) if place else "The body"
     context = error.get("ctx", {})
@@ -56,7 +58,7 @@ def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceErr
         case "too_long":
             return TooLarge(f"{place} is past the limit of {context['max_length']:,} items.")
         case "union_tag_invalid" | "union_tag_not_found":
-            return InvalidInput(f"{place} needs a 'kind', one of {list(_KINDS[location[0]])}.")
+            return InvalidInput(f"{place} needs a 'kind', one of {list(kinds)}.")
         case "model_type" | "model_attributes_type":
             return InvalidInput(f"{place} must be a JSON object.")
         case "value_error":

@@ -1,12 +1,14 @@
 """Writing a model to the store as a snapshot, and reading it back."""
 
+import math
 import secrets
 
 from app.errors import DamagedData
 from app.models.limits import MIB
 from app.models.model import Model
 from app.models.offload import offload
-from app.models.records import SavedState, seal, unseal
+from app.models.records import SavedState, StoredSpec, seal, unseal
+from app.models.warm_up import warm_up_for
 from app.store.protocol import Cursor, Head, Snapshot, Store
 
 # Small enough that no single command holds Redis up.
@@ -23,7 +25,8 @@ def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
     that lag. When quiet it is all the log that is kept, or the last burst would stay for ever.
     """
     latest, fallback, *_ = [snapshot.log_bytes for snapshot in head.snapshots] + [0, 0]
-    if closing and model.tally.log_bytes > latest:
+    lacks_fallback = len(head.snapshots) == 1 and head.snapshots[0].replaces
+    if (closing or lacks_fallback) and model.tally.log_bytes > latest:
         return True
     size = head.snapshots[0].size if head.snapshots else 0
     return model.tally.log_bytes - (fallback if quiet else latest) > max(size, _SHORT_LOG_BYTES)
@@ -31,15 +34,22 @@ def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
 
 async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbytes: int) -> None:
     data = await offload(nbytes, seal, saved)
-    starts = range(0, len(data), _CHUNK_BYTES)
     log_bytes = saved.parts["tally"]["log_bytes"]
     snapshot = Snapshot(
-        secrets.token_hex(8), cursor.position, cursor.chain, len(starts), len(data), log_bytes
+        secrets.token_hex(8), cursor.position, cursor.chain, *_measured(data), log_bytes
     )
-    for index, start in enumerate(starts):
-        chunk = data[start : start + _CHUNK_BYTES]
-        if not await store.write_chunk(name, cursor.incarnation, snapshot, index, chunk):
-            return
+    await _write_chunks(store, name, cursor.incarnation, snapshot, data)
+
+
+async def replace_with(store: Store, name: str, cursor: Cursor, model: Model) -> bool:
+    """Make the stored model this one, at its position or later. Refused as `Store.replace` is."""
+    model.tally.log_bytes = 0
+    data = await offload(model.nbytes, lambda: seal(model.save()))
+    id = secrets.token_hex(8)
+    snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, replaces=True)
+    spec, limits = seal(StoredSpec.of(model.spec)), model.spec.store_limits()
+    is_written = await _write_chunks(store, name, cursor.incarnation, snapshot, data)
+    return is_written and await store.replace(name, cursor, snapshot, spec, limits)
 
 
 async def read(store: Store, name: str, incarnation: str, snapshot: Snapshot) -> Model:
@@ -48,7 +58,23 @@ async def read(store: Store, name: str, incarnation: str, snapshot: Snapshot) ->
         if (chunk := await store.read_chunk(name, snapshot, index)) is None:
             raise DamagedData("Part of a snapshot is missing.")
         chunks.append(chunk)
+    saved = await offload(snapshot.size, lambda: unseal(b"".join(chunks), SavedState))
+    if saved.position != snapshot.position and not snapshot.replaces:
+        raise DamagedData("A snapshot is not of the position that its pointer names.")
+    await warm_up_for(saved.spec.parse())
     cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
-    return await offload(
-        snapshot.size, lambda: Model.restored(unseal(b"".join(chunks), SavedState), cursor)
-    )
+    return await offload(snapshot.size, Model.restored, saved, cursor)
+
+
+def _measured(data: bytes) -> tuple[int, int]:
+    return math.ceil(len(data) / _CHUNK_BYTES), len(data)
+
+
+async def _write_chunks(
+    store: Store, name: str, incarnation: str, snapshot: Snapshot, data: bytes
+) -> bool:
+    for index in range(snapshot.chunks):
+        chunk = data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES]
+        if not await store.write_chunk(name, incarnation, snapshot, index, chunk):
+            return False
+    return True

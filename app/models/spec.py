@@ -45,6 +45,29 @@ def _count(default: int, most: int, description: str) -> Any:
     return Field(default, ge=1, le=most, description=description)
 
 
+class OnExpiry(Schema):
+    """What a prediction that expires unlabelled is learned as: a `label`, or `as_served`."""
+
+    label: ClassValue | None = None
+    as_served: bool = False
+    weight: RowWeight = Field(1.0, description="How much it counts beside a label that was sent.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.as_served == (self.label is not None):
+            raise ValueError('send either {"label": …} or {"as_served": true}')
+        return self
+
+
+class Challenger(Schema):
+    """A second learner on the same labels. Its defaults are those of a new model."""
+
+    learner: LearnerSpec = Field({"kind": "auto"}, validate_default=True)
+    drift: DetectorSpec | None = None
+    preprocess: Literal["none", "auto"] | None = None
+    max_weights: Integer | None = Field(None, ge=1, le=LARGEST_COUNT)
+
+
 class LiveSettings(Schema):
     """What can change on a live model."""
 
@@ -86,6 +109,12 @@ class LiveSettings(Schema):
         200_000, LARGEST_COUNT, "How many used ids are remembered, to recognise a resend."
     )
     window: Integer = _count(1000, 1_000_000, "Labels in the rolling metrics.")
+    on_expiry: OnExpiry | None = Field(None, description="Learn predictions that get no label.")
+    challenger: Challenger | None = Field(None, description="A second learner, to compare.")
+    automatic_checkpoints: Integer = Field(3, ge=0, le=100, description="How many are kept.")
+    checkpoint_every_seconds: float = Field(
+        _DAY, ge=1, le=3650 * _DAY, description="The least time between automatic checkpoints."
+    )
 
 
 class Spec(LiveSettings):
@@ -105,6 +134,11 @@ class Spec(LiveSettings):
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
+        self.complete()
+        return self
+
+    def complete(self) -> None:
+        """Fill in the defaults that depend on other fields, and check the fields together."""
         if "max_weights" not in self.model_fields_set:
             self.max_weights = self.algorithm.max_weights
         if "preprocess" not in self.model_fields_set and self.learner.kind != "auto":
@@ -114,7 +148,8 @@ class Spec(LiveSettings):
         self._resolve_positive_class(classes)
         self._resolve_retired_classes(classes)
         self._resolve_class_weights(classes)
-        return self
+        self._resolve_on_expiry(classes)
+        self._resolve_challenger()
 
     def _check_classes(self) -> None:
         # Different as keys of `probabilities`, and to Python clients, for whom true is 1.
@@ -148,9 +183,49 @@ class Spec(LiveSettings):
             raise ValueError(f"'class_weights': {error}") from None
         self.class_weights = {classes.keys[index]: weights[index] for index in sorted(weights)}
 
+    def _resolve_on_expiry(self, classes: Classes) -> None:
+        if self.on_expiry and self.on_expiry.label is not None:
+            self.on_expiry.label = _one_of(classes, "on_expiry", self.on_expiry.label)
+        try:
+            self.check_row_weight(self.on_expiry.weight if self.on_expiry else 1)
+        except InvalidInput as error:
+            raise ValueError(f"'on_expiry': {error}") from None
+
+    def _resolve_challenger(self) -> None:
+        if self.challenger:
+            try:
+                own = self.promoted()
+            except InvalidInput as error:
+                raise ValueError(f"'challenger': {error}") from None
+            self.challenger.preprocess, self.challenger.max_weights = (
+                own.preprocess,
+                own.max_weights,
+            )
+
+    def promoted(self) -> "Spec":
+        """With the challenger's learner in place of its own."""
+        body = self.as_dict()
+        challenger = body.pop("challenger")
+        shared = {field: value for field, value in body.items() if field not in challenger}
+        return validate(Spec, shared | {f: v for f, v in challenger.items() if v is not None})
+
+    def with_learner_of(self, earlier: "Spec") -> "Spec":
+        """Today's settings, around all that an earlier state of the model depends on."""
+        fields = {*FIXED_AT_CREATION, "max_weights"}
+        if len(self.classes) > 2:
+            fields.remove("positive_class")
+        return validate(Spec, self.as_dict() | earlier.model_dump(include=fields))
+
+    def continues(self, earlier: "Spec") -> bool:
+        """Whether it numbers the other's classes as the other does."""
+        own, others = ([*map(as_json, spec.classes)] for spec in (self, earlier))
+        return own[: len(others)] == others
+
     def changed(self, changes: LiveSettings) -> "Spec":
         """Classes keep their places, since the log and the waiting predictions number them."""
-        body = self.as_dict() | changes.model_dump(exclude_unset=True)
+        body = self.as_dict() | changes.model_dump(
+            exclude_unset=True, include=set(LiveSettings.model_fields)
+        )
         old, new = ({as_json(c): c for c in listed} for listed in (self.classes, body["classes"]))
         if missing := [value for key, value in old.items() if key not in new]:
             raise InvalidInput(
@@ -205,8 +280,12 @@ class Spec(LiveSettings):
 
     def store_limits(self) -> Limits:
         ttl = round(self.label_ttl_seconds * 1e6)
-        return Limits(ttl, self.max_pending, self.max_pending_bytes, self.max_labelled_ids)
+        caps = self.max_pending, self.max_pending_bytes, self.max_labelled_ids
+        return Limits(ttl, *caps, logs_expiry=self.on_expiry is not None)
 
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")
         return dict.fromkeys(what_it_is) | self.model_dump(include=set(Spec.model_fields))
+
+
+FIXED_AT_CREATION = frozenset(Spec.model_fields.keys() - LiveSettings.model_fields.keys())

@@ -1,18 +1,24 @@
-"""A worker's background work: summaries, snapshots, expiry, and its memory budget."""
+"""A worker's background work: summaries, snapshots, expiry, checkpoints and its memory budget."""
 
 import asyncio
+import functools
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from app.errors import ServiceError, StoreUnavailable, UnknownModel
+from app.models import checkpoints
 from app.models.host import Host
+from app.models.records import StoredSpec, unseal
+from app.models.spec import Spec
 from app.store.protocol import StaleCursor
 
 logger = logging.getLogger("driftline")
 
-_CHORES_EVERY_SECONDS = 1.0
-_SWEEP_EVERY_SECONDS = 60.0
+# The pause after a sweep is so many times as long as the sweep, within the bounds.
+_SWEEP_REST = 50
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _SWEEP_PAGE = 100
 
 
@@ -21,13 +27,17 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
     """Keep house for as long as the block runs, and save every loaded model at its end."""
     stopping = asyncio.Event()
 
-    async def every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+    async def repeat(work: Callable[[], Awaitable[None]], rest: float = 0) -> None:
+        took = 0.0
         while True:
+            pause = min(max(rest * took, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
             with suppress(TimeoutError):
-                await asyncio.wait_for(stopping.wait(), seconds)
+                await asyncio.wait_for(stopping.wait(), pause)
                 return
+            started = time.monotonic()
             with _may_be_put_off():
                 await work()
+                took = time.monotonic() - started
 
     async def keep_models() -> None:
         try:
@@ -35,8 +45,8 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
         finally:
             keep_within(host, memory_bytes)
 
-    chores = asyncio.create_task(every(_CHORES_EVERY_SECONDS, keep_models))
-    sweeps = asyncio.create_task(every(_SWEEP_EVERY_SECONDS, lambda: sweep(host)))
+    chores = asyncio.create_task(repeat(keep_models))
+    sweeps = asyncio.create_task(repeat(lambda: sweep(host), _SWEEP_REST))
     try:
         yield
     finally:
@@ -65,14 +75,29 @@ def keep_within(host: Host, memory_bytes: int) -> None:
 
 
 async def sweep(host: Host) -> None:
-    """Remove overdue predictions from the models that no request comes for."""
+    """What is due by the clock, also for the models that no request comes for."""
     after = ""
     while names := await host.store.names(after, _SWEEP_PAGE):
         for name in names:
             with _model_may_fail(name):
-                if (await host.store.head(name)).has_overdue:
-                    await host.prune(name)
+                await _look_after(host, name)
         after = names[-1]
+
+
+async def _look_after(host: Host, name: str) -> None:
+    head = await host.store.head(name)
+    spec = _parsed(head.spec)
+    if head.has_overdue:
+        await host.prune(name)
+        if spec.on_expiry:  # only a worker that has the model can trim its log
+            with host.using(name) as hosted:
+                await hosted.do_chores()
+    await checkpoints.keep_automatic(host, name, head, spec)
+
+
+@functools.lru_cache(256)  # many models tend to share a spec
+def _parsed(spec: bytes) -> Spec:
+    return unseal(spec, StoredSpec).parse()
 
 
 @contextmanager

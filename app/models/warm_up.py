@@ -31,7 +31,8 @@ async def warm_up_for(spec: Spec) -> None:
 
 
 def _kinds_in(spec: Spec) -> list[str]:
-    return [component.kind for component in (spec.learner, spec.drift) if component]
+    contenders = (spec, spec.challenger) if spec.challenger else (spec,)
+    return [part.kind for own in contenders for part in (own.learner, own.drift) if part]
 
 
 def _exercise(kind: str) -> None:

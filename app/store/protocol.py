@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
 
 # How many overdue or surplus ids one call removes, beyond as many as it adds.
 PRUNE_AT_ONCE = 1000
@@ -23,6 +23,9 @@ ANY_LAG = 2**50
 
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
+
+# In an entry, in place of an event: its prediction waited in vain.
+EXPIRED = b"expired"
 
 
 class StaleCursor(Exception):
@@ -42,6 +45,7 @@ class Limits(NamedTuple):
     max_pending: int
     max_pending_bytes: int
     max_labelled_ids: int
+    logs_expiry: bool = False  # whether a prediction that expires is appended to the log
 
 
 class Counts(NamedTuple):
@@ -51,7 +55,7 @@ class Counts(NamedTuple):
     evicted: int
 
 
-class Snapshot(msgspec.Struct, frozen=True):
+class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     """The pointer to a saved state, which is stored in `chunks` parts."""
 
     id: str
@@ -60,6 +64,15 @@ class Snapshot(msgspec.Struct, frozen=True):
     chunks: int
     size: int
     log_bytes: int  # the size of all events up to `position`
+    replaces: bool = False  # it does not follow from the log, which starts anew with it
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """A snapshot that is kept under a name."""
+
+    name: str
+    time: int
+    snapshot: Snapshot
 
 
 class Head(NamedTuple):
@@ -71,13 +84,15 @@ class Head(NamedTuple):
     snapshots: tuple[Snapshot, ...]  # the latest, then its fallback
     saving: bool  # someone holds the lease for a new snapshot
     summary: bytes | None  # only if it was made at `cursor`
+    checkpoints: tuple[Checkpoint, ...]
+    time: int  # now, in microseconds since 1970 on the store's clock
 
 
 class Entry(NamedTuple):
     position: int
     chain: str
-    time: int  # microseconds since 1970, on the store's clock
-    event: bytes
+    time: int
+    event: bytes  # or EXPIRED
     prediction: bytes  # the record that the event's id was waiting with, AMENDED, or empty
 
     @property
@@ -124,6 +139,17 @@ class Outcome(NamedTuple):
 class Commit(NamedTuple):
     entries: list[Entry]  # those after the cursor, this commit's own included
     outcomes: list[Outcome] | None  # None if the cursor lagged too far, and nothing was written
+
+
+class Waiting(NamedTuple):
+    id: str
+    since: int
+    prediction: bytes
+
+
+class UsedId(NamedTuple):
+    id: str
+    label: str
 
 
 class Store(Protocol):
@@ -192,8 +218,43 @@ class Store(Protocol):
 
         The first chunk takes the lease, if that is free and the latest snapshot is not later.
         The last makes it the latest, keeps the one before as the fallback, and trims the log up to
-        that. Raises `StaleCursor`. Works on a full Redis, since trimming frees more than it takes.
+        that; but one that `replaces` waits for `replace`. Raises `StaleCursor`. Works on a full
+        Redis, since trimming frees more than it takes.
         """
 
     async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
         """None if it is gone, or the model is."""
+
+    async def replace(
+        self, name: str, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits
+    ) -> bool:
+        """Make a snapshot that was just written the only one, and empty the log. Ids stay.
+
+        The position rises by one, or to the snapshot's, so every cursor is then stale. Refused if
+        the lease was lost, or the spec was set after the cursor. Works on a full Redis.
+        """
+
+    async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:
+        """Refused if they are no longer the head's, or a snapshot is gone. Works on a full Redis.
+
+        A snapshot is stored while it is the latest, the fallback or a checkpoint.
+        """
+
+    async def waiting(self, name: str, after: int, page_bytes: int) -> list[Waiting]:
+        """A page of the predictions made after a time, the oldest first."""
+
+    async def used_ids(self, name: str, skip: int, limit: int) -> list[UsedId]:
+        """The newest first, so that labels which come between two pages hide none."""
+
+    async def adopt(
+        self,
+        name: str,
+        incarnation: str,
+        waiting: Sequence[Waiting],
+        used: Sequence[UsedId],
+        counts: Counts,
+    ) -> None:
+        """Take those of another model's ids that are not known, each used one as the oldest.
+
+        The counts rise to the other's. Raises `StaleCursor`.
+        """

@@ -93,10 +93,10 @@ class BOA(BallLearner):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        sums = [state["h"], state["hh"], state["ch"]]
-        self._model = self._built(
-            new_record(_TOTALS, **state["totals"]), sums, len(self._coordinates)
-        )
+        if (size := len(self._coordinates)) != state["totals"]["size"]:
+            raise ValueError("saved sums must be of the saved features")
+        sums = [state[name].reshape(size) for name in ("h", "hh", "ch")]
+        self._model = self._built(new_record(_TOTALS, **state["totals"]), sums, size)
         _rebuild(self._model)
 
     def _theta(self) -> Floats:

@@ -60,8 +60,9 @@ class BOAPlus(EpochLearner):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._streaming = StreamingLeader.restored(state["streaming"])
-        self._history = History.restored(state["history"]) if state["history"] else None
+        size = len(self._coordinates)
+        self._streaming = StreamingLeader.restored(state["streaming"], size)
+        self._history = History.restored(state["history"], size) if state["history"] else None
 
     def _new_experts(self) -> Experts:
         rule, reach = Rule[self.rates.upper()], 2 * self.radius

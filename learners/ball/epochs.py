@@ -12,6 +12,7 @@ from learners.aggregation.mixture import Rule
 from learners.arithmetic import log
 from learners.arrays import Codes, Floats, Integers, State
 from learners.ball import geometry
+from learners.ball.coordinates import Coordinates
 from learners.ball.experts import Experts
 from learners.ball.mixing import MixingLearner
 from learners.ball.vectors import Vectors
@@ -42,7 +43,8 @@ class EpochLearner(MixingLearner):
         return super().state() | {"rounds": self._rounds, "points": self._points._asdict()}
 
     def restore(self, state: State) -> None:
-        self._rounds, self._points = state["rounds"], Vectors(**state["points"])
+        size = len(Coordinates.restored(state["coordinates"]))
+        self._rounds, self._points = state["rounds"], Vectors.restored(state["points"], size)
         super().restore(state)
 
     def _run(self, xs: Vectors, sizes: Integers, labels: Codes, trace: Trace) -> None:

@@ -38,7 +38,7 @@ class History:
 
     def keeping(self, kept: Integers) -> Self:
         xs, labels = self._copy()
-        return self.restored({"xs": xs.keeping(kept)._asdict(), "labels": labels})
+        return self.restored({"xs": xs.keeping(kept)._asdict(), "labels": labels}, len(kept))
 
     def leader(self, size: int, ridge: float, radius: float) -> Floats:
         """By accelerated projected gradient descent, with backtracking and restarts."""
@@ -71,9 +71,9 @@ class History:
         return {"xs": xs._asdict(), "labels": labels}
 
     @classmethod
-    def restored(cls, state: State) -> Self:
-        history = cls()
-        history.record(Vectors(**state["xs"]), state["labels"])
+    def restored(cls, state: State, dimension: int) -> Self:
+        history, xs = cls(), Vectors.restored(state["xs"], dimension)
+        history.record(xs, state["labels"].reshape(xs.size))
         return history
 
     def _copy(self) -> tuple[Vectors, Codes]:

@@ -40,7 +40,7 @@ class SABOA(EpochLearner):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._played = state["played"].copy()
+        self._played = state["played"].reshape(len(self._coordinates)).copy()
 
     def _new_experts(self) -> Experts:
         return self._corners_and_points(Rule.GRID, reach=self.radius, steepest=1)

@@ -44,8 +44,8 @@ class StreamingLeader(NamedTuple):
         return {name: array.copy() for name, array in self._asdict().items()}
 
     @classmethod
-    def restored(cls, state: State) -> Self:
-        return cls(*(state[name].copy() for name in cls._fields))
+    def restored(cls, state: State, dimension: int) -> Self:
+        return cls(*(state[name].reshape(dimension).copy() for name in cls._fields))
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from learners.arrays import Floats, Integers
+from learners.arrays import Floats, Integers, State
 from learners.jit import inline
 
 
@@ -26,6 +26,19 @@ class Vectors(NamedTuple):
         owners, coordinates = dense.nonzero()
         indptr = np.searchsorted(owners, np.arange(len(dense) + 1))
         return cls(indptr, coordinates.copy(), dense[owners, coordinates])
+
+    @classmethod
+    def restored(cls, state: State, dimension: int) -> Self:
+        """Checked, since kernels follow its indices blindly."""
+        indptr, coordinates, values = restored = cls(**state)
+        if not (
+            indptr[0] == 0
+            and (np.diff(indptr) >= 0).all()
+            and indptr[-1] == len(coordinates) == len(values)
+            and ((coordinates >= 0) & (coordinates < dimension)).all()
+        ):
+            raise ValueError("saved vectors have indices outside their shape")
+        return restored
 
     @property
     def size(self) -> int:

@@ -67,8 +67,11 @@ class ADWIN(Detector):
 
     def restore(self, state: State) -> None:
         self._window = new_record(_WINDOW, **state["window"])
-        used = slice(self._window["buckets"])
-        self._sizes[used], self._errors[used] = state["sizes"], state["errors"]
+        sizes = state["sizes"].reshape(self._window["buckets"])
+        is_falling = (np.diff(sizes) <= 0).all() and (np.bitwise_count(sizes) == 1).all()
+        if not is_falling or (sizes[_BUCKETS_OF_A_SIZE:] == sizes[:-_BUCKETS_OF_A_SIZE]).any():
+            raise ValueError("saved buckets must be few of a size, in falling powers of two")
+        self._sizes[: len(sizes)], self._errors[: len(sizes)] = sizes, state["errors"]
 
 
 @kernel

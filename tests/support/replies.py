@@ -1,9 +1,20 @@
+import pytest
+
+from driftline import DriftlineError
+
+
 def assert_error(response, status, code, *phrases):
     body = response.json()
     assert (response.status_code, body.get("code")) == (status, code), body
     assert body.keys() == {"code", "detail"}
     for phrase in phrases:
         assert phrase in body["detail"]
+
+
+def assert_raises(code, phrase, call, *arguments, **keywords):
+    with pytest.raises(DriftlineError, match=phrase) as raised:
+        call(*arguments, **keywords)
+    assert raised.value.code == code
 
 
 def learned(client, model):

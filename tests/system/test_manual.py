@@ -37,7 +37,7 @@ class FirstCommand(Process):
 
     def run(self, interpreter, script):
         script = script.replace("localhost:8000", f"127.0.0.1:{self.port}")
-        return subprocess.check_output([interpreter, "-c", script], text=True)
+        return subprocess.check_output([interpreter, "-c", script], text=True, cwd=self.folder)
 
 
 def test_the_readme(tmp_path):
@@ -46,6 +46,8 @@ def test_the_readme(tmp_path):
         commands = "".join(blocks("README.md", "sh")[1:]).splitlines()
         replies = [json.loads(server.run("sh", command)) for command in commands]
         printed = server.run(sys.executable, blocks("README.md", "python")[0])
+        for command in "".join(blocks("docs/models.md", "sh")).splitlines():
+            server.run("sh", f"{command} --fail")
 
     _, _, prediction, feedback, stats = replies
     shown = json.loads(blocks("README.md", "json")[0])

@@ -13,6 +13,8 @@ from driftline import Client
 from tests.support.programs import require
 from tests.system.stored import SAMPLES, observe
 
+STORED = Path(__file__).with_name("stored")
+
 
 def known_part(found, expected):
     """Without the fields that later releases have added."""
@@ -28,7 +30,7 @@ def test_every_format_has_a_sample():
 @pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])
 def test_a_sample_opens(tmp_path, kind, sample):
-    samples = Path(__file__).with_name("stored") / sample
+    samples = STORED / sample
     for file in samples.glob("*.gz"):
         (tmp_path / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
     expected = json.loads((samples / "expected.json").read_text())
@@ -43,3 +45,17 @@ def test_a_sample_opens(tmp_path, kind, sample):
         found = {model: observe(client, model, spec) for model, spec in SAMPLES[sample].items()}
         assert known_part(found, expected) == expected
     assert "ERROR" not in server.log.read_text()  # as when a snapshot is passed over
+
+
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("*/*.driftline.gz")), ids=lambda file: file.stem
+)
+def test_a_sample_export_is_imported(sqlite_server, name, file):
+    model = file.name.partition(".")[0]
+    expected = json.loads(file.with_name("expected.json").read_text())[model]
+    del expected["checkpoints"]  # an export has none
+    with Client(sqlite_server.url) as client:
+        client.import_model(name, gzip.decompress(file.read_bytes()))
+        found = observe(client, name, SAMPLES[file.parent.name][model])
+    renamed = json.loads(json.dumps(found).replace(name, model))
+    assert known_part(renamed, expected) == expected

@@ -10,10 +10,7 @@ local outdated = if_current and #entries > 0
 
 local function waiting(id)
   local since = redis.call('ZSCORE', PENDING_SINCE, id)
-  if since and is_overdue(head, since) then
-    head.expired = head.expired + 1
-    forget(head, id)
-  end
+  if since and is_overdue(head, since) then expire(head, id, entries) end
   return redis.call('HGET', PENDING, id)
 end
 
@@ -63,6 +60,6 @@ for first = 7, #ARGV, 4 do
   end
 end
 
-prune(head, #outcomes + PRUNE_AT_ONCE)
-save(head, 'position', 'chain', 'clock', 'predictions', 'pending_bytes', 'expired', 'evicted')
+prune(head, #outcomes + PRUNE_AT_ONCE, entries)
+save_ids_and_log(head)
 return { entries, outcomes }

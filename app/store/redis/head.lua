@@ -14,4 +14,6 @@ return {
   { snapshot or '', fallback or '' },
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',
+  checkpoints(),
+  decimal(now),
 }

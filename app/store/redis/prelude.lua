@@ -11,7 +11,7 @@ local CHUNKS = KEYS[7]         -- hash: snapshot:index → bytes
 
 local NUMBERS = {
   'format', 'position', 'spec_position', 'clock', 'lease_end',
-  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled',
+  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry',
   'predictions', 'pending_bytes', 'expired', 'evicted',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
@@ -31,14 +31,15 @@ end
 local function open_head()
   local head, values = {}, redis.call('HMGET', HEAD, unpack(FIELDS))
   for i, field in ipairs(FIELDS) do head[field] = values[i] end
-  for _, field in ipairs(NUMBERS) do head[field] = tonumber(head[field]) end
   if not head.format then fail('unknown') end
+  for _, field in ipairs(NUMBERS) do head[field] = tonumber(head[field]) or 0 end
   if head.format > FORMAT then fail('newer ' .. head.format) end
   return head
 end
 
+-- An older format lacks only fields that start empty, so migrating it is raising its number.
 local function save(head, ...)
-  local pairs_ = {}
+  local pairs_ = { 'format', FORMAT }
   for _, field in ipairs({ ... }) do
     local value = head[field]
     table.insert(pairs_, field)
@@ -48,9 +49,10 @@ local function save(head, ...)
 end
 
 local function set_limits(first_argument)
-  local ttl, max_pending, max_pending_bytes, max_labelled = unpack(ARGV, first_argument)
+  local ttl, max_pending, max_pending_bytes, max_labelled, logs_expiry = unpack(ARGV, first_argument)
   redis.call('HSET', HEAD, 'ttl', ttl, 'max_pending', max_pending,
-    'max_pending_bytes', max_pending_bytes, 'max_labelled', max_labelled)
+    'max_pending_bytes', max_pending_bytes, 'max_labelled', max_labelled,
+    'logs_expiry', logs_expiry)
 end
 
 -- Distinct and rising, even if the clock is set back.
@@ -86,8 +88,7 @@ local function read_log(head, page_bytes)
   return entries, positions
 end
 
--- Returns the entry without its event, which the sender has. The caller saves position, chain
--- and clock.
+-- Returns the entry without its event, which the sender has.
 local function append(head, token, event, prediction)
   local parent, at = head.chain, next_time(head)
   head.position = head.position + 1
@@ -97,7 +98,11 @@ local function append(head, token, event, prediction)
   return { head.position, head.chain, at, '', prediction }
 end
 
--- Ids. The caller saves pending_bytes, expired and evicted.
+-- Ids
+
+local function save_ids_and_log(head)
+  save(head, 'position', 'chain', 'clock', 'predictions', 'pending_bytes', 'expired', 'evicted')
+end
 
 local function is_overdue(head, since)
   return tonumber(since) <= now - head.ttl
@@ -109,8 +114,18 @@ local function forget(head, id)
   redis.call('ZREM', PENDING_SINCE, id)
 end
 
+local function expire(head, id, entries)
+  head.expired = head.expired + 1
+  if head.logs_expiry == 1 then
+    local position, chain, at, _, prediction = unpack(
+      append(head, '', EXPIRED, redis.call('HGET', PENDING, id)))
+    table.insert(entries, { position, chain, at, EXPIRED, prediction })
+  end
+  forget(head, id)
+end
+
 -- Returns whether more may remain.
-local function prune(head, most)
+local function prune(head, most, entries)
   local surplus = redis.call('LLEN', LABELLED_ORDER) - head.max_labelled
   for _ = 1, math.min(surplus, most) do
     redis.call('HDEL', LABELLED, redis.call('LPOP', LABELLED_ORDER))
@@ -118,14 +133,45 @@ local function prune(head, most)
   for _ = 1, most do
     local id, since = unpack(redis.call('ZRANGE', PENDING_SINCE, 0, 0, 'WITHSCORES'))
     if id and is_overdue(head, since) then
-      head.expired = head.expired + 1
+      expire(head, id, entries)
     elseif id and (redis.call('HLEN', PENDING) > head.max_pending
         or head.pending_bytes > head.max_pending_bytes) then
       head.evicted = head.evicted + 1
+      forget(head, id)
     else
       return surplus > most
     end
-    forget(head, id)
   end
   return true
+end
+
+-- Snapshots
+
+local function checkpoints()
+  return redis.call('HGET', HEAD, 'checkpoints') or '[]'
+end
+
+-- By id: the latest, the fallback, the draft and those of the checkpoints.
+local function held_snapshots()
+  local held = {}
+  for _, pointer in ipairs(redis.call('HMGET', HEAD, 'snapshot', 'fallback', 'draft')) do
+    local snapshot = pointer and pointer ~= '' and cjson.decode(pointer)
+    if snapshot then held[snapshot.id] = snapshot end
+  end
+  for _, checkpoint in ipairs(cjson.decode(checkpoints())) do
+    held[checkpoint.snapshot.id] = checkpoint.snapshot
+  end
+  return held
+end
+
+-- Sets fields of the head, and removes the chunks that nothing points to any longer.
+local function point(...)
+  local before = held_snapshots()
+  redis.call('HSET', HEAD, 'format', FORMAT, ...)
+  local after = held_snapshots()
+  for id, snapshot in pairs(before) do
+    if not after[id] then
+      for i = 0, snapshot.chunks - 1 do redis.call('HDEL', CHUNKS, id .. ':' .. i) end
+    end
+  end
 end

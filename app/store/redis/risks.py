@@ -1,19 +1,29 @@
 """The settings of a Redis that can lose what it has acknowledged."""
 
-from redis.asyncio import Redis
 from redis.exceptions import ResponseError
+
+from app.store.redis.topologies import Topology
 
 _SETTINGS = ("appendonly", "appendfsync", "no-appendfsync-on-rewrite", "maxmemory-policy")
 
+UNWAITED_FAILOVER = (
+    "Replicas lag, so a failover loses the last labels that were acknowledged. "
+    "Set --wait-replicas to the number of replicas that each primary has."
+)
 
-async def risks_of(redis: Redis) -> list[str]:
+
+async def risks_of(topology: Topology) -> list[str]:
     try:
-        found = await redis.config_get(*_SETTINGS)
+        servers = await topology.settings(*_SETTINGS)
     except ResponseError:  # as on most managed services
         return [
             "Redis does not show its settings. Check that it has appendonly yes, "
             "appendfsync always and maxmemory-policy noeviction."
         ]
+    return list(dict.fromkeys(risk for found in servers for risk in _risks_in(found)))
+
+
+def _risks_in(found: dict[str, str]) -> list[str]:
     appendonly, fsync, pauses_fsync, policy = (found.get(name) or "" for name in _SETTINGS)
     risks = []
     if appendonly != "yes":

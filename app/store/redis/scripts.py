@@ -1,64 +1,46 @@
-"""Loading and running the Lua scripts, and what their failures mean."""
+"""Loading and running the Lua scripts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
 from importlib import resources
 from typing import Any
 
-from redis import exceptions
-from redis.asyncio import Redis
-
-from app.errors import NewerFormat, StoreFull, StoreUnavailable, UnknownModel
 from app.store import protocol
-from app.store.protocol import FORMAT, StaleCursor
+from app.store.redis.connection import Connection, ConnectionLost, UnknownScript
 
 _PARTS = ("head", "log", "pending", "pending-since", "labelled", "labelled-order", "chunks")
-_CONSTANTS = ("FORMAT", "PRUNE_AT_ONCE", "SNAPSHOT_LEASE_SECONDS")
-
-
-class ConnectionLost(StoreUnavailable):
-    """The command may have run, and sending it again at once may work."""
+_NUMBERS = ("FORMAT", "PRUNE_AT_ONCE", "SNAPSHOT_LEASE_SECONDS")
+_MARKS = ("AMENDED", "EXPIRED")
 
 
 def key(name: str, part: str) -> str:
     return f"driftline:{{{name}}}:{part}"
 
 
-@contextmanager
-def translated_errors(name: str = "") -> Iterator[None]:
-    try:
-        yield
-    except exceptions.OutOfMemoryError as error:
-        raise StoreFull(
-            "Redis has reached maxmemory, and nothing was stored. Give it more memory, "
-            "lower a model's max_pending, or delete a model."
-        ) from error
-    except (exceptions.RedisError, OSError) as error:
-        match str(error).split():
-            case ["DRIFTLINE", "stale", *_]:
-                raise StaleCursor from None
-            case ["DRIFTLINE", "unknown", *_]:
-                raise UnknownModel.named(name) from None
-            case ["DRIFTLINE", "newer", found, *_]:
-                raise NewerFormat.of(f"The model '{name}'", int(found), FORMAT) from None
-            case ["Error", "compiling", "script", *_]:
-                raise StoreUnavailable("Driftline needs Redis 7.0 or later.") from error
-        kind = ConnectionLost if isinstance(error, exceptions.ConnectionError) else StoreUnavailable
-        raise kind(f"Redis is not available: {error}") from error
-
-
 class Script:
-    def __init__(self, redis: Redis, operation: str) -> None:
+    def __init__(self, connection: Connection, operation: str, *, is_promise: bool = False) -> None:
         folder = resources.files(__package__)
         flags, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
-        constants = [f"local {name} = {getattr(protocol, name)}" for name in _CONSTANTS]
-        constants.append(f"local AMENDED = '{protocol.AMENDED.decode()}'")
+        constants = [f"local {name} = {getattr(protocol, name)}" for name in _NUMBERS]
+        constants += [f"local {name} = '{getattr(protocol, name).decode()}'" for name in _MARKS]
         prelude = (folder / "prelude.lua").read_text("utf-8")
-        self._script = redis.register_script("\n".join([flags, *constants, prelude, body]))
+        self._source = "\n".join([flags, *constants, prelude, body]).encode()
+        self._hash = hashlib.sha1(self._source).hexdigest()
+        self._connection = connection
+        self._is_promise = is_promise
 
     async def run_once(self, name: str, *arguments: bytes | str | int) -> Any:
-        with translated_errors(name):
-            return await self._script([key(name, part) for part in _PARTS], arguments)
+        keys = [key(name, part) for part in _PARTS]
+
+        async def send(*script: bytes | str) -> Any:
+            command = (*script, len(keys), *keys, *arguments)
+            return await self._connection.send(
+                keys[0], command, model=name, is_promise=self._is_promise
+            )
+
+        try:
+            return await send("EVALSHA", self._hash)
+        except UnknownScript:
+            return await send("EVAL", self._source)
 
     async def run(self, name: str, *arguments: bytes | str | int) -> Any:
         """For a script that is safe to repeat."""

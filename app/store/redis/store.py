@@ -1,18 +1,14 @@
 """The Store protocol on Redis 7.0 or later."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
 
-from app.errors import InvalidInput, StoreFull, StoreUnavailable
+from app.errors import StoreFull, StoreUnavailable
 from app.store.protocol import (
     ANY_LAG,
+    Checkpoint,
     Commit,
     Counts,
     Cursor,
@@ -25,47 +21,57 @@ from app.store.protocol import (
     Snapshot,
     StaleCursor,
     Status,
+    UsedId,
+    Waiting,
 )
-from app.store.redis.risks import risks_of
-from app.store.redis.scripts import ConnectionLost, Script, key, translated_errors
+from app.store.redis import address
+from app.store.redis.connection import Connection, ConnectionLost, translated_errors
+from app.store.redis.risks import UNWAITED_FAILOVER, risks_of
+from app.store.redis.scripts import Script, key
 
 # A sorted set of "name incarnation". It lives on another node of a cluster, so no script can touch
 # it. A member is added before its model and removed after it, so no model is ever missing here.
 _INDEX = "driftline:models"
 
-_TIMEOUT_SECONDS = 5
-
 
 class RedisStore:
-    def __init__(self, url: str) -> None:
-        self._redis = redis = Redis.from_pool(_pool(url))
-        self._create = Script(redis, "create")
+    def __init__(self, url: str, wait_replicas: int) -> None:
+        where = address.parse(url)
+        self._fails_over_unwaited = where.kind != "single" and not wait_replicas
+        self._redis = redis = Connection(where, wait_replicas)
         self._head = Script(redis, "head")
-        self._delete = Script(redis, "delete")
         self._read = Script(redis, "read")
-        self._commit = Script(redis, "commit")
-        self._configure = Script(redis, "configure")
+        self._waiting = Script(redis, "waiting")
+        self._used_ids = Script(redis, "used_ids")
         self._tidy = Script(redis, "tidy")
-        self._erase = Script(redis, "erase")
         self._write_chunk = Script(redis, "write_chunk")
+        self._create = Script(redis, "create", is_promise=True)
+        self._delete = Script(redis, "delete", is_promise=True)
+        self._commit = Script(redis, "commit", is_promise=True)
+        self._configure = Script(redis, "configure", is_promise=True)
+        self._erase = Script(redis, "erase", is_promise=True)
+        self._replace = Script(redis, "replace", is_promise=True)
+        self._set_checkpoints = Script(redis, "set_checkpoints", is_promise=True)
+        self._adopt = Script(redis, "adopt", is_promise=True)
 
     async def ping(self) -> None:
         # Not PING: a Redis too old for scripts with flags should fail here, at the start.
-        await self._command("EVAL", "#!lua flags=no-writes\nreturn 1", 0)
+        await self._redis.send(_INDEX, ("EVAL", "#!lua flags=no-writes\nreturn 1", 1, _INDEX))
 
     async def risks(self) -> list[str]:
         with translated_errors():
-            return await risks_of(self._redis)
+            risks = await risks_of(self._redis.topology)
+        return [*risks, UNWAITED_FAILOVER] if self._fails_over_unwaited else risks
 
     async def aclose(self) -> None:
-        await self._redis.aclose()
+        await self._redis.topology.aclose()
 
     async def names(self, after: str, limit: int) -> list[str]:
         names: list[str] = []
         while len(names) < limit:
             # "!" sorts after the space in a member, and before every character of a name.
             start = f"({names[-1] if names else after}!"
-            members = await self._command("ZRANGE", _INDEX, start, "+", "BYLEX", "LIMIT", 0, limit)
+            members = await self._on_index("ZRANGE", start, "+", "BYLEX", "LIMIT", 0, limit)
             names += dict.fromkeys(member.decode().split()[0] for member in members)
             if len(members) < limit:
                 break
@@ -74,18 +80,17 @@ class RedisStore:
     async def create(
         self, name: str, incarnation: str, origin: bytes, spec: bytes, limits: Limits
     ) -> Head:
-        await self._command("ZADD", _INDEX, 0, f"{name} {incarnation}")
-        await self._create.run(name, incarnation, origin, spec, *limits)
+        await self._on_index("ZADD", 0, f"{name} {incarnation}")
+        await self._create.run(name, incarnation, origin, spec, *map(int, limits))
         head = await self.head(name)
         if head.cursor.incarnation != incarnation:
-            await self._command("ZREM", _INDEX, f"{name} {incarnation}")
+            await self._on_index("ZREM", f"{name} {incarnation}")
         return head
 
     async def head(self, name: str) -> Head:
         reply = await self._head.run(name)
-        (incarnation, position, chain), origin, spec, counts, overdue, pointers, saving, summary = (
-            reply
-        )
+        cursor, origin, spec, counts, overdue, pointers, saving, summary, checkpoints, time = reply
+        incarnation, position, chain = cursor
         return Head(
             Cursor(incarnation.decode(), position, chain.decode()),
             origin,
@@ -95,11 +100,13 @@ class RedisStore:
             snapshots=tuple(msgspec.json.decode(p, type=Snapshot) for p in pointers if p),
             saving=bool(saving),
             summary=summary or None,
+            checkpoints=msgspec.json.decode(checkpoints, type=tuple[Checkpoint, ...]),
+            time=int(time),
         )
 
     async def delete(self, name: str, incarnation: str) -> None:
         await self._delete.run(name, incarnation)
-        await self._command("ZREM", _INDEX, f"{name} {incarnation}")
+        await self._on_index("ZREM", f"{name} {incarnation}")
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
         return _entries(await self._read.run(name, *cursor, page_bytes), {})
@@ -138,7 +145,7 @@ class RedisStore:
         return Commit(_entries(reply[0], own_events), outcomes)
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
-        return bool(await self._configure.run(name, *cursor, spec, *limits))
+        return bool(await self._configure.run(name, *cursor, spec, *map(int, limits)))
 
     async def tidy(
         self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0
@@ -156,36 +163,44 @@ class RedisStore:
         return bool(await self._write_chunk.run(name, *cursor, pointer, index, data))
 
     async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
-        chunk: bytes | None = await self._command(
-            "HGET", key(name, "chunks"), f"{snapshot.id}:{index}"
+        chunks = key(name, "chunks")
+        chunk: bytes | None = await self._redis.send(
+            chunks, ("HGET", chunks, f"{snapshot.id}:{index}")
         )
         return chunk
 
-    async def _command(self, *words: str | int) -> Any:
-        with translated_errors():
-            return await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
+    async def replace(
+        self, name: str, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits
+    ) -> bool:
+        pointer = msgspec.json.encode(snapshot)
+        return bool(await self._replace.run(name, *cursor, pointer, spec, *map(int, limits)))
 
+    async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:
+        lists = map(msgspec.json.encode, (head.checkpoints, new))
+        return bool(await self._set_checkpoints.run(name, head.cursor.incarnation, *lists))
 
-def _pool(url: str) -> BlockingConnectionPool:
-    # The library's own messages can quote a password.
-    refusal = InvalidInput(
-        "The store's URL must be redis://host:port/N, with a number for the database, known "
-        "options only, and any special characters of the password percent-encoded."
-    )
-    try:
-        pool = BlockingConnectionPool.from_url(
-            url,
-            timeout=_TIMEOUT_SECONDS,
-            socket_timeout=_TIMEOUT_SECONDS,
-            socket_connect_timeout=_TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),  # only we know what is safe to send twice
-        )
-        pool.connection_class(**pool.connection_kwargs)  # tries the options, and does not connect
-    except (ValueError, TypeError):
-        raise refusal from None
-    if not re.fullmatch(r"/?[0-9]*", urlsplit(url).path):  # the library would take database 0
-        raise refusal
-    return pool
+    async def waiting(self, name: str, after: int, page_bytes: int) -> list[Waiting]:
+        page = await self._waiting.run(name, after, page_bytes)
+        return [Waiting(id.decode(), int(since), prediction) for id, since, prediction in page]
+
+    async def used_ids(self, name: str, skip: int, limit: int) -> list[UsedId]:
+        page = await self._used_ids.run(name, skip, limit)
+        return [UsedId(id.decode(), label.decode()) for id, label in page]
+
+    async def adopt(
+        self,
+        name: str,
+        incarnation: str,
+        waiting: Sequence[Waiting],
+        used: Sequence[UsedId],
+        counts: Counts,
+    ) -> None:
+        ids: list[Any] = [*waiting, *((id, "", label) for id, label in used)]
+        totals = counts.predictions, counts.expired, counts.evicted
+        await self._adopt.run(name, incarnation, *totals, *(field for id in ids for field in id))
+
+    async def _on_index(self, verb: str, *words: str | int) -> Any:
+        return await self._redis.send(_INDEX, (verb, _INDEX, *words), is_promise=verb == "ZADD")
 
 
 def _fields(write: Remember | Label) -> tuple[str, str, str, bytes]:

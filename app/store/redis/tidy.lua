@@ -9,6 +9,6 @@ if summary ~= '' and cursor.chain == head.chain then
   redis.call('HSET', HEAD, 'summary', summary, 'summary_chain', head.chain)
 end
 head.predictions = head.predictions + predictions
-local more = prune(head, PRUNE_AT_ONCE)
-save(head, 'predictions', 'pending_bytes', 'expired', 'evicted')
+local more = prune(head, PRUNE_AT_ONCE, {})
+save_ids_and_log(head)
 return more and 1 or 0

@@ -4,29 +4,22 @@
 local pointer, index, bytes = ARGV[4], tonumber(ARGV[5]), ARGV[6]
 local snapshot = cjson.decode(pointer)
 local head = open_head()
-read_log(head, 1)
-local latest, fallback = unpack(redis.call('HMGET', HEAD, 'snapshot', 'fallback'))
+if not snapshot.replaces then read_log(head, 1) end
+if cursor.incarnation ~= head.incarnation then fail('stale') end
 
-local function discard(old_pointer)
-  if not old_pointer or old_pointer == '' then return end
-  local old = cjson.decode(old_pointer)
-  for i = 0, old.chunks - 1 do redis.call('HDEL', CHUNKS, old.id .. ':' .. i) end
-end
-
+local latest = redis.call('HGET', HEAD, 'snapshot')
+if latest == pointer then return 1 end -- this call has run before
 if head.draft ~= pointer then
   if index > 0 or head.lease_end > now then return 0 end
-  if latest and cjson.decode(latest).position > snapshot.position then return 0 end
-  discard(head.draft)
+  local is_superseded = latest and cjson.decode(latest).position > snapshot.position
+  if is_superseded and not snapshot.replaces then return 0 end
 end
 
 redis.call('HSET', CHUNKS, snapshot.id .. ':' .. index, bytes)
-head.draft, head.lease_end = pointer, now + SNAPSHOT_LEASE_SECONDS * 1000000
+point('draft', pointer, 'lease_end', decimal(now + SNAPSHOT_LEASE_SECONDS * 1000000))
 
-if index == snapshot.chunks - 1 then
-  discard(fallback)
-  redis.call('HSET', HEAD, 'snapshot', pointer, 'fallback', latest or '')
+if index == snapshot.chunks - 1 and not snapshot.replaces then
+  point('snapshot', pointer, 'fallback', latest or '', 'draft', '', 'lease_end', 0)
   if latest then redis.call('XTRIM', LOG, 'MINID', decimal(cjson.decode(latest).position + 1)) end
-  head.draft, head.lease_end = '', 0
 end
-save(head, 'draft', 'lease_end')
 return 1

@@ -10,12 +10,13 @@ from typing import Literal, TypeVar
 import apsw
 
 from app.errors import NewerFormat, StoreFull, StoreUnavailable
+from app.store.breaker import Breaker
 from app.store.protocol import FORMAT
 
 Result = TypeVar("Result")
 
 _APPLICATION_ID = int.from_bytes(b"DRFT")
-_BUSY_TIMEOUT_MILLISECONDS = 10_000
+_BUSY_TIMEOUT_MILLISECONDS = 5000
 _IDLE_WAL_BYTES = 64 << 20
 
 
@@ -27,6 +28,7 @@ class Connection:
         self._begin = begin
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._db: apsw.Connection | None = None
+        self.breaker = Breaker()
 
     async def transact(self, work: Callable[[apsw.Connection], Result]) -> Result:
         try:
@@ -42,8 +44,12 @@ class Connection:
         self._thread.shutdown()
 
     def _transact(self, work: Callable[[apsw.Connection], Result]) -> Result:
+        self.breaker.check()
         self._db = db = self._db or self._open()
-        db.execute(f"BEGIN {self._begin}")
+        try:
+            db.execute(f"BEGIN {self._begin}")
+        except apsw.BusyError:
+            raise self.breaker.trip(f"Another process keeps {self._path} locked.") from None
         try:
             result = work(db)
             db.execute("COMMIT")
@@ -58,20 +64,24 @@ class Connection:
         db.pragma("synchronous", "FULL")
         db.pragma("foreign_keys", True)
         db.pragma("journal_size_limit", _IDLE_WAL_BYTES)
-        if _is_blank(db):
+        if self._format_of(db) < FORMAT:
             db.execute("BEGIN IMMEDIATE")
-            if _is_blank(db):  # still, now that no other worker can write
-                db.execute((resources.files(__package__) / "schema.sql").read_text("utf-8"))
-                db.pragma("application_id", _APPLICATION_ID)
-                db.pragma("user_version", FORMAT)
+            # Asked again, now that no other worker can write.
+            for version in range(self._format_of(db) + 1, FORMAT + 1):
+                script = "schema.sql" if version == 1 else f"migration-{version}.sql"
+                db.execute((resources.files(__package__) / script).read_text("utf-8"))
+            db.pragma("application_id", _APPLICATION_ID)
+            db.pragma("user_version", FORMAT)
             db.execute("COMMIT")
-        if db.pragma("application_id") != _APPLICATION_ID:
-            raise StoreUnavailable(f"{self._path} is another program's database. Name a new file.")
-        if (found := db.pragma("user_version")) > FORMAT:
-            raise NewerFormat.of(str(self._path), found, FORMAT)
         db.pragma("journal_mode", "WAL")
         return db
 
-
-def _is_blank(db: apsw.Connection) -> bool:
-    return bool(db.execute("SELECT count(*) FROM sqlite_schema").get == 0)
+    def _format_of(self, db: apsw.Connection) -> int:
+        """0 if it is blank."""
+        if db.execute("SELECT count(*) FROM sqlite_schema").get == 0:
+            return 0
+        if db.pragma("application_id") != _APPLICATION_ID:
+            raise StoreUnavailable(f"{self._path} is another program's database. Name a new file.")
+        if (found := int(db.pragma("user_version"))) > FORMAT:
+            raise NewerFormat.of(str(self._path), found, FORMAT)
+        return found

@@ -1,3 +1,4 @@
+-- Format 1, which the migrations bring up to date.
 -- Times are microseconds since 1970. Snapshot pointers are JSON.
 CREATE TABLE models (
     key INTEGER PRIMARY KEY,

@@ -14,7 +14,7 @@ KEYS = {scope: f"hush-{scope}" for scope in ("predict", "feedback", "read", "adm
 ITEM = {"text": "confidential words", "id": "confidential-id"}
 CALLS = [
     ("admin", "PUT", "/models/m", {}),
-    ("admin", "PATCH", "/models/m", {}),
+    ("admin", "PATCH", "/models/m", {"challenger": {}}),
     ("predict", "POST", "/predict", {"model": "m", **ITEM}),
     ("predict", "POST", "/predict/batch", {"model": "m", "items": []}),
     ("feedback", "POST", "/feedback", {"model": "m", "label": 1, **ITEM}),
@@ -23,6 +23,13 @@ CALLS = [
     *(("read", "GET", path, None) for path in ("/stats", "/stats/m")),
     ("predict", "POST", "/predict", {"model": "m", "text": "x", "id": 1}),
     ("admin", "DELETE", "/models/m/pending?id=1", None),
+    ("admin", "PUT", "/models/m/checkpoints/c", None),
+    ("read", "GET", "/models/m/checkpoints", None),
+    ("admin", "POST", "/models/m/rollback", {"checkpoint": "c"}),
+    ("admin", "DELETE", "/models/m/checkpoints/c", None),
+    ("admin", "POST", "/models/m/promote", None),
+    ("admin", "GET", "/models/m/export", None),
+    ("admin", "POST", "/models/m/import", None),
     ("admin", "DELETE", "/models/m", None),
 ]
 
@@ -43,7 +50,7 @@ def call(server, method, path, body=None, key=None, **headers):
 def test_each_route_needs_its_scope_and_says_so_in_the_schema(locked):
     document = call(locked, "GET", "/openapi.json").json()
     declared = {
-        (method.upper(), path.format(name="m")): operation["security"][0]["key"]
+        (method.upper(), path.format(name="m", checkpoint="c")): operation["security"][0]["key"]
         for path, operations in document["paths"].items()
         for method, operation in operations.items()
         if not path.startswith("/health")
@@ -58,7 +65,8 @@ def test_each_route_needs_its_scope_and_says_so_in_the_schema(locked):
             assert refused.headers["WWW-Authenticate"] == "Bearer"
         for scope in KEYS.keys() - {needed, "admin"}:
             assert_error(call(locked, *request, KEYS[scope]), 403, "forbidden", f"'{needed}'")
-        assert call(locked, *request, KEYS[needed]).is_success
+        allowed = call(locked, *request, KEYS[needed])
+        assert allowed.is_success or "not a Driftline export" in allowed.text
 
 
 def test_an_admin_key_has_every_scope_and_a_key_may_have_several(locked, name):

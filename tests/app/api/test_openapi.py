@@ -11,32 +11,29 @@ def operations(document):
         for method, operation in methods.items()
         if tag["name"] in operation["tags"]
     ]
-    return sorted(
-        listed, key=lambda found: (found[0] == "delete") * (2 - found[1].endswith("/pending"))
-    )
+    return sorted(listed, key=lambda found: (found[0] == "delete") * (9 - found[1].count("/")))
 
 
 @pytest.mark.parametrize("spec", range(4))
 def test_the_examples_work_in_order(http, spec):
-    called = 0
+    called, response = 0, None
     for method, path, operation in operations(http.get("/openapi.json").json()):
         for parameter in operation.get("parameters", []):
             if parameter["in"] == "path":
-                path = path.format(name=parameter["schema"]["examples"][0])
+                path = path.replace(f"{{{parameter['name']}}}", parameter["schema"]["examples"][0])
             elif parameter["required"]:
                 path += f"?{parameter['name']}={parameter['schema']['examples'][0]}"
         bodies = [None]
-        if request := operation.get("requestBody"):
-            bodies = [
-                e["value"] for e in request["content"]["application/json"]["examples"].values()
-            ]
-        for body in [bodies[spec]] if method == "put" else bodies:
-            response = http.request(method, path, json=body)
+        if request := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            bodies = [example["value"] for example in request["examples"].values()]
+        for body in [bodies[spec]] if operation["operationId"] == "create_model" else bodies:
+            export = response.content if path.endswith("/import") else None
+            response = http.request(method, path, json=body, content=export)
             assert response.is_success, response.text
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 18
+    assert called == 26
 
 
 def test_the_front_page_leads_to_the_docs(http):

@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+from app.models import vetting
+from app.models.events import Change, Example
 from app.models.features import featurize
-from app.models.model import Example, Model
+from app.models.model import Model
 from app.models.records import SavedState, Served, seal, unseal
 from app.models.spec import LiveSettings, Spec
 from app.store.protocol import Cursor, Entry
@@ -31,7 +33,8 @@ def change(chance, spec):
     classes = list(range(len(spec.classes) + (chance.random() < 0.4)))
     retired = chance.sample(classes, 1) if len(classes) > 2 and chance.random() < 0.5 else []
     cap = chance.choice([9, 30, 500])
-    return spec.changed(LiveSettings(classes=classes, retired_classes=retired, max_weights=cap))
+    changes = LiveSettings(classes=classes, retired_classes=retired, max_weights=cap)
+    return Change(0, spec.changed(changes), promotes=False)
 
 
 def apply(model, events):
@@ -48,6 +51,7 @@ def test_batches_and_snapshots_change_nothing(seed):
             "preprocess": chance.choice(["auto", "auto", "none"]),
             "classes": [0, 1],
             "positive_class": chance.choice([0, 1]),
+            "challenger": {"max_weights": 50} if seed % 4 == 0 else None,
         }
     )
     whole, pieces = Model(spec, Cursor("")), Model(spec, Cursor(""))
@@ -62,6 +66,7 @@ def test_batches_and_snapshots_change_nothing(seed):
             if chance.random() < 0.3:
                 pieces = Model.restored(unseal(seal(pieces.save()), SavedState), pieces.cursor)
 
+        vetting.model_of(unseal(seal(whole.save()), SavedState))  # however wild, it can be imported
         rows, stats = [example.row for example in examples[:5]], whole.stats("m")
         assert (lessons, pieces.stats("m")) == (expected, stats)
         assert pieces.predict(rows) == whole.predict(rows)

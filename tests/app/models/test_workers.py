@@ -11,7 +11,7 @@ from app.models.calls import FeedbackItem, OtherStyle, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
 from app.models.spec import LiveSettings, Spec
-from app.store.protocol import Cursor, Label, StaleCursor
+from app.store.protocol import FORMAT, Cursor, Label, StaleCursor
 from learners import BOAGrid
 from tests.support import tampering
 from tests.support.streams import drifting_stream
@@ -197,18 +197,18 @@ async def test_an_unreadable_event_is_skipped_and_counted_by_every_worker(host, 
 
 async def test_an_event_from_a_later_release_is_refused_and_not_skipped(host, store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(records, "VERSION", 2)
+        later.setattr(records, "VERSION", 9)
         await append_raw(store, records.seal("something new"))
-    with pytest.raises(NewerFormat, match="has format 2"):
+    with pytest.raises(NewerFormat, match="has format 9"):
         await host.stats("m")
 
 
 async def test_a_loaded_model_is_not_written_once_its_format_is_newer(host, store, store_url):
     await learn(host, STREAM[:1])
-    tampering.set_format(store_url, "m", 2)
+    tampering.set_format(store_url, "m", 9)
     with pytest.raises(NewerFormat):
         await learn(host, STREAM[:1])
-    tampering.set_format(store_url, "m", 1)
+    tampering.set_format(store_url, "m", FORMAT)
     assert (await store.head("m")).cursor.position == 1
 
 

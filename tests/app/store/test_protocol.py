@@ -8,7 +8,17 @@ import pytest
 
 from app.errors import NewerFormat, UnknownModel
 from app.store import open_store, protocol
-from app.store.protocol import Counts, Cursor, Label, Limits, Remember, Snapshot, StaleCursor
+from app.store.protocol import (
+    Checkpoint,
+    Counts,
+    Cursor,
+    Label,
+    Limits,
+    Remember,
+    Snapshot,
+    StaleCursor,
+    UsedId,
+)
 from tests.support import tampering
 
 pytestmark = pytest.mark.anyio
@@ -41,6 +51,10 @@ async def end(store):
     return (await store.head("m")).cursor
 
 
+async def timeless_head(store):
+    return (await store.head("m"))._replace(time=0)
+
+
 async def counts(store):
     return (await store.head("m")).counts
 
@@ -61,7 +75,7 @@ async def write(store, snapshot, index=0):
 
 async def test_creating_again_changes_nothing(store):
     head = await store.create("m", "second", b"other", b"other", ROOMY)
-    assert head == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None)
+    assert head[:-1] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
     assert await store.names("", 10) == ["m"]
 
 
@@ -145,7 +159,7 @@ async def test_a_lagging_cursor_gets_a_page_and_writes_nothing(store):
 )
 async def test_a_cursor_off_the_log_is_stale(store, change):
     await commit(store, label(), label())
-    before = await store.head("m")
+    before = await timeless_head(store)
     cursor = before.cursor._replace(**change)
     with pytest.raises(StaleCursor):
         await store.read("m", cursor, 1)
@@ -153,7 +167,7 @@ async def test_a_cursor_off_the_log_is_stale(store, change):
         await commit(store, label(), Remember("a", b"p"), cursor=cursor)
     with pytest.raises(StaleCursor):
         await store.configure("m", cursor, b"", ROOMY)
-    assert await store.head("m") == before
+    assert await timeless_head(store) == before
 
 
 async def test_concurrent_labels_for_one_id_append_once(store_url, store):
@@ -246,13 +260,13 @@ async def test_an_abandoned_snapshot_is_cleared_by_the_next(store, store_url, mo
 
 
 async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url):
-    before = await store.head("m")
+    before = await timeless_head(store)
     tampering.set_format(store_url, "m", 7)
     for attempt in (store.head("m"), commit(store, label()), store.delete("m", "first")):
         with pytest.raises(NewerFormat, match="'m' has format 7"):
             await attempt
     tampering.set_format(store_url, "m", protocol.FORMAT)
-    assert await store.head("m") == before
+    assert await timeless_head(store) == before
 
 
 async def test_an_amendment_replaces_the_label_and_its_entry_says_so(store):
@@ -269,3 +283,91 @@ async def test_erasing_a_prediction_frees_its_bytes(store):
     assert [await store.erase("m", "a") for _ in range(2)] == [True, False]
     await commit(store, Remember("b", b"123456"), cursor=await end(store))
     assert await counts(store) == Counts(predictions=2, pending=1, expired=0, evicted=0)
+
+
+async def test_expiry_is_logged_once_by_whoever_meets_it_and_eviction_never(store):
+    await limit(store, max_pending=3, logs_expiry=True)
+    await commit(store, *(Remember(id, id.encode()) for id in "abcd"))
+    await limit(store, label_ttl_microseconds=1, logs_expiry=True)
+    cursor = await end(store)
+    entries, _ = await commit(store, label("c"), cursor=cursor)
+    await store.tidy("m", cursor)
+    expired = [(protocol.EXPIRED, id) for id in (b"c", b"b", b"d")]
+    assert [entry[3:] for entry in entries] == [expired[0], (b"event c", b""), *expired[1:]]
+    assert await store.read("m", cursor, 999) == entries
+    assert await counts(store) == Counts(predictions=4, pending=0, expired=3, evicted=1)
+
+
+async def test_a_resent_last_chunk_changes_nothing(store):
+    first, second, third = [await snapshot_here(store) for _ in range(3)]
+    for snapshot in (first, second, second, third):
+        assert await write(store, snapshot)
+    assert await store.read_chunk("m", second, 0)
+
+
+async def test_a_checkpoint_keeps_its_snapshot_and_no_longer(store):
+    async def keep(*snapshots, head=None):
+        new = [Checkpoint(snapshot.id, 0, snapshot) for snapshot in snapshots]
+        return await store.set_checkpoints("m", head or await store.head("m"), new)
+
+    first, *later = [await snapshot_here(store) for _ in range(3)]
+    outdated = await store.head("m")
+    assert not await keep(first)
+    await write(store, first)
+    assert await keep(first)
+    for snapshot in later:
+        await write(store, snapshot)
+    assert not await keep(later[0], head=outdated)
+    assert await store.read_chunk("m", first, 0)
+    assert await keep(later[0])
+    assert await keep()
+    assert [bool(await store.read_chunk("m", s, 0)) for s in (first, *later)] == [False, True, True]
+
+
+@pytest.mark.parametrize(("least", "position"), [(0, 3), (10**12, 10**12)])
+async def test_replacing_starts_the_log_anew_and_keeps_the_ids(store, least, position):
+    await write(store, old := await snapshot_here(store))
+    cursor, new = await end(store), Snapshot("new", least, "chain", 1, 0, 0, replaces=True)
+    assert not await store.replace("m", cursor, new, b"other", ROOMY)
+    assert await write(store, new)
+    await commit(store, Remember("a", b"p"), label("b"))
+    assert (await store.head("m")).snapshots == (old,)
+    for _ in range(2):  # as when the reply is lost
+        assert await store.replace("m", cursor, new, b"other", ROOMY)
+
+    head = await store.head("m")
+    assert (head.cursor, head.spec, head.saving) == (("first", position, "chain"), b"other", False)
+    assert [(kept.id, kept.position) for kept in head.snapshots] == [("new", position)]
+    assert await store.read_chunk("m", old, 0) is None
+    with pytest.raises(StaleCursor):
+        await store.read("m", cursor, 1)
+    writes = label("a", needs_prediction=True), label("b")
+    assert await statuses(store, *writes, cursor=head.cursor) == ["appended", "duplicate"]
+
+
+async def test_replacing_must_have_seen_the_last_spec(store):
+    new = Snapshot("new", 0, "chain", 1, 0, 0, replaces=True)
+    await write(store, new)
+    await limit(store)
+    assert not await store.replace("m", START, new, b"other", ROOMY)
+    assert ((await store.head("m")).saving, await store.read_chunk("m", new, 0)) == (False, None)
+
+
+async def test_ids_are_paged_and_adopted_in_their_order(store):
+    await commit(store, *(Remember(id, b"12345") for id in "xyz"), *map(label, "abc"))
+    first = await store.waiting("m", 0, 10)
+    waiting = first + await store.waiting("m", first[-1].since, 10)
+    used = await store.used_ids("m", 0, 2) + await store.used_ids("m", 2, 2)
+    assert (len(first), [item.id for item in waiting + used]) == (2, list("xyzcba"))
+    assert await store.used_ids("m", 3, 2) == []
+
+    await store.delete("m", "first")
+    await store.create("m", "first", b"", b"", ROOMY)
+    await commit(store, label("y"), label("b", "0"))
+    for _ in range(2):
+        await store.adopt("m", "first", waiting, used, Counts(9, 3, 2, 1))
+    assert await store.waiting("m", 0, 99) == waiting[::2]
+    assert await store.used_ids("m", 0, 9) == [UsedId(*pair) for pair in ("b0", "y1", "c1", "a1")]
+    assert await counts(store) == Counts(9, 2, 2, 1)
+    with pytest.raises(StaleCursor):
+        await store.adopt("m", "other", waiting, used, Counts(0, 0, 0, 0))

@@ -55,6 +55,12 @@ async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
         "redis://:secret/x@localhost",
         "redis://:secret@localhost/db3",
         "redis://:secret@localhost?unknown=1",
+        "redis://:secret@localhost:1,localhost:2",
+        "redis://:secret@localhost:port",
+        "redis+cluster://:secret@localhost/3",
+        "redis+cluster://:secret@localhost?sentinel_password=secret",
+        "redis+sentinel://:secret@localhost",
+        "redis+other://:secret@localhost",
     ],
 )
 def test_a_bad_url_is_refused_without_its_password(url):

@@ -14,6 +14,11 @@ SAMPLES = {
         "auto": _TWO_CLASSES | {"word_pairs": True, "class_weights": {"spam": 2}},
         "three": _TWO_CLASSES | {"classes": ["ham", "spam", "other"], "drift": {"kind": "ddm"}},
     },
+    "format-2": {
+        "auto": _TWO_CLASSES | {"challenger": {"learner": {"kind": "ftrl"}}},
+        "expiring": _TWO_CLASSES | {"learner": {"kind": "spa"}, "on_expiry": {"label": "ham"}},
+        "copy": {"copy_from": "auto"},
+    },
 }
 
 
@@ -29,4 +34,9 @@ def observe(client, model, spec):
         "prediction": client.predict(model, id="new", features={"f1": 1, "f9": 3}),
         "stats": client.stats(model),
         "weights": client.weights(model, class_="spam"),
+        "checkpoints": {
+            name: (client.roll_back(model, name) and client.weights(model))
+            for name in [kept["name"] for kept in client.list_checkpoints(model)]
+            if name == "named"
+        },
     }

@@ -20,10 +20,14 @@ def fill(server, client, models):
             replies = [client.feedback(model, text="a few words", **item) for model in models]
             if replies[0]["drift_state"] == state:
                 break
+        for model in models if state == "drift" else ():
+            client.create_checkpoint(model, "named")
         server.stop()
         server.start()
     for model in models:
-        client.update_model(model, {"window": 50})
+        client.predict(model, text="expired")
+        client.update_model(model, {"label_ttl_seconds": 0.001})
+        client.update_model(model, {"label_ttl_seconds": 3650 * 86400, "window": 50})
         client.predict(model, id="waiting", text="Größe 特価")
         client.predict(model, id="labelled", text="cheap")
         client.feedback(model, id="labelled", label="spam")
@@ -43,6 +47,9 @@ def main():
         for file in ("driftline.db", "driftline.db-wal", "dump.rdb"):
             (samples / f"{file}.gz").write_bytes(gzip.compress((folder / file).read_bytes()))
         with DriftlineServer(folder) as server, Client(server.url) as client:
+            for model in models:
+                export = gzip.compress(client.export_model(model))
+                (samples / f"{model}.driftline.gz").write_bytes(export)
             expected = {model: observe(client, model, spec) for model, spec in models.items()}
     (samples / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

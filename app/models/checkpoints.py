@@ -1,0 +1,167 @@
+"""Checkpoints: snapshots that are kept under a name, at a user's wish or automatically."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from app.errors import CheckpointConflict, DamagedData, InvalidInput, UnknownCheckpoint, quoted
+from app.models import limits, snapshots
+from app.models.answers import Checkpoints, KeptCheckpoint
+from app.models.host import Host, check_name
+from app.models.model import Model
+from app.models.patience import patiently
+from app.models.records import Origin, unseal
+from app.models.spec import Spec
+from app.store.protocol import Checkpoint, Head, Snapshot
+
+UNDO = "undo"
+_AUTOMATIC = "auto-"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:+-]{0,63}")
+
+# Of the head, and a snapshot that has every event before the call, the checkpoints to have.
+Choice = Callable[[Head, Snapshot], list[Checkpoint]]
+
+
+async def listed(host: Host, name: str) -> Checkpoints:
+    head = await host.store.head(check_name(name))
+    return Checkpoints(name, [_described(checkpoint) for checkpoint in head.checkpoints])
+
+
+async def keep(host: Host, name: str, title: str) -> tuple[KeptCheckpoint, bool]:
+    """The checkpoint, and whether it is new."""
+    if not _NAME.fullmatch(title) or _is_ours(title):
+        raise InvalidInput(
+            f"{quoted(title)} cannot name a checkpoint. Use up to 64 letters, digits and "
+            f". _ : + -, first a letter or a digit, and neither '{UNDO}' nor '{_AUTOMATIC}…'."
+        )
+
+    def is_new(head: Head) -> bool:
+        named = {kept.name: kept for kept in head.checkpoints if not _is_ours(kept.name)}
+        if title not in named:
+            limits.check(len(named) + 1, limits.NAMED_CHECKPOINTS, "named checkpoints of a model")
+        elif (revision := named[title].snapshot.position) < start.cursor.position:
+            raise CheckpointConflict(
+                f"The checkpoint '{title}' holds revision {revision}. DELETE it, or use a new name."
+            )
+        return title not in named
+
+    def choose(head: Head, snapshot: Snapshot) -> list[Checkpoint]:
+        new = [Checkpoint(title, head.time, snapshot)] if is_new(head) else []
+        return [*head.checkpoints, *new]
+
+    start = await host.store.head(check_name(name))
+    was_new = is_new(start)
+    kept = await _set(host, name, choose)
+    return _described(next(found for found in kept if found.name == title)), was_new
+
+
+async def drop(host: Host, name: str, title: str) -> None:
+    async def attempt() -> bool | None:
+        head = await host.store.head(check_name(name))
+        _find(head, title)
+        return await host.store.set_checkpoints(name, head, _without(head, title)) or None
+
+    await patiently(name, attempt)
+
+
+async def load(host: Host, name: str, title: str) -> Model:
+    head = await host.store.head(check_name(name))
+    try:
+        snapshot = _find(head, title).snapshot
+        return await snapshots.read(host.store, name, head.cursor.incarnation, snapshot)
+    except DamagedData as error:
+        _find(await host.store.head(name), title)  # it may just have been dropped
+        raise error.at(f"The checkpoint '{title}'") from None
+
+
+async def keep_undo(host: Host, name: str) -> None:
+    """Before the state is replaced. Replacing it again, as a resend does, keeps the same one."""
+    head = await host.store.head(check_name(name))
+    if _is_freshly_replaced(head) and any(kept.name == UNDO for kept in head.checkpoints):
+        return
+    with suppress(DamagedData):  # replacing is the way out of that
+        await _set(
+            host, name, lambda h, latest: [*_without(h, UNDO), Checkpoint(UNDO, h.time, latest)]
+        )
+
+
+async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
+    """Take one if it is due, and drop those beyond the number to keep."""
+
+    def is_due(head: Head) -> bool:
+        if automatic := _automatic(head):
+            time, position = automatic[-1].time, automatic[-1].snapshot.position
+        else:
+            time, position = unseal(head.origin, Origin).time, 0
+        is_time = head.time >= time + 1e6 * spec.checkpoint_every_seconds
+        return spec.automatic_checkpoints > 0 and is_time and head.cursor.position > position
+
+    def choose(head: Head, snapshot: Snapshot) -> list[Checkpoint]:
+        title = f"{_AUTOMATIC}{snapshot.position}"
+        if not is_due(head):  # another worker has been quicker
+            return list(head.checkpoints)
+        return trimmed([*_without(head, title), Checkpoint(title, head.time, snapshot)])
+
+    def trimmed(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        newest_first = [kept for kept in reversed(checkpoints) if kept.name.startswith(_AUTOMATIC)]
+        surplus = newest_first[spec.automatic_checkpoints :]
+        return [kept for kept in checkpoints if kept not in surplus]
+
+    if is_due(head) and not head.saving:
+        await _set(host, name, choose)
+    elif len(_automatic(head)) > spec.automatic_checkpoints:
+        await host.store.set_checkpoints(name, head, trimmed(list(head.checkpoints)))
+
+
+async def _set(host: Host, name: str, choose: Choice) -> list[Checkpoint]:
+    def recent_snapshot(head: Head) -> Snapshot | None:
+        for latest in head.snapshots[:1]:
+            is_recent = latest.position >= min(revision, head.cursor.position)
+            if is_recent and latest.id not in hosted.replica.damaged_snapshots:
+                return latest
+        return None
+
+    async def attempt() -> list[Checkpoint] | None:
+        head = await host.store.head(name)
+        if not (recent_snapshot(head) or head.saving):
+            await hosted.write_snapshot()
+            head = await host.store.head(name)
+        if not (snapshot := recent_snapshot(head)):
+            return None
+        chosen = choose(head, snapshot)
+        return chosen if await host.store.set_checkpoints(name, head, chosen) else None
+
+    with host.using(name) as hosted:
+        revision = (await host.store.head(name)).cursor.position
+        return await patiently(name, attempt)
+
+
+def _find(head: Head, title: str) -> Checkpoint:
+    for checkpoint in head.checkpoints:
+        if checkpoint.name == title:
+            return checkpoint
+    names = [checkpoint.name for checkpoint in head.checkpoints]
+    raise UnknownCheckpoint(f"No checkpoint is named {quoted(title)}. The model has {names}.")
+
+
+def _without(head: Head, title: str) -> list[Checkpoint]:
+    return [checkpoint for checkpoint in head.checkpoints if checkpoint.name != title]
+
+
+def _automatic(head: Head) -> list[Checkpoint]:
+    return [kept for kept in head.checkpoints if kept.name.startswith(_AUTOMATIC)]
+
+
+def _is_ours(title: str) -> bool:
+    return title == UNDO or title.startswith(_AUTOMATIC)
+
+
+def _is_freshly_replaced(head: Head) -> bool:
+    return any(kept.replaces and kept.position == head.cursor.position for kept in head.snapshots)
+
+
+def _described(checkpoint: Checkpoint) -> KeptCheckpoint:
+    time = datetime.fromtimestamp(checkpoint.time // 10**6, UTC)
+    snapshot = checkpoint.snapshot
+    return KeptCheckpoint(checkpoint.name, snapshot.position, time, snapshot.size)

@@ -1,0 +1,140 @@
+"""A model as one file: writing it, and making a model of it."""
+
+import asyncio
+from itertools import count
+
+import msgspec
+
+from app.errors import DamagedData, InvalidInput, ModelConflict, NewerFormat
+from app.models import checkpoints, limits, replacing, vetting
+from app.models.answers import Revised
+from app.models.host import Host, check_name
+from app.models.limits import MIB
+from app.models.model import Model
+from app.models.patience import patiently
+from app.models.records import Origin, SavedState, Served, seal, unseal
+from app.models.spec import LiveSettings, Spec
+from app.models.warm_up import warm_up_for
+from app.store.protocol import Counts, Store, UsedId, Waiting
+
+MAGIC = b"Driftline model\n"
+
+_PAGE_IDS = 1000
+
+
+class Ids(msgspec.Struct):
+    counts: Counts
+    waiting: list[tuple[str, int, Served]]  # with the time of each, the oldest first
+    used: list[UsedId]  # the newest first
+
+
+class Export(msgspec.Struct):
+    submitted: str  # the body that created the model, so that it can be sent again
+    state: SavedState
+    ids: Ids | None
+
+
+async def write(host: Host, name: str, checkpoint: str | None, with_ids: bool) -> bytes:
+    head = await host.store.head(check_name(name))
+    # Before the state, so that no id is used whose label the state lacks.
+    ids = await _ids_of(host.store, name, head.counts) if with_ids and checkpoint is None else None
+    if checkpoint is None:
+        with host.using(name) as hosted:
+            state = await hosted.replica.read(Model.save)
+    else:
+        state = await asyncio.to_thread((await checkpoints.load(host, name, checkpoint)).save)
+    export = Export(unseal(head.origin, Origin).submitted, state, ids)
+    data = await asyncio.to_thread(lambda: MAGIC + seal(export))
+    limits.check(len(data), limits.EXPORT_BYTES, "bytes in an export, which ids=false may shorten")
+    return data
+
+
+async def read(host: Host, name: str, data: bytes) -> tuple[Revised, bool]:
+    """Create the model or replace its state, and say whether it is new."""
+    check_name(name)
+    export, spec = await asyncio.to_thread(_parsed, data)
+    await warm_up_for(spec)
+    model = await asyncio.to_thread(_vetted, export)
+    head, is_new = await host.find_or_create(name, spec, export.submitted, starts_blank=False)
+
+    async def successor(current: Spec) -> Model:
+        return await replacing.configured(model, _with_classes_of(current, spec))
+
+    if not replacing.is_unfilled(head):
+        _with_classes_of(await host.spec(name), spec)  # a refusal must change nothing
+        await checkpoints.keep_undo(host, name)
+    revised = await replacing.replace(host, name, successor)
+    if ids := export.ids:
+        await patiently(name, lambda: _adopt(host.store, name, head.cursor.incarnation, ids))
+    return revised, is_new
+
+
+def _parsed(data: bytes) -> tuple[Export, Spec]:
+    if not data.startswith(MAGIC):
+        raise InvalidInput(
+            "This is not a Driftline export. Send the file from GET /models/NAME/export as the "
+            "body, unchanged; with curl, by --data-binary @FILE."
+        )
+    try:
+        export = unseal(memoryview(data)[len(MAGIC) :], Export)
+        return export, export.state.spec.parse()
+    except NewerFormat as error:
+        raise InvalidInput(str(error).replace("A stored record", "This export")) from None
+    except DamagedData:
+        raise InvalidInput("This export is cut short or damaged. Nothing was changed.") from None
+
+
+def _vetted(export: Export) -> Model:
+    try:
+        model = vetting.model_of(export.state)
+        if export.ids:
+            vetting.check_ids(model, *msgspec.structs.astuple(export.ids))
+    except vetting.Unsound as error:
+        raise InvalidInput(f"This export is not sound: {error}. Nothing was changed.") from None
+    return model
+
+
+def _with_classes_of(current: Spec, imported: Spec) -> Spec:
+    """Waiting predictions and used ids number the classes."""
+    if imported.continues(current):
+        return imported
+    if current.continues(imported):
+        return imported.changed(LiveSettings(classes=current.classes, probability_threshold=None))
+    raise ModelConflict(
+        f"The export has the classes {imported.classes}, and the model {current.classes}. Import "
+        "it under a new name, or DELETE the model first."
+    )
+
+
+async def _ids_of(store: Store, name: str, counts: Counts) -> Ids:
+    waiting, after = [], 0
+    while page := await store.waiting(name, after, MIB):
+        after = page[-1].since
+        for id, since, prediction in page:
+            try:
+                waiting.append((id, since, unseal(prediction, Served)))
+            except DamagedData:
+                continue  # its label could not be learned here either
+    used: dict[str, UsedId] = {}
+    for skip in count(0, _PAGE_IDS):
+        if not (found := await store.used_ids(name, skip, _PAGE_IDS)):
+            break
+        used |= {used_id.id: used_id for used_id in found}
+    # The overdue ones are in both counts, and expire again where they arrive.
+    counts = counts._replace(expired=max(counts.expired + counts.pending - len(waiting), 0))
+    return Ids(counts, [item for item in waiting if item[0] not in used], list(used.values()))
+
+
+async def _adopt(store: Store, name: str, incarnation: str, ids: Ids) -> bool:
+    page: list[Waiting] = []
+    nbytes = 0
+    for start in range(0, len(ids.used), _PAGE_IDS):
+        await store.adopt(name, incarnation, [], ids.used[start : start + _PAGE_IDS], ids.counts)
+    for id, since, served in ids.waiting:
+        page.append(Waiting(id, since, seal(served)))
+        nbytes += len(page[-1].prediction)
+        if nbytes >= MIB or len(page) == _PAGE_IDS:
+            await store.adopt(name, incarnation, page, [], ids.counts)
+            page, nbytes = [], 0
+    await store.adopt(name, incarnation, page, [], ids.counts)
+    return True

@@ -1,0 +1,142 @@
+"""Checking a state that comes from outside, before any worker is given it.
+
+A checksum shows only that a file is as it was written. Kernels check no bounds, and one NaN would
+spread to every weight.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from app.models import limits
+from app.models.classifier import Classifier, Labels
+from app.models.model import Model
+from app.models.records import SavedState, Served
+from app.store.protocol import Counts, Cursor, UsedId
+from learners.rows import PackedRow, Rows
+
+_LARGEST_COUNT = 2**52  # exact in Lua too
+_LARGEST_POSITION = 10**13  # Redis's JSON keeps 14 digits
+_LARGEST_NUMBER = 1e290
+_FEATURES_IN_A_ROW = 1000
+
+# By the end of their paths, the parts that are not plain amounts.
+_MAY_BE_NAN = ("log_odds",)
+_MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift")
+_MAY_BE_INFINITE = ("p_min",)
+_MAY_BE_MINUS_ONE = ("test/previous", "history/labels")
+
+
+class Unsound(Exception):
+    pass
+
+
+def model_of(saved: SavedState) -> Model:
+    if not 0 <= saved.position < _LARGEST_POSITION:
+        raise Unsound("its revision is out of range")
+    _check_numbers(saved.parts)
+    cursor = Cursor("", saved.position)
+    try:
+        with np.errstate(all="ignore"):
+            trial = Model.restored(saved, cursor)
+            _check_same(saved.parts, trial.save().parts)
+            _exercise(trial)
+            _check_numbers(trial.save().parts)
+    except Unsound:
+        raise
+    except Exception as error:
+        raise Unsound(f"its state does not fit its spec ({type(error).__name__})") from error
+    return Model.restored(saved, cursor)
+
+
+def check_ids(
+    model: Model, counts: Counts, waiting: Sequence[tuple[str, int, Served]], used: Sequence[UsedId]
+) -> None:
+    classes = range(len(model.classes.values))
+    labels = set(map(str, classes))
+    if not all(0 <= count < _LARGEST_COUNT for count in counts):
+        raise Unsound("a count is out of range")
+    if not all(_is_id(id) and label in labels for id, label in used):
+        raise Unsound("a used id is malformed")
+    for id, since, served in waiting:
+        numbers = [served.score, *(chance or 0 for chance in served.probabilities)]
+        if not (
+            _is_id(id)
+            and 0 < since < _LARGEST_COUNT
+            and served.answer in classes
+            and all(map(math.isfinite, numbers))
+            and _is_row(served.row)
+        ):
+            raise Unsound("a waiting prediction is malformed")
+
+
+def _is_id(id: str) -> bool:
+    return 0 < len(id) <= limits.ID_CHARACTERS
+
+
+def _is_row(row: PackedRow) -> bool:
+    try:
+        Rows.from_packed([row])
+        return PackedRow.from_dict(row.to_dict()) == row
+    except ValueError:
+        return False
+
+
+def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(part, f"{path}/{key}")
+    else:
+        yield path, value
+
+
+def _check_numbers(parts: dict[str, Any]) -> None:
+    for path, value in _leaves(parts):
+        if value is None and path.endswith(_MAY_BE_ABSENT):
+            continue
+        if not isinstance(value, int | float | np.ndarray):
+            raise Unsound(f"{path[:200]} is not a number")
+        numbers = np.asarray(value)
+        if numbers.dtype.kind != "f":
+            least = -1 if path.endswith(_MAY_BE_MINUS_ONE) else 0
+            is_sound = (numbers >= least) & (numbers < _LARGEST_COUNT)
+        else:
+            is_sound = np.abs(numbers.astype(np.float64)) < _LARGEST_NUMBER
+            is_sound |= np.isnan(numbers) & path.endswith(_MAY_BE_NAN)
+            is_sound |= np.isposinf(numbers) & path.endswith(_MAY_BE_INFINITE)
+        if not np.all(is_sound):
+            raise Unsound(f"{path[:200]} holds NaN, infinity or a number out of range")
+
+
+def _check_same(read: dict[str, Any], written: dict[str, Any]) -> None:
+    """A repeated name, a wrong length or a wrong type does not come out as it went in."""
+    again = dict(_leaves(written))
+    if missing := again.keys() - dict(_leaves(read)).keys():
+        raise Unsound(f"{min(missing)} is missing")
+    for path, value in _leaves(read):
+        first, second = np.asarray(value), np.asarray(again.get(path))
+        is_same = first.dtype == second.dtype and first.shape == second.shape
+        if not (is_same and (value is None or first.tobytes() == second.tobytes())):
+            raise Unsound(f"{path[:200]} does not fit the rest")
+
+
+def _exercise(model: Model) -> None:
+    """Use every stored feature, as later requests would."""
+    for classifier in model.contenders:
+        for index in range(len(model.classes.values) if model.spec.positive_class is None else 1):
+            _try_features_of(classifier, index)
+    model.stats("")
+
+
+def _try_features_of(classifier: Classifier, class_index: int) -> None:
+    table = classifier.weight_table(class_index)
+    names = [*map(bytes.decode, table.names.encoded(np.arange(len(table.raw)))), "one more"]
+    starts = range(0, len(names), _FEATURES_IN_A_ROW)
+    rows = Rows.from_dicts(dict.fromkeys(names[at : at + _FEATURES_IN_A_ROW], 1) for at in starts)
+    labels = Labels(np.full(len(rows), class_index), np.ones(len(rows)), np.zeros(len(rows), bool))
+    verdicts = [*classifier.learn(rows, labels)[0], *classifier.decide(rows)]
+    numbers = [n or 0 for verdict in verdicts for n in (verdict.score, *verdict.probabilities)]
+    if not (np.abs([*numbers, *(table.scale * table.raw)]) < _LARGEST_NUMBER).all():
+        raise Unsound("its weights or scores overflow")

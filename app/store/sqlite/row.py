@@ -1,0 +1,79 @@
+"""A model's row in the table `models`, for the length of a transaction."""
+
+import time
+from typing import Any
+
+import apsw
+
+from app.errors import NewerFormat, UnknownModel
+from app.store.protocol import FORMAT, Limits, StaleCursor
+
+
+class Row:
+    """Each column is an attribute, and `save` writes those that have changed."""
+
+    key: int
+    format: int
+    incarnation: str
+    origin: bytes
+    spec: bytes
+    ttl: int
+    max_pending: int
+    max_pending_bytes: int
+    max_labelled: int
+    logs_expiry: int
+    position: int
+    chain: str
+    spec_position: int
+    clock: int
+    predictions: int
+    pending: int
+    pending_bytes: int
+    labelled: int
+    expired: int
+    evicted: int
+    snapshot: bytes | None
+    fallback: bytes | None
+    draft: bytes | None
+    checkpoints: bytes | None
+    lease_end: int
+    summary: bytes | None
+    summary_chain: str | None
+
+    def __init__(self, db: apsw.Connection, name: str) -> None:
+        self._db = db
+        self.now = time.time_ns() // 1000
+        found = db.execute("SELECT * FROM models WHERE name = ?", (name,))
+        try:
+            columns = [column for column, _ in found.get_description()]
+        except apsw.ExecutionCompleteError:
+            raise UnknownModel.named(name) from None
+        self._as_read: dict[str, Any] = dict(zip(columns, found.get, strict=True))
+        vars(self).update(self._as_read)
+        if self.format > FORMAT:
+            raise NewerFormat.of(f"The model '{name}'", self.format, FORMAT)
+
+    def save(self) -> None:
+        now = vars(self)
+        if changed := [column for column, was in self._as_read.items() if now[column] != was]:
+            assignments = ", ".join(f"{column} = ?" for column in changed)
+            values = *(now[column] for column in changed), self.key
+            self._db.execute(f"UPDATE models SET {assignments} WHERE key = ?", values)
+
+    def sql(self, statement: str, *values: int | str | bytes) -> Any:
+        """Run a statement whose first parameter is this model's key."""
+        return self._db.execute(statement, (self.key, *values))
+
+    def check(self, incarnation: str) -> None:
+        if incarnation != self.incarnation:
+            raise StaleCursor
+
+    def set_spec(self, spec: bytes, limits: Limits) -> None:
+        self.spec, self.spec_position = spec, self.position
+        self.ttl, self.max_pending, self.max_pending_bytes, self.max_labelled, _ = limits
+        self.logs_expiry = limits.logs_expiry
+
+    def next_time(self) -> int:
+        """Distinct and rising, even if the clock is set back."""
+        self.clock = max(self.now, self.clock + 1)
+        return self.clock
