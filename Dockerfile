@@ -8,7 +8,7 @@ ENV PATH=/opt/driftline/venv/bin:$PATH \
     DRIFTLINE_PORT=8000
 
 WORKDIR /opt/driftline/source
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
 COPY app app
 COPY driftline driftline
 COPY learners learners

@@ -26,10 +26,8 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.kernel
-	$(BIN)/python -m benchmarks.costs
-	$(BIN)/python -m benchmarks.latency
+bench: .venv/installed-compare
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 paper: .venv/installed-bench
 	$(BIN)/python -m benchmarks.paper

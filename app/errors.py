@@ -96,6 +96,10 @@ class Overloaded(Unavailable):
     code = "overloaded"
 
 
+class Unfilled(Unavailable):
+    """A model that is still being copied or imported."""
+
+
 class DamagedData(Unavailable):
     code = "damaged_data"
 

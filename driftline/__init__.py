@@ -1,7 +1,16 @@
 """The client of a Driftline server. The names exported here are public; the modules are not."""
 
-from driftline.client import Client
+from driftline.client import AsyncClient, Client
 from driftline.errors import DriftlineError
 from driftline.replies import Batch, FailedItem, Feedback, Prediction, Stats
 
-__all__ = ["Batch", "Client", "DriftlineError", "FailedItem", "Feedback", "Prediction", "Stats"]
+__all__ = [
+    "AsyncClient",
+    "Batch",
+    "Client",
+    "DriftlineError",
+    "FailedItem",
+    "Feedback",
+    "Prediction",
+    "Stats",
+]

@@ -126,3 +126,32 @@ class Stats(TypedDict):
     baselines: Baselines
     drift: DriftStats
     contest: ContestStats | None
+
+
+class HistoryPoint(TypedDict):
+    revision: int
+    time: str
+    labels: int
+    accuracy: float
+    baselines: Baselines
+    nonzero_weights: int
+    drift_state: str | None
+
+
+class HistoryPage(TypedDict):
+    model: str
+    points: list[HistoryPoint]
+    cursor: int
+
+
+class Event(TypedDict):
+    revision: int
+    time: str
+    kind: str
+    detail: str
+
+
+class EventPage(TypedDict):
+    model: str
+    events: list[Event]
+    cursor: int

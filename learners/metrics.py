@@ -20,6 +20,7 @@ class Metrics:
 
     def __init__(self, classes: int, window: int) -> None:
         self._classes = classes
+        self.labels = 0
         self._correct = 0
         self._repeats = 0
         self._label_counts = [0] * classes
@@ -27,13 +28,18 @@ class Metrics:
         self._fill_window([], [], window)
 
     def record(self, label: int, answer: int, probabilities: Sequence[float | None]) -> None:
-        window = self._window
+        window, classes = self._window, self._classes
         self._correct += label == answer
-        self._repeats += bool(window) and window[-1] // self._classes == label
+        repeats = bool(window) and window[-1] // classes == label
+        self._repeats += repeats
+        self._window_repeats += repeats
         self._label_counts[label] += 1
+        self.labels += 1
         if len(window) == window.maxlen:
             self._cell_counts[window[0]] -= 1
-        window.append(label * self._classes + answer)
+            following = window[1] // classes if len(window) > 1 else label
+            self._window_repeats -= window[0] // classes == following
+        window.append(label * classes + answer)
         self._cell_counts[window[-1]] += 1
         self._log_odds.append(_log_odds_of(label, probabilities))
 
@@ -44,9 +50,11 @@ class Metrics:
         self._classes = classes
         self._fill_window((labels * classes + answers).tolist(), self._log_odds, window)
 
-    @property
-    def labels(self) -> int:
-        return sum(self._label_counts)
+    def rolling(self) -> tuple[float, float, float | None]:
+        """The accuracy and both baselines over the window, which must not be empty."""
+        size, hits = len(self._window), sum(self._cell_counts[:: self._classes + 1])
+        majority = max(map(sum, self.confusion))
+        return hits / size, majority / size, ratio(self._window_repeats, size - 1)
 
     @property
     def accuracy(self) -> float | None:
@@ -103,13 +111,16 @@ class Metrics:
         self._correct = state["correct"]
         self._repeats = state["repeats"]
         self._label_counts = np.reshape(state["label_counts"], self._classes).tolist()
+        self.labels = sum(self._label_counts)
         log_odds = state.get("log_odds", np.full(len(state["window"]), math.nan))
         self._fill_window(state["window"].tolist(), log_odds.tolist(), state["window_length"])
 
     def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
         self._window = deque(cells, maxlen=length)
         self._log_odds = deque(log_odds, maxlen=length)  # of the label, as it was served
-        counts = np.bincount(np.array(self._window, np.int64), minlength=self._classes**2)
+        kept = np.array(self._window, np.int64)
+        self._window_repeats = int(np.count_nonzero(np.diff(kept // self._classes) == 0))
+        counts = np.bincount(kept, minlength=self._classes**2)
         self._cell_counts: list[int] = counts.tolist()
 
 

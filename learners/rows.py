@@ -15,6 +15,7 @@ MAX_MAGNITUDE = 1e30
 # UTF-8 never uses this byte, so it can end any name.
 END_OF_NAME = 0xFF
 _TERMINATOR = bytes([END_OF_NAME])
+_NUL_TO_TERMINATOR = bytes.maketrans(b"\0", _TERMINATOR)
 
 
 class Names(NamedTuple):
@@ -56,11 +57,17 @@ class PackedRow(NamedTuple):
     values: bytes
 
     @classmethod
-    def from_dict(cls, features: Mapping[str, float]) -> Self:
+    def from_dict(cls, features: Mapping[str, float], *, prefix: str = "") -> Self:
+        if not features:
+            return cls(b"", b"")
         try:
-            names = _TERMINATOR.join([*map(str.encode, features), b""])
+            joined = prefix + f"\0{prefix}".join(features) + "\0"
         except TypeError:
             raise TypeError("feature names must be strings") from None
+        if joined.count("\0") == len(features):  # so no name holds one, and one pass will do
+            names = joined.encode().translate(_NUL_TO_TERMINATOR)
+        else:
+            names = b"".join((prefix + name).encode() + _TERMINATOR for name in features)
         return cls(names, np.fromiter(features.values(), "<f8", len(features)).tobytes())
 
     def to_dict(self) -> dict[str, float]:

@@ -20,7 +20,7 @@ _PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json")
 def scope_needed(method: str, path: str) -> Scope | None:
     """Whatever is not known to need less needs `admin`."""
     if method in ("GET", "HEAD") and path.rstrip("/").split("/")[3:] != ["export"]:
-        return None if path in _PUBLIC else Scope.READ
+        return None if path in _PUBLIC or path.startswith("/static/") else Scope.READ
     if method == "POST" and path.removesuffix("/batch") in ("/predict", "/feedback"):
         return Scope(path.split("/")[1])
     return Scope.ADMIN

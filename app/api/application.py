@@ -2,23 +2,27 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 
-from app.api import errors, learning_routes, model_routes, monitoring_routes, state_routes
+from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
 from app.api.access import Access, declare_keys
 from app.api.request_log import RequestLog
+from app.api.shortcut import Shortcut
 from app.models.host import Host
 from app.models.limits import MIB
 from app.models.upkeep import upkeep
 from app.models.warm_up import warm_up
 from app.settings import Settings
 from app.store import open_store
+
+# How long a thread at work on a large batch can keep the event loop waiting, each time it wakes.
+_LONGEST_TURN_SECONDS = 0.0002
 
 _DESCRIPTION = """
 Named classifiers that keep learning while they serve.
@@ -33,6 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         await asyncio.to_thread(warm_up)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
+        sys.setswitchinterval(_LONGEST_TURN_SECONDS)
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)
         ) as store:
@@ -48,20 +53,17 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
         responses=errors.documented(401, 403),
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
     )
     errors.install(app)
+    app.add_middleware(Shortcut, routes=learning_routes.router.routes)
     app.add_middleware(Access, keys=settings.keys, allowed_hosts=settings.host_names)
     app.add_middleware(RequestLog, log_all=settings.log_requests)
-    # The busiest routes are matched first.
     for routes in (learning_routes, monitoring_routes, model_routes, state_routes):
         app.include_router(routes.router)
 
-    @app.get("/", include_in_schema=False)
-    async def front_page() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    pages.install(app)
     if settings.keys:
         declare_keys(app.openapi())
     return app

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,6 +12,10 @@ from fastapi.routing import APIRoute
 
 from app.errors import InvalidInput, NotJson, TooLarge
 from app.models import limits
+
+_AT_ONCE_BYTES = 100_000
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 class JsonResponse(Response):
@@ -25,7 +30,7 @@ class JsonRequest(Request):
 
     async def load(self) -> None:
         self._body = body = await read_body(self, limits.BODY_BYTES)
-        self._json = _parse(body, self.headers.get("content-type", "")) if body else {}
+        self._json = parse(body, self.headers.get("content-type", ""))
 
 
 class JsonRoute(APIRoute):
@@ -52,12 +57,17 @@ async def read_body(request: Request, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-def _parse(body: bytes, content_type: str) -> Any:
+def parse(body: bytes, content_type: str) -> Any:
+    if not body:
+        return {}
     media_type = content_type.partition(";")[0].strip().lower()
     if media_type != "application/json":
         raise NotJson(
             "The body must be JSON, sent with the header 'Content-Type: application/json'."
         )
+    if len(body) > _AT_ONCE_BYTES:
+        with suppress(ValueError, RecursionError):  # the other parser words the refusal
+            return _parse_item_by_item(body)
     try:
         # NaN and infinity are let through here, to be refused under the name of their field.
         return pydantic_core.from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
@@ -70,3 +80,12 @@ def _parse(body: bytes, content_type: str) -> Any:
         elif body.startswith(b"\x1f\x8b"):
             hint = " Send it without compression."
         raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.{hint}") from None
+
+
+def _parse_item_by_item(body: bytes) -> dict[str, Any]:
+    """A parser keeps the interpreter's lock, so other requests can run only between its calls."""
+    decode = msgspec.json.decode
+    return {
+        field: [decode(item) for item in _ITEMS.decode(raw)] if field == "items" else decode(raw)
+        for field, raw in _FIELDS.decode(body).items()
+    }

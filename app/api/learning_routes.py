@@ -1,4 +1,4 @@
-"""/predict and /feedback, singly and in batches."""
+"""/predict and /feedback, singly and in batches. They are called by `Shortcut`."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from app.api import examples
 from app.api.context import host_of
 from app.api.errors import documented
-from app.api.json_io import JsonResponse, JsonRoute
+from app.api.json_io import JsonResponse
 from app.api.schemas import (
     FeedbackBatch,
     FeedbackBatchRequest,
@@ -29,9 +29,7 @@ from app.models.offload import offload
 Sent = TypeVar("Sent", bound=Instance)
 Item = TypeVar("Item", PredictItem, FeedbackItem)
 
-router = APIRouter(
-    tags=["learning"], route_class=JsonRoute, responses=documented(404, 413, 415, 422, 503)
-)
+router = APIRouter(tags=["learning"], responses=documented(404, 413, 415, 422, 503))
 
 
 @router.post("/predict", response_model=ExplainedPrediction | Prediction, responses=documented(409))
@@ -85,7 +83,7 @@ async def _call(
     """Flattening comes before the model's queue, so that it overlaps the store's work."""
     style = host_of(request).likely_style(model)
     while True:
-        items = await offload(len(await request.body()), flatten, style)
+        items = await offload(request.state.body_bytes, flatten, style)
         try:
             return await send(model, items, style)
         except OtherStyle as correction:

@@ -1,15 +1,18 @@
-"""An id for each request, and a line in the log for those that an operator would look for."""
+"""An id and a timing for each request, and a log line for those that an operator would seek."""
 
+import functools
 import logging
 import re
 import secrets
 import time
 
+from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.access import scope_needed
 from app.api.errors import response_to
+from app.api.metrics import request_seconds
 from app.errors import InternalError
 
 logger = logging.getLogger("driftline")
@@ -47,6 +50,11 @@ class RequestLog:
                 )
                 await response_to(fault)(scope, receive, send_with_id)
         finally:
+            seconds = time.perf_counter() - started
+            if status and (route := getattr(scope.get("route"), "path", None)):
+                _timer(scope["method"] if status != 405 else "other", route, status).observe(
+                    seconds
+                )
             is_trouble = status in (401, 403) or status >= 500
             if (
                 is_trouble
@@ -54,9 +62,14 @@ class RequestLog:
                 or scope_needed(scope["method"], scope["path"]) == "admin"
             ):
                 level = logging.WARNING if is_trouble else logging.INFO
-                details = _details(scope, status, time.perf_counter() - started)
+                details = _details(scope, status, seconds)
                 logger.log(level, "Request", extra={"details": details})
             logs.request_id.reset(token)
+
+
+@functools.cache
+def _timer(method: str, route: str, status: int) -> Histogram:
+    return request_seconds.labels(method, route, status)
 
 
 def _details(scope: Scope, status: int, seconds: float) -> dict[str, object]:

@@ -1,10 +1,13 @@
 """`driftline demo`: a server of its own, and a generated inbox streamed through it."""
 
+import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import time
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -42,10 +45,20 @@ def run(port: int, *, quick: bool) -> None:
         console.print("Four models guess which mails their owner reads, then learn the answer.\n")
         for name, spec in _MODELS.items():
             client.create_model(name, spec | {"classes": inbox.CLASSES, "window": _MAILS_PER_BAR})
+        dashboard = f"{url}/#model=auto&with=salc-ddm&with=salc"
+        if not quick:
+            console.print(f"Watch them at {dashboard}\n")
         _stream(client, pause=0 if quick else _SECONDS_PER_STEP)
         if not quick:
-            console.print(f"Still serving: try {url}/stats or {url}/docs. Ctrl-C stops.")
+            console.print(f"Still serving. The dashboard is at {dashboard}\nCtrl-C stops.")
+            if console.is_terminal and _has_a_screen():
+                webbrowser.open(dashboard)
             threading.Event().wait()
+
+
+def _has_a_screen() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
 def _stream(client: Client, pause: float) -> None:

@@ -5,9 +5,10 @@ import logging.config
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager, nullcontext
 from typing import Any
 
 import uvicorn
@@ -42,15 +43,23 @@ def serve(settings: Settings) -> None:
     asyncio.run(_prepare_store(settings))
     compile_kernels(logger.info)
     os.environ.update(settings.as_environment())
-    uvicorn.run(
-        f"{__name__}:{worker.__name__}",
-        factory=True,
-        host=settings.host,
-        port=settings.port,
-        workers=settings.workers,
-        log_config=logs.configuration(),
-        **UVICORN_OPTIONS,
-    )
+    with _shared_metrics() if settings.workers > 1 else nullcontext():
+        uvicorn.run(
+            f"{__name__}:{worker.__name__}",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_config=logs.configuration(),
+            **UVICORN_OPTIONS,
+        )
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(prefix="driftline-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
 
 
 def compile_kernels(tell: Callable[[str], None]) -> None:

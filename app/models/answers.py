@@ -1,14 +1,16 @@
 """What the service answers. These are the wire's shapes: a field may be added, never removed."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal, TypeAlias
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias, get_args
 
 from app.models.classes import Class
+from app.models.history import EventKind
 
 Id: TypeAlias = str | int
 FeedbackStatus: TypeAlias = Literal["learned", "not_learned", "duplicate"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
+DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
 
 
 @dataclass(slots=True)
@@ -186,3 +188,48 @@ class Revised:
 
     model: str
     revision: int
+
+
+@dataclass(slots=True)
+class HistoryPoint:
+    """Accuracy and baselines are over the window. The drift state is the gravest since the last."""
+
+    revision: int
+    time: datetime
+    labels: int
+    accuracy: float
+    baselines: Baselines
+    nonzero_weights: int
+    drift_state: DriftName | None
+
+
+@dataclass(slots=True)
+class HistoryPage:
+    """`cursor` is the `after` of the next call."""
+
+    model: str
+    points: list[HistoryPoint]
+    cursor: int
+
+
+@dataclass(slots=True)
+class Event:
+    """`detail` is the detector, the checkpoint, the new learner or the source."""
+
+    revision: int
+    time: datetime
+    kind: EventKind
+    detail: str
+
+
+@dataclass(slots=True)
+class EventPage:
+    """`cursor` is the `after` of the next call."""
+
+    model: str
+    events: list[Event]
+    cursor: int
+
+
+def moment(microseconds: int) -> datetime:
+    return datetime.fromtimestamp(microseconds // 10**6, UTC)

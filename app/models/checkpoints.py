@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from app.errors import CheckpointConflict, DamagedData, InvalidInput, UnknownCheckpoint, quoted
 from app.models import limits, snapshots
-from app.models.answers import Checkpoints, KeptCheckpoint
+from app.models.answers import Checkpoints, KeptCheckpoint, moment
 from app.models.host import Host, check_name
 from app.models.model import Model
 from app.models.patience import patiently
@@ -15,7 +14,7 @@ from app.models.records import Origin, unseal
 from app.models.spec import Spec
 from app.store.protocol import Checkpoint, Head, Snapshot
 
-UNDO = "undo"
+_UNDO, _REDO = "undo", "redo"
 _AUTOMATIC = "auto-"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:+-]{0,63}")
 
@@ -33,7 +32,8 @@ async def keep(host: Host, name: str, title: str) -> tuple[KeptCheckpoint, bool]
     if not _NAME.fullmatch(title) or _is_ours(title):
         raise InvalidInput(
             f"{quoted(title)} cannot name a checkpoint. Use up to 64 letters, digits and "
-            f". _ : + -, first a letter or a digit, and neither '{UNDO}' nor '{_AUTOMATIC}…'."
+            f". _ : + -, first a letter or a digit, and not '{_UNDO}', '{_REDO}' or "
+            f"'{_AUTOMATIC}…'."
         )
 
     def is_new(head: Head) -> bool:
@@ -75,15 +75,15 @@ async def load(host: Host, name: str, title: str) -> Model:
         raise error.at(f"The checkpoint '{title}'") from None
 
 
-async def keep_undo(host: Host, name: str) -> None:
-    """Before the state is replaced. Replacing it again, as a resend does, keeps the same one."""
-    head = await host.store.head(check_name(name))
-    if _is_freshly_replaced(head) and any(kept.name == UNDO for kept in head.checkpoints):
-        return
+async def keep_undo(host: Host, name: str, target: str = "") -> None:
+    """Before the state is replaced. A rollback must outlive its `target`, to be sent again."""
+    title = _REDO if target == _UNDO else _UNDO
+
+    def choose(head: Head, latest: Snapshot) -> list[Checkpoint]:
+        return [*_without(head, title), Checkpoint(title, head.time, latest)]
+
     with suppress(DamagedData):  # replacing is the way out of that
-        await _set(
-            host, name, lambda h, latest: [*_without(h, UNDO), Checkpoint(UNDO, h.time, latest)]
-        )
+        await _set(host, name, choose)
 
 
 async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
@@ -154,14 +154,11 @@ def _automatic(head: Head) -> list[Checkpoint]:
 
 
 def _is_ours(title: str) -> bool:
-    return title == UNDO or title.startswith(_AUTOMATIC)
-
-
-def _is_freshly_replaced(head: Head) -> bool:
-    return any(kept.replaces and kept.position == head.cursor.position for kept in head.snapshots)
+    return title in (_UNDO, _REDO) or title.startswith(_AUTOMATIC)
 
 
 def _described(checkpoint: Checkpoint) -> KeptCheckpoint:
-    time = datetime.fromtimestamp(checkpoint.time // 10**6, UTC)
     snapshot = checkpoint.snapshot
-    return KeptCheckpoint(checkpoint.name, snapshot.position, time, snapshot.size)
+    return KeptCheckpoint(
+        checkpoint.name, snapshot.position, moment(checkpoint.time), snapshot.size
+    )

@@ -19,6 +19,7 @@ class Example(NamedTuple):
     served: Served | None
     amends: bool = False
     is_assumed: bool = False  # nobody sent the label: the prediction expired
+    time: int = 0
 
     @property
     def is_late(self) -> bool:
@@ -33,16 +34,19 @@ class Change(NamedTuple):
     position: int
     spec: Spec
     promotes: bool
+    time: int = 0
 
 
 def decode(entry: Entry) -> Example | Change:
     """An assumed label is the served answer here, since only the model knows its spec by then."""
     if entry.event == EXPIRED:
         expired = unseal(entry.prediction, Served)
-        return Example(entry.position, expired.row, expired.answer, 1.0, expired, is_assumed=True)
+        return Example(
+            entry.position, expired.row, expired.answer, 1.0, expired, False, True, entry.time
+        )
     event = unseal(entry.event, cast(type[Event], Event))
     if not isinstance(event, Labelled):
-        return Change(entry.position, event.parse(), event.promotes)
+        return Change(entry.position, event.parse(), event.promotes, entry.time)
     row, served = event.row, None
     with suppress(DamagedData):  # the label may have an instance of its own
         if entry.prediction not in (b"", AMENDED):
@@ -52,4 +56,6 @@ def decode(entry: Entry) -> Example | Change:
     if row is None:
         raise DamagedData("A label has no instance.")
     amends = entry.prediction == AMENDED
-    return Example(entry.position, row, event.label, event.weight, served, amends)
+    return Example(
+        entry.position, row, event.label, event.weight, served, amends, False, entry.time
+    )

@@ -1,6 +1,7 @@
 """A model as one file: writing it, and making a model of it."""
 
 import asyncio
+from contextlib import suppress
 from itertools import count
 
 import msgspec
@@ -8,7 +9,7 @@ import msgspec
 from app.errors import DamagedData, InvalidInput, ModelConflict, NewerFormat
 from app.models import checkpoints, limits, replacing, vetting
 from app.models.answers import Revised
-from app.models.host import Host, check_name
+from app.models.host import Host, check_name, spec_in
 from app.models.limits import MIB
 from app.models.model import Model
 from app.models.patience import patiently
@@ -36,13 +37,15 @@ class Export(msgspec.Struct):
 
 async def write(host: Host, name: str, checkpoint: str | None, with_ids: bool) -> bytes:
     head = await host.store.head(check_name(name))
-    # Before the state, so that no id is used whose label the state lacks.
-    ids = await _ids_of(host.store, name, head.counts) if with_ids and checkpoint is None else None
     if checkpoint is None:
+        # In this order, so that a label which comes meanwhile is neither held back nor doubled.
+        used = await _used_ids(host.store, name) if with_ids else []
         with host.using(name) as hosted:
             state = await hosted.replica.read(Model.save)
+        ids = await _with_waiting(host.store, name, used) if with_ids else None
     else:
         state = await asyncio.to_thread((await checkpoints.load(host, name, checkpoint)).save)
+        ids = None
     export = Export(unseal(head.origin, Origin).submitted, state, ids)
     data = await asyncio.to_thread(lambda: MAGIC + seal(export))
     limits.check(len(data), limits.EXPORT_BYTES, "bytes in an export, which ids=false may shorten")
@@ -60,12 +63,21 @@ async def read(host: Host, name: str, data: bytes) -> tuple[Revised, bool]:
     async def successor(current: Spec) -> Model:
         return await replacing.configured(model, _with_classes_of(current, spec))
 
-    if not replacing.is_unfilled(head):
-        _with_classes_of(await host.spec(name), spec)  # a refusal must change nothing
-        await checkpoints.keep_undo(host, name)
-    revised = await replacing.replace(host, name, successor)
-    if ids := export.ids:
-        await patiently(name, lambda: _adopt(host.store, name, head.cursor.incarnation, ids))
+    _with_classes_of(spec_in(head), spec)  # a refusal must change nothing
+
+    async def adopt(used: list[UsedId], waiting: list[tuple[str, int, Served]]) -> None:
+        if ids := export.ids:
+            part = Ids(ids.counts, waiting, used)
+            await patiently(name, lambda: _adopt(host.store, name, head.cursor.incarnation, part))
+
+    # Ids come first, or a resent label would be learned twice. But a model that is serving cannot
+    # take waiting predictions before it has their classes.
+    used, waiting = (export.ids.used, export.ids.waiting) if export.ids else ([], [])
+    can_wait = spec_in(head).continues(spec)
+    await adopt(used, waiting if can_wait else [])
+    revised = await replacing.replace(host, name, successor, "import")
+    if not can_wait:
+        await adopt([], waiting)
     return revised, is_new
 
 
@@ -106,23 +118,25 @@ def _with_classes_of(current: Spec, imported: Spec) -> Spec:
     )
 
 
-async def _ids_of(store: Store, name: str, counts: Counts) -> Ids:
-    waiting, after = [], 0
+async def _used_ids(store: Store, name: str) -> list[UsedId]:
+    used: dict[str, UsedId] = {}
+    for skip in count(0, _PAGE_IDS):
+        if not (page := await store.used_ids(name, skip, _PAGE_IDS)):
+            break
+        used |= {used_id.id: used_id for used_id in page}
+    return list(used.values())
+
+
+async def _with_waiting(store: Store, name: str, used: list[UsedId]) -> Ids:
+    counts, waiting, after = (await store.head(name)).counts, [], 0
     while page := await store.waiting(name, after, MIB):
         after = page[-1].since
         for id, since, prediction in page:
-            try:
+            with suppress(DamagedData):  # its label could not be learned here either
                 waiting.append((id, since, unseal(prediction, Served)))
-            except DamagedData:
-                continue  # its label could not be learned here either
-    used: dict[str, UsedId] = {}
-    for skip in count(0, _PAGE_IDS):
-        if not (found := await store.used_ids(name, skip, _PAGE_IDS)):
-            break
-        used |= {used_id.id: used_id for used_id in found}
-    # The overdue ones are in both counts, and expire again where they arrive.
-    counts = counts._replace(expired=max(counts.expired + counts.pending - len(waiting), 0))
-    return Ids(counts, [item for item in waiting if item[0] not in used], list(used.values()))
+    # The overdue ones are counted as expired, and expire again where they arrive.
+    expired = max(counts.expired + counts.pending - len(waiting), 0)
+    return Ids(counts._replace(expired=expired), waiting, used)
 
 
 async def _adopt(store: Store, name: str, incarnation: str, ids: Ids) -> bool:

@@ -1,5 +1,6 @@
 """From an instance as users send it to named numbers. No state, so predicting changes nothing."""
 
+import math
 from typing import Any, NamedTuple
 
 from app.errors import InvalidInput, TooLarge, quoted
@@ -29,6 +30,10 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
     """
     if features is None and text is None:
         raise InvalidInput("An instance needs 'features', 'text' or both.")
+    if text is None and isinstance(features, dict) and (row := _of_numbers(features, style)):
+        return row
+    if features is None and isinstance(text, str):
+        return _of_text(text, style)
     flat = _Flattened(style)
     if isinstance(features, dict):
         flat.add_object("", features, depth=1)
@@ -40,6 +45,30 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
         flat.add_text(text)
     limits.check(len(flat.values), limits.FEATURES, "features in an instance")
     return PackedRow.from_dict(flat.values)
+
+
+def _of_numbers(features: dict[str, Any], style: Style) -> PackedRow | None:
+    """In a few passes of compiled code, if no name or value needs a second look."""
+    numbers = features.values()
+    try:
+        if not (math.hypot(*numbers) < MAX_MAGNITUDE and (style.keeps_blanks or all(numbers))):
+            return None
+    except (TypeError, OverflowError):
+        return None
+    row = PackedRow.from_dict(features)
+    is_plain = _ESCAPE.encode() not in row.names and WORD_PREFIX.encode() not in row.names
+    is_small = len(row.names) <= limits.FEATURE_NAME_CHARACTERS or (
+        len(features) <= limits.FEATURES
+        and max(map(len, features)) <= limits.FEATURE_NAME_CHARACTERS
+    )
+    return row if is_plain and is_small else None
+
+
+def _of_text(text: str, style: Style) -> PackedRow:
+    limits.check(len(text), limits.TEXT_CHARACTERS, "characters of text in an instance")
+    counts = count_words(text, pairs=style.word_pairs)
+    limits.check(len(counts), limits.FEATURES, "features in an instance")
+    return PackedRow.from_dict(counts, prefix=WORD_PREFIX)
 
 
 class _Flattened:

@@ -19,6 +19,7 @@ from app.errors import (
     ModelConflict,
     NewerFormat,
     ServiceError,
+    Unfilled,
     UnknownId,
     UnknownModel,
     quoted,
@@ -69,7 +70,9 @@ class Host:
         self, name: str, spec: Spec, submitted: str, *, starts_blank: bool = True
     ) -> tuple[Head, bool]:
         with suppress(UnknownModel):
-            return await self.store.head(check_name(name)), False  # needs no room in a full store
+            head = await self.store.head(check_name(name))  # needs no room in a full store
+            await self.store.confirm(name)
+            return head, False
         origin = Origin(submitted, StoredSpec.of(spec), time.time_ns() // 1000, starts_blank)
         incarnation = secrets.token_hex(8)
         head = await self.store.create(
@@ -145,7 +148,7 @@ class Host:
 
         async def if_readable(name: str) -> Item | None:
             try:
-                with suppress(UnknownModel):
+                with suppress(UnknownModel, Unfilled):
                     return await describe(name)
             except (DamagedData, NewerFormat) as error:
                 logger.error("Left '%s' out of a listing: %s", name, error)

@@ -9,11 +9,20 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from app.errors import DamagedData, InvalidInput
-from app.models.answers import Baselines, Contribution, DriftName, DriftStats, Explanation, Stats
+from app.models.answers import (
+    DRIFT_NAMES,
+    Baselines,
+    Contribution,
+    DriftName,
+    DriftStats,
+    Explanation,
+    Stats,
+)
 from app.models.classes import Classes
 from app.models.classifier import Classifier, Labels, Verdict
 from app.models.contest import Contest
 from app.models.events import Change, Example, decode
+from app.models.history import History
 from app.models.records import SavedState, Served, StoredSpec
 from app.models.spec import Spec
 from app.models.window import window_stats
@@ -25,8 +34,6 @@ from learners.rows import PackedRow, Rows
 from learners.table import WeightTable
 
 logger = logging.getLogger("driftline")
-
-_DRIFT_NAMES: tuple[DriftName, ...] = ("stable", "warning", "drift")
 
 # The Python objects of a loaded model, beside its arrays.
 _FIXED_BYTES = 16_000
@@ -69,7 +76,7 @@ class Model:
 
     def forget_the_past(self) -> None:
         """All but what the learner has learned."""
-        self.tally = Tally()
+        self.tally, self.history = Tally(), History()
         self._metrics = Metrics(len(self.spec.classes), self.spec.window)
         self._contest = Contest(self.spec) if self.spec.challenger else None
 
@@ -133,7 +140,7 @@ class Model:
 
     @property
     def drift_state(self) -> DriftName | None:
-        return _DRIFT_NAMES[self.tally.drift_state] if self.spec.detector else None
+        return DRIFT_NAMES[self.tally.drift_state] if self.spec.detector else None
 
     @property
     def _vectors(self) -> int:
@@ -152,7 +159,13 @@ class Model:
     def nbytes(self) -> int:
         fixed = len(self.contenders) * self._vectors * _FIXED_BYTES
         contest = self._contest.nbytes if self._contest else 0
-        return fixed + self.learner.footprint().nbytes + self._metrics.nbytes + contest
+        return (
+            fixed
+            + self.learner.footprint().nbytes
+            + self._metrics.nbytes
+            + self.history.nbytes
+            + contest
+        )
 
     def stats(self, name: str) -> Stats:
         """All but the counts of predictions, which only the store knows."""
@@ -183,11 +196,14 @@ class Model:
             "tally": dict(vars(self.tally)),
             "contest": self._contest.state() if self._contest else None,
         }
-        return SavedState(StoredSpec.of(self.spec), self.cursor.position, parts)
+        return SavedState(
+            StoredSpec.of(self.spec), self.cursor.position, parts, self.history.copy()
+        )
 
     @classmethod
     def restored(cls, saved: SavedState, cursor: Cursor) -> Self:
         model = cls(saved.spec.parse(), cursor)
+        model.history = saved.history.placed_at(cursor.position)
         try:
             model._classifier.restore(saved.parts)
             model._metrics.restore(saved.parts["metrics"])
@@ -213,6 +229,7 @@ class Model:
             if not self._contest:
                 return self._skip(change.position, DamagedData("A challenger is missing."))
             self._classifier, self.tally.drift_state = self._contest.challenger, DriftState.STABLE
+            self.history.note(change.position, change.time, "promotion", change.spec.learner.kind)
         return self.configure(change.spec)
 
     def _with_assumptions(self, examples: Iterable[Example]) -> list[Example]:
@@ -256,16 +273,18 @@ class Model:
 
     def _only_score(self, examples: list[Example], verdicts: list[Verdict]) -> dict[int, Lesson]:
         self.tally.unlearned_labels += sum(not example.is_assumed for example in examples)
-        now = self.learner.nonzero_weights, self.drift_state
+        nonzeros = self.learner.nonzero_weights
         return {
-            example.position: Lesson(False, self._score(example, verdict), *now)
+            example.position: Lesson(
+                False, self._score(example, verdict, nonzeros), nonzeros, self.drift_state
+            )
             for example, verdict in zip(examples, verdicts, strict=True)
         }
 
     def _lessons(
         self, examples: list[Example], verdicts: list[Verdict], trace: Trace
     ) -> dict[int, Lesson]:
-        lessons = {}
+        lessons, detector = {}, self.spec.detector
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
         for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
             self.tally.assumed_labels += example.is_assumed
@@ -273,17 +292,22 @@ class Model:
             if drift == DriftState.DRIFT:
                 self.tally.drifts += 1
                 self.tally.last_drift = example.position
-            was_correct = self._score(example, verdict)
-            lessons[example.position] = Lesson(True, was_correct, nonzeros, self.drift_state)
+                self.history.note(example.position, example.time, "drift", detector or "")
+            was_correct = self._score(example, verdict, nonzeros, drift)
+            state = DRIFT_NAMES[drift] if detector else None
+            lessons[example.position] = Lesson(True, was_correct, nonzeros, state)
         return lessons
 
-    def _score(self, example: Example, verdict: Verdict) -> bool | None:
+    def _score(
+        self, example: Example, verdict: Verdict, nonzeros: int, drift: int = 0
+    ) -> bool | None:
         """Whether the answer was right. That to an amended label's id was scored already."""
         if not example.is_scored:
             self.tally.amended_labels += example.amends
             return None
         given = example.served or verdict
         self._metrics.record(example.label, given.answer, given.probabilities)
+        self.history.observe(self._metrics, example.position, example.time, nonzeros, drift)
         is_right = given.answer == example.label
         self.tally.reported_mistakes += example.served is not None and not is_right
         return is_right

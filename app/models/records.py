@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from app.errors import DamagedData, NewerFormat
+from app.models.history import History
 from app.models.spec import Spec
 from learners.rows import PackedRow
 
@@ -82,6 +83,7 @@ class SavedState(msgspec.Struct):
     spec: StoredSpec
     position: int
     parts: dict[str, Any]
+    history: History = msgspec.field(default_factory=History)
 
 
 def seal(record: object) -> bytes:

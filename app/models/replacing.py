@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from app.errors import InvalidInput, NoChallenger, UnknownModel
+from app.errors import DamagedData, InvalidInput, NoChallenger, Unfilled, UnknownModel
 from app.models import checkpoints, snapshots
 from app.models.answers import Revised
+from app.models.history import EventKind
 from app.models.host import Host, canonical, check_name, check_origin, spec_in
 from app.models.model import Model
 from app.models.patience import patiently
@@ -28,8 +29,7 @@ async def roll_back(host: Host, name: str, title: str) -> Revised:
         return await configured(earlier, spec.with_learner_of(earlier.spec))
 
     (await host.spec(name)).with_learner_of(earlier.spec)  # a refusal must change nothing
-    await checkpoints.keep_undo(host, name)
-    return await replace(host, name, successor)
+    return await replace(host, name, successor, "rollback", title)
 
 
 async def promote(host: Host, name: str) -> Revised:
@@ -55,6 +55,7 @@ async def copy(
         head = await host.store.head(check_name(name))
         check_origin(name, head, submitted)
         if not is_unfilled(head):  # the source may be long gone
+            await host.store.confirm(name)
             return spec_in(head), False
 
     twin = await _twin_of(host, source)
@@ -62,6 +63,7 @@ async def copy(
     head, is_new = await host.find_or_create(name, spec, canonical(submitted), starts_blank=False)
     check_origin(name, head, submitted)
     (await configured(twin, spec)).forget_the_past()
+    twin.history.note(None, head.time, "copy", source)
 
     async def attempt() -> Spec | None:
         head = await host.store.head(name)
@@ -75,17 +77,35 @@ async def copy(
     return await patiently(name, attempt), is_new
 
 
-async def replace(host: Host, name: str, successor: Successor) -> Revised:
+async def replace(
+    host: Host, name: str, successor: Successor, kind: EventKind, detail: str = ""
+) -> Revised:
+    """The model's history goes on, and the state before is kept as a checkpoint."""
+
     async def attempt() -> Revised | None:
         head = await host.store.head(name)
         if head.saving:
             return None
         model = await successor(spec_in(head))
+        with suppress(DamagedData, Unfilled), host.using(name) as hosted:
+            model.history = await hosted.replica.read(lambda m: m.history.copy(), quick=True)
+        model.history.events[:] = [e for e in model.history.events if e.revision is not None]
+        model.history.note(None, head.time, kind, detail)
         if not await snapshots.replace_with(host.store, name, head.cursor, model):
             return None
         after = await host.store.head(name)
         return Revised(name, after.snapshots[-1].position)
 
+    def has_just_happened(model: Model) -> bool:
+        latest = [(e.revision, e.kind, e.detail) for e in model.history.events[-1:]]
+        return latest == [(model.cursor.position, kind, detail)]
+
+    is_resent = False
+    with suppress(Unfilled):
+        with suppress(DamagedData), host.using(name) as hosted:
+            is_resent = await hosted.replica.read(has_just_happened, quick=True)
+        if not is_resent:
+            await checkpoints.keep_undo(host, name, detail)
     return await patiently(name, attempt)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from app.errors import DamagedData, Unavailable, UnknownModel
+from app.errors import DamagedData, Unavailable, Unfilled, UnknownModel
 from app.models import snapshots
 from app.models.events import Change
 from app.models.limits import MIB
@@ -82,6 +82,7 @@ class Replica:
                 await self.catch_up(model)
                 spec = change(model.spec)
                 if spec.as_dict() == model.spec.as_dict():
+                    await self._store.confirm(self.name)
                     return spec, model.cursor.position
                 # Refused only if another change came first, to which ours is then added.
                 event = seal(StoredSpec.of(spec, promotes=promotes))
@@ -165,7 +166,7 @@ class Replica:
             )
         origin = unseal(head.origin, Origin)
         if not origin.starts_blank:
-            raise Unavailable(
+            raise Unfilled(
                 f"'{self.name}' is still being copied or imported. If that request failed, send "
                 "it again, or delete the model."
             )

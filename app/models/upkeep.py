@@ -5,10 +5,10 @@ import functools
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
 
 from app.errors import ServiceError, StoreUnavailable, UnknownModel
-from app.models import checkpoints
+from app.models import checkpoints, replacing
 from app.models.host import Host
 from app.models.records import StoredSpec, unseal
 from app.models.spec import Spec
@@ -58,10 +58,11 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
 
 
 async def do_chores(host: Host, *, closing: bool = False) -> None:
-    for hosted in list(host.hosted.values()):
-        if hosted.has_chores or (closing and hosted.replica.model):
-            with _model_may_fail(hosted.name):
-                await hosted.do_chores(closing=closing)
+    with _each_apart() as apart:
+        for hosted in list(host.hosted.values()):
+            if hosted.has_chores or (closing and hosted.replica.model):
+                with apart(hosted.name):
+                    await hosted.do_chores(closing=closing)
 
 
 def keep_within(host: Host, memory_bytes: int) -> None:
@@ -77,17 +78,18 @@ def keep_within(host: Host, memory_bytes: int) -> None:
 async def sweep(host: Host) -> None:
     """What is due by the clock, also for the models that no request comes for."""
     after = ""
-    while names := await host.store.names(after, _SWEEP_PAGE):
-        for name in names:
-            with _model_may_fail(name):
-                await _look_after(host, name)
-        after = names[-1]
+    with _each_apart() as apart:
+        while names := await host.store.names(after, _SWEEP_PAGE):
+            for name in names:
+                with apart(name):
+                    await _look_after(host, name)
+            after = names[-1]
 
 
 async def _look_after(host: Host, name: str) -> None:
     head = await host.store.head(name)
     spec = _parsed(head.spec)
-    if head.has_overdue:
+    if head.has_overdue and not replacing.is_unfilled(head):
         await host.prune(name)
         if spec.on_expiry:  # only a worker that has the model can trim its log
             with host.using(name) as hosted:
@@ -101,16 +103,24 @@ def _parsed(spec: bytes) -> Spec:
 
 
 @contextmanager
-def _model_may_fail(name: str) -> Iterator[None]:
-    """One model's trouble keeps no other waiting."""
-    try:
-        yield
-    except (UnknownModel, StaleCursor):
-        pass
-    except StoreUnavailable:
-        raise
-    except Exception as error:
-        _log(f"Upkeep of '{name}' failed", error)
+def _each_apart() -> Iterator[Callable[[str], AbstractContextManager[None]]]:
+    """One model's trouble, or its shard's, keeps no other waiting. An outage is told once."""
+    outages: list[StoreUnavailable] = []
+
+    @contextmanager
+    def apart(name: str) -> Iterator[None]:
+        try:
+            yield
+        except (UnknownModel, StaleCursor):
+            pass
+        except StoreUnavailable as error:
+            outages[:] = [error]
+        except Exception as error:
+            _log(f"Upkeep of '{name}' failed", error)
+
+    yield apart
+    if outages:
+        raise outages[0]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Splitting text, in any script, into words."""
 
-import re
 import unicodedata
 from collections import Counter
 from itertools import pairwise
@@ -18,7 +17,8 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-_ASCII_WORD = re.compile(rf"(\w{{1,{LONGEST_WORD}}})\w*", re.ASCII)
+# Lower case, and a space for all that is not part of a word. Much faster than a pattern.
+_ASCII_FOLDING = bytes(c if chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256)).lower()
 
 
 def count_words(text: str, *, pairs: bool = False) -> Counter[str]:
@@ -35,7 +35,9 @@ def count_words(text: str, *, pairs: bool = False) -> Counter[str]:
 
 def _split(text: str) -> list[str]:
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+        words = text.encode().translate(_ASCII_FOLDING).decode().split()
+        is_short = max(map(len, words), default=0) <= LONGEST_WORD
+        return words if is_short else [word[:LONGEST_WORD] for word in words]
     words = []
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
     for unspaced, word in _WORD.findall(folded):

@@ -170,6 +170,9 @@ class Store(Protocol):
 
     async def head(self, name: str) -> Head: ...
 
+    async def confirm(self, name: str) -> None:
+        """Before a resent change is acknowledged: wait for the replicas, as its first try did."""
+
     async def delete(self, name: str, incarnation: str) -> None:
         """Remove that incarnation if it is there. Works on a full Redis."""
 

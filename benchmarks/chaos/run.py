@@ -47,8 +47,8 @@ def run(
     *,
     with_ids: bool = True,
 ) -> Outcome:
-    """Until so many have struck, and each kind once. Without ids, labels get doubled."""
-    clients = [site.enter_context(Client(server.url)) for server in site.servers]
+    """Until so many have struck, and each kind once. Without ids that last, labels get doubled."""
+    clients = [site.enter_context(Client(server.url, retries=0)) for server in site.servers]
     for model, spec in SPECS.items():
         clients[0].create_model(model, spec)
     clients[0].feedback(DEFAULT, features=BALLAST, label=1)

@@ -1,3 +1,4 @@
+import asyncio
 import dataclasses
 import pickle
 import subprocess
@@ -6,9 +7,14 @@ from types import MappingProxyType
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from app.models import answers
-from driftline import Client, DriftlineError, replies
+from benchmarks.chaos.proxy import Proxy
+from driftline import AsyncClient, Client, DriftlineError, encoding, exchange, replies
+from tests.support.replies import assert_raises
+
+COUNTING = {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}}
 
 
 @pytest.fixture
@@ -46,6 +52,63 @@ def test_what_cannot_be_sent_is_our_error(client, name, value, message):
         client.predict(name, features={"a": value})
 
 
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array, sparse.coo_matrix])
+def test_matrices_and_their_rows_are_sent(client, name, kind):
+    client.create_model(name, COUNTING)
+    xs = kind([[0, 0.5, 0], [0.25, 0, 0]])
+    learned = client.feedback_batch(name, xs, labels=np.array([1, -1]), ids=["a", "b"])
+    assert [result["id"] for result in learned["results"]] == ["a", "b"]
+    assert client.weights(name) == {"1": 0.5, "0": -0.25}
+    assert [p["score"] for p in client.predict_batch(name, xs)["results"]] == [0.25, -0.0625]
+    first = xs.tocsr()[0] if sparse.issparse(xs) else xs[0]
+    assert client.predict(name, features=first)["score"] == 0.25
+    assert_raises(
+        "invalid_input", "2 rows, and 1 labels", client.feedback_batch, name, xs, labels=[1]
+    )
+
+
+@pytest.mark.parametrize("limit", [("_MOST_ITEMS", 2), ("_MOST_BYTES", 200)])
+def test_a_large_batch_goes_in_parts_and_an_error_counts_through_them(
+    client, name, monkeypatch, limit
+):
+    monkeypatch.setattr(encoding, *limit)
+    client.create_model(name)
+    items = [{"text": "x" * 20, "label": 1}] * 5
+    assert [r["revision"] for r in client.feedback_batch(name, items)["results"]] == [1, 2, 3, 4, 5]
+    phrase = r"items\[5\].* first 4 items"
+    assert_raises(
+        "invalid_input", phrase, client.feedback_batch, name, [*items, items[0] | {"label": 7}]
+    )
+
+
+def test_what_is_safe_is_sent_again_after_a_lost_reply(sqlite_server, client, name, monkeypatch):
+    monkeypatch.setattr(exchange, "_FIRST_PAUSE_SECONDS", 0)
+    client.create_model(name, COUNTING | {"challenger": {}})
+    with Proxy(sqlite_server.port) as proxy, Client(proxy.url.replace("redis", "http")) as far:
+        proxy.cut_after(b'"model"', commands=2)
+        assert far.feedback(name, features={"a": 0.25}, label=1)["status"] == "duplicate"
+        proxy.cut_after(b'"model"', commands=2)
+        far.predict(name, text="x")
+        assert (client.weights(name), client.stats(name)["pending"]) == ({"a": 0.25}, 1)
+
+        proxy.cut_after(b'"model"', commands=4)
+        assert_raises("unreachable", "No reply", far.predict, name, text="x")
+        proxy.cut_after(b"/promote")
+        assert_raises("unreachable", "No reply", far.promote, name)
+
+
+@pytest.mark.anyio
+async def test_the_async_client_has_the_same_methods(sqlite_server, name):
+    public = [{n for n in dir(kind) if not n.startswith("_")} for kind in (Client, AsyncClient)]
+    assert public[0] ^ public[1] == {"close", "aclose"}
+    async with AsyncClient(sqlite_server.url) as client:
+        await client.create_model(name)
+        await asyncio.gather(*(client.feedback(name, text="x", label=1) for _ in range(5)))
+        assert (await client.stats(name))["labels"] == 5
+        with pytest.raises(DriftlineError, match="No model named"):
+            await client.stats(f"{name}.not")
+
+
 def test_a_url_needs_its_scheme():
     with pytest.raises(DriftlineError, match="http://"):
         Client("localhost:8000")
@@ -65,6 +128,7 @@ def test_listings_follow_every_page(client, name):
     [
         *("Prediction", "Explanation", "Contribution", "Feedback", "FailedItem"),
         *("Stats", "WindowStats", "ClassStats", "Baselines", "DriftStats"),
+        *("ContestStats", "ContenderStats", "HistoryPoint", "HistoryPage", "Event", "EventPage"),
     ],
 )
 def test_the_clients_types_have_the_servers_fields(shape):

@@ -77,7 +77,7 @@ def test_a_write_that_too_few_replicas_have_is_not_acknowledged(redis, tmp_path)
     with (
         RedisServer(tmp_path / "replica", options) as replica,
         DriftlineServer(tmp_path, store=redis.url, wait_replicas=1) as server,
-        Client(server.url) as client,
+        Client(server.url, retries=0) as client,
     ):
         wait_for_link(replica)
         insist(client.create_model, "m", COUNTING)
@@ -86,6 +86,8 @@ def test_a_write_that_too_few_replicas_have_is_not_acknowledged(redis, tmp_path)
             assert_raises(
                 "store_unavailable", "0 of the 1", client.feedback, "m", id=1, **own_feature(1)
             )
+        assert_raises("store_unavailable", "0 of the 1", client.update_model, "m", {})
+        assert_raises("store_unavailable", "0 of the 1", client.create_model, "m", COUNTING)
         assert client.predict("m", text="x", remember=False)["revision"] == 1
         os.kill(replica.process.pid, signal.SIGCONT)
         assert insist(client.feedback, "m", id=1, **own_feature(1))["status"] == "duplicate"

@@ -49,6 +49,7 @@ class RedisStore:
         self._delete = Script(redis, "delete", is_promise=True)
         self._commit = Script(redis, "commit", is_promise=True)
         self._configure = Script(redis, "configure", is_promise=True)
+        self._confirm = Script(redis, "confirm", is_promise=True) if wait_replicas else None
         self._erase = Script(redis, "erase", is_promise=True)
         self._replace = Script(redis, "replace", is_promise=True)
         self._set_checkpoints = Script(redis, "set_checkpoints", is_promise=True)
@@ -103,6 +104,10 @@ class RedisStore:
             checkpoints=msgspec.json.decode(checkpoints, type=tuple[Checkpoint, ...]),
             time=int(time),
         )
+
+    async def confirm(self, name: str) -> None:
+        if self._confirm:
+            await self._confirm.run(name)
 
     async def delete(self, name: str, incarnation: str) -> None:
         await self._delete.run(name, incarnation)

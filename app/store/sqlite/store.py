@@ -66,6 +66,9 @@ class SqliteStore:
     async def head(self, name: str) -> Head:
         return await self._look(name, StoredModel.head)
 
+    async def confirm(self, name: str) -> None:
+        """It has no replicas."""
+
     async def delete(self, name: str, incarnation: str) -> None:
         with suppress(UnknownModel):
             await self._change(name, lambda model: model.delete(incarnation))

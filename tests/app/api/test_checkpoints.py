@@ -46,8 +46,23 @@ def test_a_rollback_can_be_undone_even_after_it_was_sent_twice(client, name):
     before = without_revisions(client, name)
     assert [client.roll_back(name, "blank") for _ in range(2)] == [601, 602]
     assert (client.weights(name), names(client, name)) == ({}, ["blank", "undo"])
+    client.feedback(name, text="later", label=1)
+    later = without_revisions(client, name)
+    for _ in range(2):
+        client.roll_back(name, "undo")
+        assert without_revisions(client, name) == before
+    client.roll_back(name, "redo")
+    assert without_revisions(client, name) == later
+
+
+def test_undoing_a_promotion_does_not_undo_the_rollback_before_it(client, name):
+    client.create_model(name, {"challenger": {}})
+    client.create_checkpoint(name, "blank")
+    client.feedback_batch(name, BAD)
+    client.roll_back(name, "blank")
+    client.promote(name)
     client.roll_back(name, "undo")
-    assert without_revisions(client, name) == before
+    assert client.weights(name) == {}
 
 
 def test_live_settings_stay_but_for_the_cap(client, name):

@@ -33,8 +33,4 @@ def test_the_examples_work_in_order(http, spec):
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 26
-
-
-def test_the_front_page_leads_to_the_docs(http):
-    assert "openapi.json" in http.get("/", follow_redirects=True).text
+    assert called == 29

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from app.errors import DamagedData, StoreUnavailable, Unavailable
-from app.models import checkpoints, patience, replacing, upkeep
+from app.errors import DamagedData, StoreFull, StoreUnavailable, Unavailable
+from app.models import checkpoints, exports, patience, replacing, upkeep
 from app.models.calls import PredictItem
 from app.models.features import featurize
 from app.models.host import Host
@@ -80,8 +80,38 @@ async def test_an_interrupted_copy_takes_no_label_until_it_is_repeated(host, sto
             await copy(host)
     with pytest.raises(Unavailable, match="still being copied"):
         await learn(host, STREAM[:1], "copy")
+    assert [stats.model for stats in (await host.page(host.stats, "", 9))[0]] == ["m"]
     await copy(host)
     assert (await host.weights("copy", 99)).weights == (await host.weights("m", 99)).weights
+
+
+@pytest.mark.parametrize("target", ["m", "new"])
+async def test_an_import_whose_ids_find_no_room_brings_no_state(host, store, monkeypatch, target):
+    async def full(*arguments):
+        raise StoreFull
+
+    export = await exports.write(host, "m", None, with_ids=True)
+    await learn(host, STREAM[:1])
+    monkeypatch.setattr(store, "adopt", full)
+    with pytest.raises(StoreFull):
+        await exports.read(host, target, export)
+    assert [stats.labels for stats in (await host.page(host.stats, "", 9))[0]] == [51]
+
+
+async def test_a_shard_that_is_away_does_not_end_the_sweep(host, store, monkeypatch):
+    async def head(name):
+        if name == "m":
+            raise StoreUnavailable
+        return await whole(name)
+
+    await create(host, "z", label_ttl_seconds=0.001)
+    await host.predict("z", [PredictItem("x", featurize({}, None))])
+    await asyncio.sleep(0.01)
+    whole = store.head
+    monkeypatch.setattr(store, "head", head)
+    with pytest.raises(StoreUnavailable):
+        await upkeep.sweep(host)
+    assert not (await store.head("z")).has_overdue
 
 
 async def test_of_simultaneous_copies_none_wipes_a_label(host, store):

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def seconds_a_row(learner: Learner, rows: Rows, chance: np.random.Generator) -> 
     return (time.perf_counter() - started) / len(rows)
 
 
-def main() -> None:
+def measure(_: Path) -> None:
     chance = np.random.default_rng(0)
     print(f"{'':10}" + "".join(f"{'weights':>10}{'µs a row':>10}" for _ in SIZES) + f"{'ratio':>8}")
     for kind in LEARNERS:
@@ -60,7 +61,3 @@ def main() -> None:
             for learner, median in zip(learners.values(), medians, strict=True)
         )
         print(f"{kind:10}{''.join(cells)}{medians[1] / medians[0]:>8.1f}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,53 @@
+// The chosen model's figures, classes and events.
+
+import { $, count, element, fill, percent, row, theirs } from "./dom.js";
+
+const EVENTS_SHOWN = 6;
+
+export function showDetails(spec, stats, events) {
+  const parts = [spec.learner.kind, spec.drift?.kind, spec.frozen && "frozen"];
+  $("name").textContent = spec.name;
+  $("about").textContent = parts.filter(Boolean).join(" · ");
+  showFigures(stats);
+  showContest(stats.contest);
+
+  const classes = Object.entries(stats.window.classes).map(([name, own]) =>
+    row(theirs(name), count(own.labels), percent(own.precision), percent(own.recall), percent(own.f1)),
+  );
+  fill($("classes"), classes);
+  const latest = events.slice(-EVENTS_SHOWN).reverse().map(({ kind, detail, revision, time }) => {
+    const when = new Date(time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    return row(`${detail ? `${kind} (${detail})` : kind} at ${count(revision)}`, when);
+  });
+  fill($("events"), latest, "None yet.");
+}
+
+function showFigures(stats) {
+  const { drift } = stats;
+  const figures = [
+    [`Accuracy, last ${count(stats.window.size)}`, percent(stats.window.accuracy)],
+    ["Accuracy, overall", percent(stats.accuracy)],
+    ["Labels", count(stats.labels)],
+    ["Awaiting a label", count(stats.pending)],
+    ["Weights", count(stats.nonzero_weights)],
+    drift.detector ? [`Drifts; now ${drift.state}`, count(drift.count)] : ["Drifts; no detector", "–"],
+  ];
+  if (stats.assumed_labels) {
+    figures.push(["Reported mistakes", percent(stats.reported_mistakes_per_prediction)]);
+  }
+  $("figures").replaceChildren(
+    ...figures.map(([term, value]) =>
+      element("div", { className: "card" }, element("dt", {}, term), element("dd", {}, value)),
+    ),
+  );
+}
+
+function showContest(contest) {
+  $("contest").hidden = !contest;
+  if (contest) {
+    const { challenger, champion } = contest;
+    $("contest").textContent =
+      `On the last ${count(challenger.window.size)} labels, the challenger (${challenger.learner}) ` +
+      `has ${percent(challenger.window.accuracy)} and this model ${percent(champion.window.accuracy)}.`;
+  }
+}

@@ -1,0 +1,33 @@
+// A model's history and events, fetched from where the last call ended.
+
+import { get } from "./api.js";
+
+// Now and then all is fetched again: the server thins old points, and a model can be made anew.
+const CALLS_FROM_ONE_START = 30;
+
+export class Past {
+  points = [];
+  events = [];
+  #cursors = { points: 0, events: 0 };
+  #calls = 0;
+
+  constructor(name) {
+    this.name = name;
+  }
+
+  async update() {
+    if (this.#calls++ % CALLS_FROM_ONE_START === 0) this.#cursors = { points: 0, events: 0 };
+    await Promise.all([
+      this.#extend("points", ["stats", this.name, "history"]),
+      this.#extend("events", ["models", this.name, "events"]),
+    ]);
+    return this;
+  }
+
+  async #extend(kind, route) {
+    const after = this.#cursors[kind];
+    const page = await get(route, { after });
+    this[kind] = after ? [...this[kind], ...page[kind]] : page[kind];
+    this.#cursors[kind] = page.cursor < after ? 0 : page.cursor;
+  }
+}

@@ -1,0 +1,68 @@
+// Trying an instance, seeing why, and labelling it.
+
+import { post } from "./api.js";
+import { $, bars, element, fill, percent, theirs } from "./dom.js";
+
+let spec;
+
+export function offerTrial(current, onLabel) {
+  if (current.name !== spec?.name) clear();
+  spec = current;
+  $("trial").onsubmit = (event) => {
+    event.preventDefault();
+    reporting(() => predict(onLabel));
+  };
+}
+
+function clear() {
+  $("verdict").replaceChildren();
+  fill($("reasons"), []);
+  $("labels").hidden = true;
+}
+
+async function reporting(work) {
+  try {
+    await work();
+  } catch (error) {
+    $("verdict").textContent = error.message;
+  }
+}
+
+function typedFeatures() {
+  try {
+    return JSON.parse($("features").value.trim() || "null");
+  } catch {
+    throw new Error('The features are not JSON. Write them like {"amount": 12.5}.');
+  }
+}
+
+async function predict(onLabel) {
+  clear();
+  const instance = { model: spec.name, text: $("text").value || null, features: typedFeatures() };
+  const answer = await post("predict", { ...instance, remember: false, explain: true });
+  if (instance.model !== spec.name) return;
+
+  const chance = percent(answer.probabilities[answer.prediction]);
+  const prediction = element("strong", {}, theirs(answer.prediction));
+  const favoured = theirs(spec.positive_class ?? answer.prediction);
+  $("verdict").replaceChildren(prediction, `, at ${chance}. Terms above 0 speak for `, favoured, ".");
+  const { features, remainder } = answer.explanation;
+  const terms = features.map(({ feature, contribution }) => [feature, contribution]);
+  fill($("reasons"), bars(Math.abs(remainder) > 1e-9 ? [...terms, ["all others", remainder]] : terms));
+
+  // One id for all the buttons, so that a double click teaches once.
+  const id = `dashboard-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
+  const teach = async (label) => {
+    const { status } = await post("feedback", { ...instance, id, label });
+    const outcome = status === "not_learned" ? "The model is frozen, so it only scored " : "Learned as ";
+    clear();
+    $("verdict").replaceChildren(outcome, theirs(label), ".");
+    $("text").focus();
+    onLabel();
+  };
+  const buttons = spec.classes.map((label) =>
+    element("button", { onclick: () => reporting(() => teach(label)) }, theirs(label)),
+  );
+  $("labels").replaceChildren("Teach it the right label:", ...buttons);
+  $("labels").hidden = false;
+}

@@ -1,0 +1,1 @@
+"""Speed and size, beside the peers and a bare route: `make bench`."""

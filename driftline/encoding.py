@@ -1,0 +1,102 @@
+"""From what callers have, to what the API takes."""
+
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+from driftline.errors import DriftlineError
+
+Item: TypeAlias = Mapping[str, Any]
+
+# Within the server's limits on a batch, with room for the fields around the items.
+_MOST_ITEMS, _MOST_BYTES = 10_000, 31 << 20
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+def as_items(items: Iterable[Item] | Any, **columns: Iterable[Any] | None) -> Iterable[Item]:
+    """The rows of a NumPy or SciPy matrix become features. Each column gives one more field."""
+    if getattr(items, "ndim", None) == 2:
+        if hasattr(items, "tocsr"):
+            items = [{"features": row} for row in _sparse_rows(items)]
+        elif hasattr(items, "tolist"):
+            items = [{"features": row} for row in items]
+        else:
+            raise DriftlineError(
+                "invalid_input", "Send a table as a list of dicts, or as an array."
+            )
+    for field, column in columns.items():
+        if column is not None:
+            items, values = list(items), list(column)
+            if len(items) != len(values):
+                detail = f"There are {len(items):,} rows, and {len(values):,} {field}s."
+                raise DriftlineError("invalid_input", detail)
+            items = [
+                {**_checked(item), field: value} for item, value in zip(items, values, strict=True)
+            ]
+    return map(_checked, items)
+
+
+def in_parts(items: Iterable[Item]) -> list[list[str]]:
+    """As JSON. All is encoded first, so that an item which cannot be sent stops every part."""
+    parts: list[list[str]] = [[]]
+    size = 0
+    for item in map(as_json, items):
+        size += len(item) + 1
+        if parts[-1] and (len(parts[-1]) == _MOST_ITEMS or size > _MOST_BYTES):
+            parts.append([])
+            size = len(item) + 1
+        parts[-1].append(item)
+    return parts
+
+
+def as_json(body: Any) -> str:
+    """NaN is sent, so that the server can name its field."""
+    try:
+        return _ENCODER.encode(body)
+    except (TypeError, ValueError) as error:
+        raise DriftlineError("invalid_input", f"This cannot be sent as JSON: {error}.") from None
+
+
+def path(collection: str, name: str, *more: str) -> str:
+    if not name or "/" in name:  # the server would read it as another route, escaped or not
+        raise DriftlineError("invalid_input", f"{name!r} is not a name.")
+    # Dots too, or a model named ".." would be a step up.
+    return "/".join(["", collection, quote(name, safe="").replace(".", "%2E"), *more])
+
+
+def _checked(item: Any) -> Item:
+    if not isinstance(item, Mapping):
+        detail = f"An item is a dict such as {{'features': …}}, not a {type(item).__name__}."
+        raise DriftlineError("invalid_input", detail)
+    return item
+
+
+def _sparse_rows(matrix: Any) -> Iterator[dict[str, float]]:
+    """Column 7 is the feature "7"."""
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    for start, stop in zip(rows.indptr, rows.indptr[1:], strict=False):
+        names = map(str, rows.indices[start:stop].tolist())
+        yield dict(zip(names, rows.data[start:stop].tolist(), strict=True))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tocsr"):
+        if value.ndim == 2 and value.shape[0] != 1:
+            raise TypeError(f"a sparse matrix of {value.shape[0]} rows is a batch")
+        return next(_sparse_rows(value.reshape(1, -1)))
+    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
+        return list(value)
+    raise TypeError(f"a {type(value).__name__} is not a string, a number or a list of them")
+
+
+_ENCODER = json.JSONEncoder(default=_plain, separators=(",", ":"))

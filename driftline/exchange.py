@@ -1,0 +1,109 @@
+"""One request with its retries, as steps that a blocking or an awaiting client carries out."""
+
+import random
+import re
+from collections.abc import Generator
+from itertools import count
+from typing import Any, TypeAlias, TypeVar
+
+import httpx
+
+from driftline.errors import DriftlineError
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Result = TypeVar("Result")
+
+# Yields a request to send or seconds to wait. Is sent the response, or why there was none.
+Steps: TypeAlias = Generator[httpx.Request | float, httpx.Response | Exception | None, Result]
+
+_PASSING_STATUSES = (502, 503, 504)
+_LASTING_CODES = ("damaged_data", "newer_format")
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 10.0
+
+
+class Exchange:
+    _http: httpx.Client | httpx.AsyncClient
+    _retries: int
+
+    def _json(
+        self,
+        method: str,
+        path: str,
+        body: str | bytes | None = None,
+        *,
+        repeatable: bool = True,
+        **query: str | int,
+    ) -> Steps[Any]:
+        response = yield from self._response(method, path, body, repeatable, query)
+        try:
+            return None if response.status_code == httpx.codes.NO_CONTENT else response.json()
+        except ValueError:
+            raise self._unexpected(response.status_code) from None
+
+    def _response(
+        self,
+        method: str,
+        path: str,
+        body: str | bytes | None,
+        repeatable: bool,
+        query: dict[str, str | int],
+    ) -> Steps[httpx.Response]:
+        """What is not `repeatable` is sent again only if it cannot have arrived."""
+        for attempt in count():
+            outcome = yield self._http.build_request(method, path, content=body, params=query)
+            if isinstance(outcome, httpx.Response):
+                if outcome.is_success:
+                    return outcome
+                error = self._refusal(outcome)
+                is_passing = error.status in _PASSING_STATUSES and error.code not in _LASTING_CODES
+                may_retry = repeatable and is_passing
+            else:
+                error = DriftlineError("unreachable", f"No reply from {self._address()}: {outcome}")
+                error.__cause__ = outcome
+                may_retry = repeatable or isinstance(
+                    outcome, httpx.ConnectError | httpx.ConnectTimeout
+                )
+            if not may_retry or attempt >= self._retries:
+                break
+            yield _pause(attempt, outcome)
+        raise error
+
+    def _refusal(self, response: httpx.Response) -> DriftlineError:
+        try:
+            reply = response.json()
+            return DriftlineError(reply["code"], reply["detail"], response.status_code)
+        except (ValueError, LookupError, TypeError):
+            return self._unexpected(response.status_code)
+
+    def _unexpected(self, status: int) -> DriftlineError:
+        detail = f"{self._address()} gave a {status} that is not Driftline's."
+        return DriftlineError("unexpected_reply", detail, status)
+
+    def _address(self) -> httpx.URL:
+        return self._http.base_url.copy_with(userinfo=b"")
+
+
+def options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    """For either of httpx's clients."""
+    try:
+        base = httpx.URL(url)
+    except httpx.InvalidURL:
+        base = httpx.URL()
+    if base.scheme not in ("http", "https") or not base.host:
+        raise DriftlineError("invalid_input", f"The server's URL must be like {DEFAULT_URL}.")
+    headers = {"Content-Type": "application/json"}
+    if api_key := (api_key or "").strip():
+        if not re.fullmatch("[!-~]+", api_key):  # httpx's own error would quote it
+            raise DriftlineError("invalid_input", "An API key is ASCII, without spaces.")
+        headers["Authorization"] = f"Bearer {api_key}"
+    return {"base_url": base, "timeout": timeout, "headers": headers}
+
+
+def _pause(attempt: int, outcome: object) -> float:
+    asked = outcome.headers.get("Retry-After", "") if isinstance(outcome, httpx.Response) else ""
+    seconds = max(
+        _FIRST_PAUSE_SECONDS * 2.0 ** min(attempt, 9), int(asked) if asked.isdecimal() else 0
+    )
+    # Scattered, or all clients would come back at once.
+    return min(seconds, _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.5)

@@ -1,0 +1,238 @@
+"""One operation for each route, written once for both clients."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, cast
+
+import httpx
+
+from driftline.encoding import Item, as_items, as_json, in_parts, new_id, path
+from driftline.errors import DriftlineError
+from driftline.exchange import Exchange, Steps
+from driftline.replies import (
+    Batch,
+    Checkpoint,
+    Class,
+    EventPage,
+    Feedback,
+    HistoryPage,
+    Id,
+    Prediction,
+    Stats,
+)
+
+# NumPy's and SciPy's types are Any here, since neither is imported.
+Features: TypeAlias = Mapping[str, Any] | Sequence[float | None] | Any
+Items: TypeAlias = Iterable[Item] | Any
+Text: TypeAlias = str | Mapping[str, str | None]
+Spec: TypeAlias = dict[str, Any]
+
+
+def create_model(self: Exchange, name: str, spec: Mapping[str, Any] | None = None) -> Steps[Spec]:
+    """Create a model, unless this same spec already has. Returns the spec in full."""
+    return self._json("PUT", path("models", name), as_json(spec or {}))
+
+
+def get_model(self: Exchange, name: str) -> Steps[Spec]:
+    return self._json("GET", path("models", name))
+
+
+def update_model(self: Exchange, name: str, changes: Mapping[str, Any]) -> Steps[Spec]:
+    return self._json("PATCH", path("models", name), as_json(changes))
+
+
+def delete_model(self: Exchange, name: str) -> Steps[None]:
+    return self._json("DELETE", path("models", name), repeatable=False)
+
+
+def list_models(self: Exchange) -> Steps[list[Spec]]:
+    return _all_pages(self, "/models")
+
+
+def predict(
+    self: Exchange,
+    model: str,
+    *,
+    features: Features | None = None,
+    text: Text | None = None,
+    id: Id | None = None,
+    remember: bool = True,
+    explain: bool = False,
+) -> Steps[Prediction]:
+    item = _to_predict({"features": features, "text": text, "id": id, "remember": remember})
+    return self._json("POST", "/predict", as_json({"model": model, "explain": explain, **item}))
+
+
+def feedback(
+    self: Exchange,
+    model: str,
+    *,
+    label: Class | float,
+    id: Id | None = None,
+    features: Features | None = None,
+    text: Text | None = None,
+    weight: float = 1.0,
+    amend: bool = False,
+) -> Steps[Feedback]:
+    """Send the label of an earlier prediction, or a label with its instance."""
+    item = _to_learn({"id": id, "features": features, "text": text, "amend": amend})
+    body = as_json({"model": model, "label": label, "weight": weight, **item})
+    reply = yield from self._json("POST", "/feedback", body)
+    return cast(Feedback, reply if id is not None else reply | {"id": None})
+
+
+def predict_batch(
+    self: Exchange,
+    model: str,
+    items: Items,
+    *,
+    ids: Iterable[Id] | None = None,
+    remember: bool = True,
+    explain: bool = False,
+) -> Steps[Batch[Prediction]]:
+    """Items are dicts with the keywords of `predict`, or the rows of a NumPy or SciPy matrix."""
+    sent = (_to_predict(item) if remember else item for item in as_items(items, id=ids))
+    fields = {"model": model, "remember": remember, "explain": explain}
+    return _batch(self, "/predict/batch", fields, sent)
+
+
+def feedback_batch(
+    self: Exchange,
+    model: str,
+    items: Items,
+    *,
+    labels: Iterable[Class | float] | None = None,
+    ids: Iterable[Id] | None = None,
+) -> Steps[Batch[Feedback]]:
+    """Items are dicts with the keywords of `feedback`, or the rows of a NumPy or SciPy matrix."""
+    given = list(as_items(items, label=labels, id=ids))
+    batch = yield from _batch(self, "/feedback/batch", {"model": model}, map(_to_learn, given))
+    for item, result in zip(given, batch["results"], strict=True):
+        if item.get("id") is None:
+            result["id"] = None
+    return batch
+
+
+def erase_prediction(self: Exchange, model: str, id: Id) -> Steps[None]:
+    """Remove a prediction that waits for its label, with its instance."""
+    return self._json("DELETE", path("models", model, "pending"), repeatable=False, id=id)
+
+
+def stats(self: Exchange, model: str) -> Steps[Stats]:
+    return self._json("GET", path("stats", model))
+
+
+def list_stats(self: Exchange) -> Steps[list[Stats]]:
+    return _all_pages(self, "/stats")
+
+
+def history(self: Exchange, model: str, *, after: int = 0) -> Steps[HistoryPage]:
+    """To poll, pass the reply's `cursor` as the next `after`."""
+    return self._json("GET", path("stats", model, "history"), after=after)
+
+
+def events(self: Exchange, model: str, *, after: int = 0) -> Steps[EventPage]:
+    """To poll, pass the reply's `cursor` as the next `after`."""
+    return self._json("GET", path("models", model, "events"), after=after)
+
+
+def weights(
+    self: Exchange, model: str, *, limit: int = 100, class_: Class | None = None
+) -> Steps[dict[str, float]]:
+    """The largest weights by feature, largest magnitude first. Past two classes, name one."""
+    query: dict[str, Any] = {} if class_ is None else {"class": class_}
+    reply = yield from self._json("GET", path("models", model, "weights"), limit=limit, **query)
+    return {item["feature"]: item["weight"] for item in reply["weights"]}
+
+
+def create_checkpoint(self: Exchange, model: str, name: str) -> Steps[Checkpoint]:
+    return self._json("PUT", path("models", model) + path("checkpoints", name), repeatable=False)
+
+
+def list_checkpoints(self: Exchange, model: str) -> Steps[list[Checkpoint]]:
+    reply = yield from self._json("GET", path("models", model, "checkpoints"))
+    return cast(list[Checkpoint], reply["checkpoints"])
+
+
+def delete_checkpoint(self: Exchange, model: str, name: str) -> Steps[None]:
+    return self._json("DELETE", path("models", model) + path("checkpoints", name), repeatable=False)
+
+
+def roll_back(self: Exchange, model: str, checkpoint: str) -> Steps[int]:
+    """Forget what was learned since a checkpoint. Returns the new revision."""
+    return _revise(self, model, "rollback", as_json({"checkpoint": checkpoint}))
+
+
+def promote(self: Exchange, model: str) -> Steps[int]:
+    """Let the challenger take over. Returns the new revision."""
+    return _revise(self, model, "promote", None)
+
+
+def export_model(
+    self: Exchange, model: str, *, ids: bool = True, checkpoint: str | None = None
+) -> Steps[bytes]:
+    query: dict[str, str | int] = {"ids": ids}
+    if checkpoint is not None:
+        query["checkpoint"] = checkpoint
+    response = yield from self._response("GET", path("models", model, "export"), None, True, query)
+    return response.content
+
+
+def import_model(self: Exchange, model: str, export: bytes) -> Steps[int]:
+    """Create the model, or replace its state. Returns the new revision."""
+    return _revise(self, model, "import", export)
+
+
+def _to_predict(item: Item) -> Item:
+    """With an id, so that a resend leaves no second prediction waiting."""
+    needs_id = item.get("id") is None and item.get("remember", True)
+    return {**item, "id": new_id()} if needs_id else item
+
+
+def _to_learn(item: Item) -> Item:
+    """With an id, so that a resend is not learned twice, unless the server should ask for one."""
+    has_instance = item.get("features") is not None or item.get("text") is not None
+    needs_id = item.get("id") is None and has_instance and not item.get("amend")
+    return {**item, "id": new_id()} if needs_id else item
+
+
+def _batch(
+    self: Exchange, route: str, fields: dict[str, Any], items: Iterable[Item]
+) -> Steps[Batch[Any]]:
+    whole: Batch[Any] = {"results": [], "failed": 0}
+    for part in in_parts(items):
+        body = f'{as_json(fields)[:-1]},"items":[{",".join(part)}]}}'
+        try:
+            reply = yield from self._json("POST", route, body)
+        except DriftlineError as error:
+            raise _after(len(whole["results"]), error) from error.__cause__
+        whole["results"] += reply["results"]
+        whole["failed"] += reply["failed"]
+    return whole
+
+
+def _after(done: int, error: DriftlineError) -> DriftlineError:
+    """The error of a later part, in terms of the whole batch."""
+    if not done:
+        return error
+    detail = re.sub(
+        r"(?<=items\[)\d+", lambda index: str(done + int(index[0])), error.detail, count=1
+    )
+    detail += f" The first {done:,} items had been carried out."
+    return DriftlineError(error.code, detail, error.status)
+
+
+def _revise(self: Exchange, model: str, change: str, body: str | bytes | None) -> Steps[int]:
+    reply = yield from self._json("POST", path("models", model, change), body, repeatable=False)
+    return int(reply["revision"])
+
+
+def _all_pages(self: Exchange, route: str) -> Steps[list[Any]]:
+    items, after = [], ""
+    while after is not None:
+        page = yield from self._json("GET", route, after=after)
+        if not (isinstance(page, dict) and {"models", "next"} <= page.keys()):
+            raise self._unexpected(httpx.codes.OK)
+        items += page["models"]
+        after = page["next"]
+    return items

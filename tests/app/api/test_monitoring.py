@@ -1,0 +1,98 @@
+"""History, events and metrics."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.processes import DriftlineServer
+from driftline import Client
+from tests.support.streams import labelled_items
+
+
+def samples(url):
+    families = text_string_to_metric_families(httpx.get(f"{url}/metrics").text)
+    return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
+
+
+@pytest.mark.parametrize("window", [1, 30])
+def test_a_point_has_the_figures_of_its_window(client, name, window):
+    items = labelled_items(200)
+    client.create_model(name, {"window": window})
+    results = client.feedback_batch(name, items)["results"]
+    page = client.history(name)
+    assert [point["labels"] for point in page["points"]] == [*range(1, 10), *range(10, 201, 10)]
+    for point in page["points"]:
+        seen = slice(max(point["labels"] - window, 0), point["labels"])
+        labels = [item["label"] for item in items[seen]]
+        repeats = [a == b for a, b in pairwise(labels)]
+        assert point["accuracy"] == sum(r["was_correct"] for r in results[seen]) / len(labels)
+        assert point["nonzero_weights"] == results[seen][-1]["nonzero_weights"]
+        assert point["baselines"] == {
+            "majority": max(labels.count(1), labels.count(-1)) / len(labels),
+            "last_label": sum(repeats) / len(repeats) if repeats else None,
+        }
+    assert client.history(name, after=page["cursor"])["points"] == []
+    assert client.history(name, after=190)["points"] == page["points"][-1:]
+
+
+def test_the_series_is_bounded_spans_the_models_life_and_keeps_its_drifts(client, name):
+    client.create_model(name)
+    client.feedback_batch(name, labelled_items(24_000, flip_every=6000, width=4))
+    points = client.history(name)["points"]
+    gaps = [after["revision"] - before["revision"] for before, after in pairwise(points)]
+    assert (points[0]["revision"], points[-1]["revision"], gaps[-1]) == (1, 24_000, 10)
+    assert len(points) < 400
+    assert max(gaps) < 1000
+    drifts = client.events(name)["events"]
+    assert len(drifts) == sum(point["drift_state"] == "drift" for point in points) >= 3
+
+    client.import_model(f"{name}.moved", client.export_model(name))
+    assert client.history(f"{name}.moved")["points"] == points
+
+
+def test_events_and_history_go_on_through_a_rollback(client, name):
+    client.create_model(name, {"challenger": {"learner": {"kind": "ftrl"}}})
+    client.create_checkpoint(name, "blank")
+    client.feedback_batch(name, labelled_items(600, flip_every=400))
+    first = client.events(name)
+    assert [(e["kind"], e["revision"]) for e in first["events"]] == [
+        ("drift", client.stats(name)["drift"]["last_revision"])
+    ]
+    client.roll_back(name, "blank")
+    client.promote(name)
+    client.import_model(name, client.export_model(name))
+    later = client.events(name, after=first["cursor"])["events"]
+    assert [(e["revision"], e["kind"], e["detail"]) for e in later] == [
+        (601, "rollback", "blank"),
+        (602, "promotion", "ftrl"),
+        (603, "import", ""),
+    ]
+    client.feedback(name, text="x", label=1)
+    assert [point["labels"] for point in client.history(name, after=590)["points"]] == [600, 1]
+
+
+def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp_path):
+    with (
+        DriftlineServer(tmp_path, store=redis.url, workers=2) as server,
+        Client(server.url) as client,
+    ):
+        client.create_model("m")
+        for item in labelled_items(30):
+            httpx.post(f"{server.url}/feedback", json=item | {"model": "m"})  # to either worker
+        for _ in range(6):
+            found = samples(server.url)
+            assert found["driftline_request_seconds_count", "/feedback", "200", "POST"] == 30
+            assert found["driftline_model_labels", "m"] == 30
+        rules = (Path(__file__).parents[3] / "deploy" / "alerts.yml").read_text()
+        assert set(re.findall(r"driftline_\w+", rules)) <= {name for name, *_ in found}
+
+        history = client.history("m")
+        server.kill()
+        server.start()
+        assert client.history("m") == history
+        redis.kill()
+        assert samples(server.url)["driftline_store_up",] == 0
