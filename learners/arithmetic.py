@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from learners.jit import inline, kernel, small_kernel
+from learners.jit import inline, small_kernel
 
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
 _LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
@@ -34,10 +34,21 @@ def exp(x: float) -> float:
     return series * _power_of_two(half) * _power_of_two(int(np.int32(power)) - half)
 
 
-@kernel
+@inline
+def _split(x: float) -> tuple[float, int]:
+    """`math.frexp`, without the call."""
+    is_subnormal = x < 2.0**-1022
+    bits = np.float64(x * 2.0**54 if is_subnormal else x).view(np.int64)
+    mantissa = np.int64(bits & (2**52 - 1) | 1022 << 52).view(np.float64)
+    return float(mantissa), int((bits >> 52) - 1022 - 54 * is_subnormal)
+
+
+@small_kernel
 def log(x: float) -> float:
     """For finite x > 0."""
-    mantissa, power = math.frexp(x)
+    if x == 1:  # as most counts and weights are
+        return 0.0
+    mantissa, power = _split(x)
     if mantissa < math.sqrt(0.5):
         mantissa, power = 2 * mantissa, power - 1
     # ln m = 2·artanh((m − 1)/(m + 1))
@@ -48,6 +59,6 @@ def log(x: float) -> float:
     return power * _LN2_HIGH + (2 * ratio * series + power * _LN2_LOW)
 
 
-@kernel
+@small_kernel
 def sigmoid(x: float) -> float:
     return 1 / (1 + exp(-x))

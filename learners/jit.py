@@ -52,7 +52,7 @@ def _compile(function: Function, **options: bool) -> Function:
         # Kernels allocate nothing, so they run without Numba's reference counting (`_nrt`), which
         # would cost more than their arithmetic. `fastmath` stays off: replay must be bit-exact.
         decorate = numba.njit(
-            cache=_CACHE_FOLDER is not None, nogil=True, error_model="numpy", _nrt=False, **options
+            cache=_CACHE_FOLDER is not None, error_model="numpy", _nrt=False, **options
         )
         return cast(Function, decorate(function))
     finally:
@@ -61,6 +61,11 @@ def _compile(function: Function, **options: bool) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    return _compile(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """The same, but it keeps the GIL: handing that to a waiting thread would take longer."""
     return _compile(function)
 
 

@@ -57,17 +57,17 @@ class PackedRow(NamedTuple):
     values: bytes
 
     @classmethod
-    def from_dict(cls, features: Mapping[str, float], *, prefix: str = "") -> Self:
+    def from_dict(cls, features: Mapping[str, float]) -> Self:
         if not features:
             return cls(b"", b"")
         try:
-            joined = prefix + f"\0{prefix}".join(features) + "\0"
+            joined = "\0".join(features) + "\0"
         except TypeError:
             raise TypeError("feature names must be strings") from None
         if joined.count("\0") == len(features):  # so no name holds one, and one pass will do
             names = joined.encode().translate(_NUL_TO_TERMINATOR)
         else:
-            names = b"".join((prefix + name).encode() + _TERMINATOR for name in features)
+            names = b"".join(name.encode() + _TERMINATOR for name in features)
         return cls(names, np.fromiter(features.values(), "<f8", len(features)).tobytes())
 
     def to_dict(self) -> dict[str, float]:

@@ -26,6 +26,8 @@ HEADER = struct(
 # folds, which makes their cost a constant for each entry learned.
 _SMALLEST_SCALE = 1e-100
 
+_SLACK = 8
+
 
 class Vector(NamedTuple):
     header: Record
@@ -178,7 +180,9 @@ def _join(w: Vector, first_heap: int, second_heap: int) -> None:
 @inline
 def _lower_key(w: Vector, slot: int, magnitude: float) -> None:
     header, _, nodes, _, names = w
-    nodes[slot].key = magnitude
+    # A weight that shrinks tends to shrink again, so unless it is about to go, its key gets slack.
+    is_far_from_the_top = magnitude > _SLACK * nodes[header.root].key
+    nodes[slot].key = magnitude / _SLACK if is_far_from_the_top else magnitude
     if slot != header.root:
         heap.cut(nodes, slot)
         header.root = heap.meld(nodes, names, header.root, slot)

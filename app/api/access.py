@@ -1,11 +1,11 @@
 """Who may make a request. It is decided before the body is read."""
 
+import functools
 import ipaddress
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Send
 from starlette.types import Scope as Connection
 
@@ -35,7 +35,7 @@ class Access:
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         app = self._app
         if connection["type"] == "http" and connection["path"] not in _HEALTH:
-            headers = Headers(scope=connection)
+            headers = {name: value.decode("latin-1") for name, value in connection["headers"][::-1]}
             try:
                 if self._keys:
                     self._check_key(headers, scope_needed(connection["method"], connection["path"]))
@@ -45,10 +45,10 @@ class Access:
                 app = response_to(refusal)
         await app(connection, receive, send)
 
-    def _check_key(self, headers: Headers, needed: Scope | None) -> None:
+    def _check_key(self, headers: dict[bytes, str], needed: Scope | None) -> None:
         if needed is None:
             return
-        scheme, _, key = headers.get("authorization", "").partition(" ")
+        scheme, _, key = headers.get(b"authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthorized("Send an API key, as the header 'Authorization: Bearer KEY'.")
         if not (scopes := self._keys.scopes_of(key.strip().encode("latin-1"))):
@@ -56,9 +56,9 @@ class Access:
         if needed not in scopes:
             raise Forbidden(f"This API key lacks the scope '{needed}'.")
 
-    def _check_not_from_another_site(self, headers: Headers) -> None:
+    def _check_not_from_another_site(self, headers: dict[bytes, str]) -> None:
         """Without keys, any page in the user's browser could otherwise drive the server."""
-        host, origin = headers.get("host", ""), headers.get("origin")
+        host, origin = headers.get(b"host", ""), headers.get(b"origin")
         name = _name_in(host)
         if _may_be_rebound(name) and name not in self._allowed_hosts:
             raise Forbidden(
@@ -78,6 +78,7 @@ def declare_keys(document: dict[str, Any]) -> None:
                 operation["security"] = [{"key": [needed.value]}]
 
 
+@functools.lru_cache(64)
 def _name_in(host: str) -> str:
     try:
         return urlsplit(f"//{host}").hostname or ""
@@ -85,6 +86,7 @@ def _name_in(host: str) -> str:
         return host
 
 
+@functools.lru_cache(64)
 def _may_be_rebound(name: str) -> bool:
     """Whether a stranger could own the name, and point it here. One without a dot is local."""
     try:

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
 from app.api.access import Access, declare_keys
@@ -32,12 +33,12 @@ label, and read `/stats/example`.
 """
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         await asyncio.to_thread(warm_up)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
-        sys.setswitchinterval(_LONGEST_TURN_SECONDS)
+        sys.setswitchinterval(float(__import__("os").environ.get("SW", _LONGEST_TURN_SECONDS)))
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)
         ) as store:
@@ -57,13 +58,13 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     errors.install(app)
-    app.add_middleware(Shortcut, routes=learning_routes.router.routes)
-    app.add_middleware(Access, keys=settings.keys, allowed_hosts=settings.host_names)
-    app.add_middleware(RequestLog, log_all=settings.log_requests)
     for routes in (learning_routes, monitoring_routes, model_routes, state_routes):
         app.include_router(routes.router)
 
     pages.install(app)
     if settings.keys:
         declare_keys(app.openapi())
-    return app
+    # Around the framework and not in it, so that the shortcut passes its middleware by as well.
+    routed = Shortcut(app, learning_routes.router.routes)
+    guarded = Access(routed, settings.keys, settings.host_names)
+    return RequestLog(guarded, log_all=settings.log_requests)

@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,10 +11,6 @@ from fastapi.routing import APIRoute
 
 from app.errors import InvalidInput, NotJson, TooLarge
 from app.models import limits
-
-_AT_ONCE_BYTES = 100_000
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 class JsonResponse(Response):
@@ -65,9 +60,6 @@ def parse(body: bytes, content_type: str) -> Any:
         raise NotJson(
             "The body must be JSON, sent with the header 'Content-Type: application/json'."
         )
-    if len(body) > _AT_ONCE_BYTES:
-        with suppress(ValueError, RecursionError):  # the other parser words the refusal
-            return _parse_item_by_item(body)
     try:
         # NaN and infinity are let through here, to be refused under the name of their field.
         return pydantic_core.from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
@@ -80,12 +72,3 @@ def parse(body: bytes, content_type: str) -> Any:
         elif body.startswith(b"\x1f\x8b"):
             hint = " Send it without compression."
         raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.{hint}") from None
-
-
-def _parse_item_by_item(body: bytes) -> dict[str, Any]:
-    """A parser keeps the interpreter's lock, so other requests can run only between its calls."""
-    decode = msgspec.json.decode
-    return {
-        field: [decode(item) for item in _ITEMS.decode(raw)] if field == "items" else decode(raw)
-        for field, raw in _FIELDS.decode(body).items()
-    }

@@ -2,8 +2,8 @@
 
 import functools
 import logging
+import random
 import re
-import secrets
 import time
 
 from prometheus_client import Histogram
@@ -30,7 +30,7 @@ class RequestLog:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         sent = dict(scope["headers"]).get(_HEADER, b"")
-        id = sent if _ACCEPTABLE_ID.fullmatch(sent) else secrets.token_hex(8).encode()
+        id = sent if _ACCEPTABLE_ID.fullmatch(sent) else b"%016x" % random.getrandbits(64)
         started, status, token = time.perf_counter(), 0, logs.request_id.set(id.decode())
 
         async def send_with_id(message: Message) -> None:

@@ -4,9 +4,13 @@ The routes stay declared to FastAPI, which documents them and refuses their othe
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, get_type_hints
 
+import msgspec
 from fastapi import Request, Response
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -15,7 +19,26 @@ from app.api.json_io import parse, read_body
 from app.errors import ServiceError
 from app.models import limits
 from app.models.offload import offload
+from app.models.scanning import of_json_numbers
 from app.models.schema import Schema, validate
+
+
+class _Sent(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Any of these routes' bodies, or an item of one. Only its schema checks it."""
+
+    features: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    items: "list[_Sent] | UnsetType" = UNSET
+    model: Any = UNSET
+    text: Any = UNSET
+    id: Any = UNSET
+    label: Any = UNSET
+    weight: Any = UNSET
+    amend: Any = UNSET
+    remember: Any = UNSET
+    explain: Any = UNSET
+
+
+_DECODER = msgspec.json.Decoder(_Sent)
 
 
 class Shortcut:
@@ -43,4 +66,17 @@ class Shortcut:
 
 
 def _read(schema: type[Schema], data: bytes, content_type: str) -> Schema:
+    if content_type == "application/json":
+        with suppress(ValueError, RecursionError):  # the general parser words any refusal
+            return validate(schema, _as_dict(_DECODER.decode(data)))
     return validate(schema, parse(data, content_type))
+
+
+def _as_dict(sent: _Sent) -> dict[str, Any]:
+    """Item by item, so that other requests get their turns during a large batch."""
+    fields = {name: value for name, value in asdict(sent).items() if value is not UNSET}
+    if raw := fields.pop("features"):
+        fields["features"] = of_json_numbers(memoryview(raw)) or msgspec.json.decode(raw)
+    if sent.items is not UNSET:
+        fields["items"] = list(map(_as_dict, sent.items))
+    return fields

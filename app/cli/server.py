@@ -12,7 +12,7 @@ from contextlib import aclosing, contextmanager, nullcontext
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from app import logs
 from app.api.application import create_app
@@ -68,7 +68,7 @@ def compile_kernels(tell: Callable[[str], None]) -> None:
         warm_up()
 
 
-def worker() -> FastAPI:
+def worker() -> ASGIApp:
     if parent := multiprocessing.parent_process():
         # Left behind by a killed supervisor, a worker would hold the port against a restart.
         def stop_with_parent() -> None:

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from app.errors import InvalidInput, TooLarge, quoted
-from app.models import limits
+from app.models import limits, scanning
 from app.models.words import count_words
 from learners.rows import MAX_MAGNITUDE, PackedRow
 from learners.scaling.scaler import WORD_PREFIX
@@ -30,10 +30,15 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
     """
     if features is None and text is None:
         raise InvalidInput("An instance needs 'features', 'text' or both.")
+    if isinstance(features, PackedRow):  # scanned as it was parsed
+        if text is None:
+            return features
+        features = features.to_dict()
     if text is None and isinstance(features, dict) and (row := _of_numbers(features, style)):
         return row
-    if features is None and isinstance(text, str):
-        return _of_text(text, style)
+    is_plain_text = features is None and isinstance(text, str) and not style.word_pairs
+    if is_plain_text and (row := scanning.of_ascii_text(text)):
+        return row
     flat = _Flattened(style)
     if isinstance(features, dict):
         flat.add_object("", features, depth=1)
@@ -62,13 +67,6 @@ def _of_numbers(features: dict[str, Any], style: Style) -> PackedRow | None:
         and max(map(len, features)) <= limits.FEATURE_NAME_CHARACTERS
     )
     return row if is_plain and is_small else None
-
-
-def _of_text(text: str, style: Style) -> PackedRow:
-    limits.check(len(text), limits.TEXT_CHARACTERS, "characters of text in an instance")
-    counts = count_words(text, pairs=style.word_pairs)
-    limits.check(len(counts), limits.FEATURES, "features in an instance")
-    return PackedRow.from_dict(counts, prefix=WORD_PREFIX)
 
 
 class _Flattened:

@@ -7,8 +7,8 @@ from typing import ParamSpec, TypeVar
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-# About a millisecond of work. Below it, the hop to a thread costs more than it spares.
-_INLINE_BYTES = 32_000
+# A few milliseconds of work. Below it, the hop to a thread costs more than it spares.
+_INLINE_BYTES = 100_000
 
 
 async def offload(

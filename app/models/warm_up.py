@@ -4,6 +4,7 @@ import asyncio
 
 import numpy as np
 
+from app.models import scanning
 from app.models.classifier import Classifier, Labels
 from app.models.spec import Spec
 from learners.registry import DETECTORS, LEARNERS
@@ -16,6 +17,7 @@ def warm_up(*, everything: bool = False) -> None:
     """The default model's kernels. The others would double the time to start, so they can wait."""
     for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
         _exercise(kind)
+    scanning.warm_up()
     rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.array([False]))
     for classes in ([0, 1], [0, 1, 2]):
         classifier = Classifier.of(Spec.model_validate({"classes": classes}))

@@ -75,7 +75,10 @@ def measure(folder: Path) -> None:
         VW_L1: partial(vowpal_wabbit, folder, "--l1 1e-6"),
         VW: partial(vowpal_wabbit, folder, ""),
     }
-    runs = {**peers, **{name: partial(ours, new) for name, (new, _) in OURS.items()}}
+    runs: dict[str, Callable[[], object]] = {
+        **peers,
+        **{name: partial(ours, new) for name, (new, _) in OURS.items()},
+    }
     interleaved(runs, 1)  # compiles, and writes the cache
     found = interleaved(runs, REPEATS)
     table(

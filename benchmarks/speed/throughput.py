@@ -65,7 +65,7 @@ def river(new: Callable[[], Any], items: list[dict[str, Any]], field: str) -> fl
 
 def batches(folder: Path) -> None:
     def bag_of_words() -> Any:
-        return feature_extraction.BagOfWords() | linear_model.LogisticRegression()  # type: ignore[no-untyped-call]
+        return feature_extraction.BagOfWords() | linear_model.LogisticRegression()
 
     cases = {
         "salc": ("counts", rows.counts(), linear_model.LogisticRegression, "features"),

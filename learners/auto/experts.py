@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learners import lanes
 from learners.arithmetic import sigmoid
 from learners.arrays import Floats, Record, Records
 from learners.jit import inline
+from learners.lanes import Lanes
 from learners.vector import Row
 
-EXPERTS = 8
+EXPERTS = lanes.WIDTH
 STEADY, DRIFTING, RESTLESS, NAIVE = range(4)
 FIRST_YOUNG = 4  # from here on, experts are restarted in turn
 
@@ -61,21 +63,17 @@ class Opinions(NamedTuple):
 @inline
 def mixed(feature: Record, mix: Floats) -> float:
     """Σ mix·mean, of a feature that is up to date."""
-    total = 0.0
-    for e in range(EXPERTS):
-        total += mix[e] * feature.means[e]
-    return total
+    return float(lanes.summed(lanes.of(mix) * lanes.of(feature.means)))
 
 
 @inline
 def weight(experts: Experts, mix: Floats, slot: int) -> float:
     """The same of any slot: its weight in the combined vector."""
-    total = 0.0
-    if experts.standing[slot] != 0:
-        feature = experts.features[slot]
-        for e in range(EXPERTS):
-            total += mix[e] * feature.means[e] * (feature.seen_at >= experts.born_at[e])
-    return total
+    if experts.standing[slot] == 0:
+        return 0.0
+    feature, born_at = experts.features[slot], lanes.of(experts.born_at)
+    means = lanes.if_at_least(feature.seen_at, born_at, lanes.of(feature.means), 0.0)
+    return float(lanes.summed(lanes.of(mix) * means))
 
 
 @inline
@@ -89,49 +87,51 @@ def dot(experts: Experts, mix: Floats, x: Row) -> float:
 @inline
 def consult(experts: Experts, x: Row, clock: float, opinions: Opinions) -> None:
     """Bring the row's beliefs up to the clock, and set each expert's score and its variance."""
-    for e in range(EXPERTS):
-        opinions.scores[e] = opinions.variances[e] = 0.0
+    born_at, scores, doubts = lanes.of(experts.born_at), lanes.of(0.0), lanes.of(0.0)
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
         feature = experts.features[slot]
         if experts.standing[slot] == 0:
             feature.seen_at, feature.count = -1.0, 0.0
-        _catch_up(feature, experts.born_at, clock)
-        for e in range(EXPERTS):
-            opinions.scores[e] += feature.means[e] * value
-            opinions.variances[e] += feature.variances[e] * value * value
+        means, variances = _catch_up(feature, born_at, clock)
+        scores += means * value
+        doubts += variances * value * value
+    lanes.put(opinions.scores, scores)
+    lanes.put(opinions.variances, doubts)
 
 
 @inline
 def learn(experts: Experts, x: Row, label: float, base_rate: float, opinions: Opinions) -> None:
     """After `consult`. The label's sign is the class, and its magnitude the row's weight."""
     y, c = math.copysign(1.0, label), abs(label)
-    _, _, steps, curvatures, _ = opinions
     for e in range(EXPERTS):
         _plan_step(opinions, e, y, c)
     # The naive expert fits each feature alone, as naive Bayes does, and so needs few labels.
-    steps[NAIVE], curvatures[NAIVE] = 0.0, c
+    opinions.steps[NAIVE], opinions.curvatures[NAIVE] = 0.0, c
     target = _NAIVE_TARGET * ((y > 0) - base_rate) / math.sqrt(base_rate * (1 - base_rate))
 
+    steps, curvatures = lanes.of(opinions.steps), lanes.of(opinions.curvatures)
     for k in range(len(x.columns)):
         feature, value = experts.features[x.slots[x.columns[k]]], x.values[k]
-        gain = c * feature.variances[NAIVE] * value
-        feature.means[NAIVE] += gain * (target - feature.means[NAIVE] * value) / (1 + gain * value)
-        for e in range(EXPERTS):
-            gain = feature.variances[e] * value
-            feature.means[e] += gain * steps[e]
-            feature.variances[e] /= 1 + gain * value * curvatures[e]
+        naive, gain = feature.means[NAIVE], c * feature.variances[NAIVE] * value
+        variances = lanes.of(feature.variances)
+        gains = variances * value
+        lanes.put(feature.means, lanes.of(feature.means) + gains * steps)
+        lanes.put(feature.variances, variances / (1 + gains * value * curvatures))
+        feature.means[NAIVE] = naive + gain * (target - naive * value) / (1 + gain * value)
         feature.count += value != 0
 
 
 @inline
-def _catch_up(feature: Record, born_at: Floats, clock: float) -> None:
+def _catch_up(feature: Record, born_at: Lanes, clock: float) -> tuple[Lanes, Lanes]:
+    """Returns its means and variances."""
     seen_at, feature.seen_at = feature.seen_at, clock
-    for e in range(EXPERTS):
-        is_known = seen_at >= born_at[e]
-        wandered = min(feature.variances[e] + _WANDER[e] * (clock - seen_at), PRIOR_VARIANCE[e])
-        feature.means[e] = feature.means[e] if is_known else 0.0
-        feature.variances[e] = wandered if is_known else PRIOR_VARIANCE[e]
+    prior = lanes.of(PRIOR_VARIANCE)
+    wandered = lanes.of(feature.variances) + lanes.of(_WANDER) * (clock - seen_at)
+    wandered = lanes.if_at_least(prior, wandered, wandered, prior)
+    means = lanes.if_at_least(seen_at, born_at, lanes.of(feature.means), 0.0)
+    variances = lanes.if_at_least(seen_at, born_at, wandered, prior)
+    return lanes.put(feature.means, means), lanes.put(feature.variances, variances)
 
 
 @inline

@@ -11,7 +11,18 @@ import numpy as np
 
 from learners import vector
 from learners.arithmetic import log
-from learners.arrays import Floats, Record, Records, State, grown, new_record, record_state, struct
+from learners.arrays import (
+    Floats,
+    Indices,
+    Integers,
+    Record,
+    Records,
+    State,
+    grown,
+    new_record,
+    record_state,
+    struct,
+)
 from learners.base import Footprint
 from learners.jit import inline, kernel
 from learners.rows import Names, Rows
@@ -96,8 +107,20 @@ class Scaler:
 def _with_intercept(rows: Rows) -> Rows:
     """The same shape, with one more entry at the end of each row. The values are left to fill."""
     names = rows.names.followed_by(_INTERCEPT_NAME)
-    entries = np.insert(rows.columns, rows.indptr[1:], len(names.starts) - 2)
-    return Rows(rows.indptr + np.arange(len(rows) + 1), entries, np.empty(len(entries)), names)
+    indptr, entries = np.empty_like(rows.indptr), np.empty(len(rows.columns) + len(rows), np.uint32)
+    _append_column(rows.indptr, rows.columns, len(names.starts) - 2, indptr, entries)
+    return Rows(indptr, entries, np.empty(len(entries)), names)
+
+
+@kernel
+def _append_column(
+    indptr: Integers, entries: Indices, column: int, new_indptr: Integers, new_entries: Indices
+) -> None:
+    new_indptr[0] = 0
+    for i in range(len(indptr) - 1):
+        for k in range(indptr[i], indptr[i + 1]):
+            new_entries[k + i] = entries[k]
+        new_entries[indptr[i + 1] + i], new_indptr[i + 1] = column, indptr[i + 1] + i + 1
 
 
 @kernel

@@ -11,7 +11,7 @@ local outdated = if_current and #entries > 0
 local function waiting(id)
   local since = redis.call('ZSCORE', PENDING_SINCE, id)
   if since and is_overdue(head, since) then expire(head, id, entries) end
-  return redis.call('HGET', PENDING, id)
+  return since and redis.call('HGET', PENDING, id)
 end
 
 local function remember(id, prediction)
