@@ -1,27 +1,26 @@
-"""Readers of labelled data files. The format is told from the content, not from the name."""
+"""Readers of data files. None holds more than a few rows in memory."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from app.cli.readers import json_lines, svmlight
-from app.cli.readers.lines import numbered_lines, unreadable
+from app.cli.file_options import Options
+from app.cli.readers import formats
+from app.cli.readers.records import Reader, Record
+from app.cli.readers.source import Source, open_source
 
-
-class Record(NamedTuple):
-    line: int
-    characters: int
-    item: dict[str, Any]  # as /feedback takes it
-    ignored: list[str]  # the row's other fields
+__all__ = ["DataFile", "Options", "Record", "open_file"]
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    parse = None
-    for number, line in numbered_lines(path):
-        if line.startswith("#"):
-            continue
-        parse = parse or (json_lines.parse if line[0] in "{[" else svmlight.parse)
-        try:
-            yield Record(number, len(line), *parse(line))
-        except ValueError as error:
-            raise unreadable(path, number, str(error)) from None
+class DataFile(NamedTuple):
+    source: Source
+    records: Reader
+
+
+@contextmanager
+def open_file(path: Path, options: Options) -> Iterator[DataFile]:
+    """The path `-` is standard input."""
+    with open_source(path, options.encoding) as source:
+        reader = formats.READERS[options.format or formats.detect(source)]
+        yield DataFile(source, reader(source, options))

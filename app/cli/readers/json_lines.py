@@ -1,16 +1,37 @@
-"""JSON Lines: on each line an object with `label`, and `text` or `features`, and maybe more."""
+"""JSON Lines: on each line an object, either as /feedback takes it or as a flat table's row."""
 
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
 
+from app.cli.file_options import Options
+from app.cli.output import CommandError
+from app.cli.readers.columns import SENTENCE_WORDS, sentences_in
+from app.cli.readers.numerals import is_numeral
+from app.cli.readers.records import Reader, Record, as_text
+from app.cli.readers.source import Source
 from app.errors import quoted
 
-_FIELDS = ("label", "text", "features", "id", "weight", "amend")
 _FORM = "JSON Lines has one whole object on each line."
+_INSTANCE = ("text", "features")
 
 
-def parse(line: str) -> tuple[dict[str, Any], list[str]]:
+def reader(source: Source, options: Options) -> Reader:
+    is_flat, unseen = True, {name: flag for flag, name in options.named_columns()}
+    for _, row, *_ in source.records(lambda number, line: Record(number, _object(line))):
+        is_flat = is_flat and not any(field in row for field in _INSTANCE)
+        for name in [*unseen]:
+            if name in row or name in _named_features(row):
+                del unseen[name]
+        if not (is_flat or unseen):
+            break
+    for name, flag in unseen.items():
+        raise CommandError(f"--{flag}: no row of {source.name} has the field {quoted(name)}.")
+    return partial(source.records, partial(_parse, options, is_flat))
+
+
+def _object(line: str) -> dict[str, Any]:
     try:
         row = from_json(line)
     except ValueError as error:
@@ -18,9 +39,60 @@ def parse(line: str) -> tuple[dict[str, Any], list[str]]:
         raise ValueError(f"This is not JSON: {cause}. {_FORM}") from None
     if not isinstance(row, dict):
         raise ValueError(f"This is not an object. {_FORM}")
-    if "label" not in row or (row.get("text") is None and row.get("features") is None):
+    return row
+
+
+def _named_features(row: dict[str, Any]) -> dict[str, Any]:
+    return features if isinstance(features := row.get("features"), dict) else {}
+
+
+def _parse(options: Options, is_flat: bool, number: int, line: str) -> Record:
+    row, label = _object(line), options.label or "label"
+    if options.needs_labels and label not in row:
         raise ValueError(
-            f"A row needs 'label', and 'text' or 'features'. This has {quoted(list(row))}."
+            f"A row needs {quoted(label)}, and this has {quoted(list(row))}. "
+            "Name the label's field with --label."
         )
-    item = {field: row.pop(field) for field in _FIELDS if field in row}
-    return item, list(row)
+    fields, inner = list(row), _named_features(row)
+
+    def take(name: str) -> Any:
+        return row.pop(name) if name in row else inner.pop(name, None)
+
+    for name in options.ignore:
+        take(name)
+    item = {"label": row.pop(label, None), "id": take(options.id) if options.id else None}
+    if options.text:
+        item["text"] = as_text({name: take(name) for name in options.text})
+    categories = {name: _category(take(name)) for name in options.category}
+    if options.id is None:
+        item["id"] = row.pop("id", None)
+    if is_flat:
+        _refuse_sentences(row)
+        item["features"], row = row, {}
+    else:
+        for field in (*_INSTANCE, "weight", "amend"):
+            if field not in item:
+                item[field] = row.pop(field, None)
+    quoted_numbers = [
+        name
+        for name, value in _named_features(item).items()
+        if isinstance(value, str) and is_numeral(value)
+    ]
+    if categories:
+        if not isinstance(item["features"], dict | None):
+            raise ValueError("--category cannot add to 'features' that are not an object.")
+        item["features"] = (item["features"] or {}) | categories
+    if all(item.get(field) is None for field in _INSTANCE):
+        raise ValueError(f"A row needs 'text' or 'features'. This has {quoted(fields)}.")
+    present = {field: value for field, value in item.items() if value is not None}
+    return Record(number, present, list(row), quoted_numbers)
+
+
+def _category(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _refuse_sentences(row: dict[str, Any]) -> None:
+    for name, value in row.items():
+        if isinstance(value, str) and value.count(" ") >= 2 * SENTENCE_WORDS:
+            raise ValueError(sentences_in(name, value))

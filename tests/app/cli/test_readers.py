@@ -1,27 +1,31 @@
 import gzip
+import tracemalloc
 
 import pytest
 
 from app.cli.output import CommandError
-from app.cli.readers import read_records
+from app.cli.readers import Options, open_file
+from benchmarks import data
 
 SVMLIGHT = "+1 3:0.5 7:2\n-1 1:1e-3\n"
 JSON_LINES = (
     '{"label": 1, "features": {"3": 0.5, "7": 2}}\n{"label": -1, "features": {"1": 0.001}}\n'
 )
+VOWPAL_WABBIT = "1 | 3:0.5 7:2\n-1 | 1:1e-3\n"
 ITEMS = [{"label": 1, "features": {"3": 0.5, "7": 2}}, {"label": -1, "features": {"1": 0.001}}]
 
 
+def items_of(path, **options):
+    with open_file(path, Options(**options)) as file:
+        return [record.item for record in file.records()]
+
+
 @pytest.fixture
-def read(tmp_path):
-    def read_bytes(content):
-        (tmp_path / "file").write_bytes(content)
-        return [record.item for record in read_records(tmp_path / "file")]
-
-    return read_bytes
+def read(write):
+    return lambda content, **options: items_of(write(content), **options)
 
 
-@pytest.mark.parametrize("text", [SVMLIGHT, JSON_LINES])
+@pytest.mark.parametrize("text", [SVMLIGHT, JSON_LINES, VOWPAL_WABBIT])
 @pytest.mark.parametrize(
     "save",
     [
@@ -59,12 +63,17 @@ def test_only_a_newline_ends_a_line(read):
         (b"1 4:1,5", "line 1: '4:1,5'"),
         (b"1 4:nan", "line 1: '4:nan'"),
         (b"4:1 5:1", "line 1: '4:1' is not a label"),
-        (b"text,label", "line 1: .* the other format is JSON Lines"),
+        (b"1 | a:x", "line 1: 'a:x' is not name:value"),
+        (b"1:0.5 | a b", "line 1: '1:0.5' is not one label"),
+        (b"PK\x03\x04\x00", "is a workbook"),
+        (b"", "has no rows"),
         (b'{"label": 1, "text": "x"},', "line 1: This is not JSON"),
         (b'[{"label": 1, "text": "x"}]', "line 1: This is not an object"),
-        (b'{"label": 1, "body": "x"}', "line 1: A row needs .* 'body'"),
+        (b'{"label": 1, "text": "x"}\n{"label": 1, "body": "x"}', "line 2: A row needs .* 'body'"),
+        (b'{"y": 1, "text": "x"}', "line 1: .*'y'.* --label"),
+        (b'{"label": 1, "body": "a b c d e f g h i"}', "line 1: .* --text body"),
         (
-            b'{"label": 1, "text": "x"}\n{"label": 1, "text": "caf\xe9"}',
+            b'{"label": 1, "text": "\xc3\xa9"}\n{"label": 1, "text": "caf\xe9"}',
             "line 2: This is not UTF-8",
         ),
         ("1 1:1".encode("utf-16-le"), "line 1: This is not UTF-8"),
@@ -78,6 +87,120 @@ def test_a_bad_file_is_named_with_its_line(read, content, message):
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(CommandError, match="No such file"):
-        list(read_records(tmp_path / "missing"))
-    with pytest.raises(CommandError, match="not a plain file"):
-        list(read_records(tmp_path))
+        items_of(tmp_path / "missing")
+    with pytest.raises(CommandError, match="Is a directory"):
+        items_of(tmp_path)
+
+
+def test_a_legacy_encoding_is_announced_or_named(read, capsys):
+    row = '{"label": 1, "text": "%s"}'
+    assert read((row % "café €").encode("cp1252"))[0]["text"] == "café €"
+    assert "read as Windows-1252: line 1" in capsys.readouterr().err
+    assert read((row % "да").encode("cp1251"), encoding="cp1251")[0]["text"] == "да"
+    with pytest.raises(CommandError, match="'klingon' is not known"):
+        read(row, encoding="klingon")
+
+
+def test_the_corners_of_vowpal_wabbit(read):
+    text = "1 2 0.5 'a |n:2 x y:.25 x |skip z\nb| x\n-1|n y\n"
+    assert read(text, id="tag", ignore=["skip"]) == [
+        {"id": "a", "label": 1, "weight": 2, "features": {"n^x": 4, "n^y": 0.5}},
+        {"id": "b", "features": {"x": 1}},
+        {"label": -1, "features": {"n^y": 1}},
+    ]
+
+
+def test_flat_json_is_read_as_a_table(read):
+    row = {"y": "a", "key": 7, "body": "Hi", "zip": 1012, "weight": 80, "date": "today"}
+    flags = {"text": ["body"], "category": ["zip"], "ignore": ["date"]}
+    assert read([row], label="y", id="key", **flags) == [
+        {"label": "a", "id": 7, "text": "Hi", "features": {"weight": 80, "zip": "1012"}}
+    ]
+    with pytest.raises(CommandError, match=r"--ignore: no row .* 'dat'"):
+        read([row], label="y", ignore=["dat"])
+
+
+ARFF = """% a comment
+@RELATION mail
+@attribute 'sent at' numeric
+@attribute colour {red, 'dark, blue'}
+@attribute body string % another
+@attribute seen {0,1}
+@attribute verdict {ham,spam}
+@data
+"""
+
+
+def test_dense_and_sparse_arff(read):
+    rows = "1.5, 'dark, blue', 'it\\'s 5%', 1, SPAM % why\n?,red,?,0,ham,{2}\n{2 'a b', 3 1}, {3}"
+    assert read(ARFF + rows) == [
+        {
+            "label": "spam",
+            "text": "it's 5%",
+            "features": {"sent at": 1.5, "colour": "dark, blue", "seen": 1},
+        },
+        {
+            "label": "ham",
+            "text": "",
+            "features": {"sent at": None, "colour": "red", "seen": 0},
+            "weight": 2,
+        },
+        {"label": "ham", "text": "a b", "features": {"colour": "red", "seen": 1}, "weight": 3},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1,red,x,1", "4 values for 5 attributes"),
+        ("1,green,x,1,ham", "'green' is not a declared value of 'colour'"),
+        ("one,red,x,1,ham", "'one' in 'sent at' is not a number"),
+        ("1,red,'x,1,ham", "quotes .* are not closed"),
+        ("{5 1}", "'5 1' is not a new index"),
+    ],
+)
+def test_a_bad_arff_row_is_named(read, row, message):
+    with pytest.raises(CommandError, match=f"line 9: .*{message}"):
+        read(ARFF + row)
+
+
+def test_memory_does_not_grow_with_the_file(write):
+    def peak(rows):
+        path = write("n,c,label\n" + "".join(f"{n}.5,c{n},1\n" for n in range(rows)))
+        tracemalloc.start()
+        try:
+            with open_file(path, Options()) as file:
+                assert sum(1 for _ in file.records()) == rows
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(1000) + 50_000 > peak(4000)
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(
+    ("file", "options", "rows", "first_label"),
+    [
+        ("agaricus_01labels.svm", {}, 300, 0),
+        ("heart_scale.svm", {}, 270, 1),
+        ("sklearn_comments.svm", {}, 6, 1),
+        ("tfranking_qid.svm", {}, 36, 1),
+        ("meka_enron_sparse.arff", {"label": "A.A8"}, 100, 0),
+        ("meka_mixed.arff", {"label": "NominalAtt1"}, 21, "g"),
+        ("scipy_missing.arff", {"label": "yap"}, 3, 5),
+        ("weka_labor.arff", {}, 57, "good"),
+        ("weka_vote.arff", {}, 435, "republican"),
+        ("vw_0001_25.vw", {}, 25, 1),
+        ("vw_houses.vw", {}, 3, 0),
+        ("vw_labeled_unlabeled.vw", {}, 4, 1),
+        ("vw_multi_namespace.vw", {}, 5, 1),
+        ("vw_tagged.vw", {}, 2, 1),
+        ("vw_no_header.csv", {"header": False, "label": "1"}, 5, 1),
+        ("vw_plain.csv", {}, 10, 1),
+        ("vw_semicolon.csv", {}, 5, 1),
+    ],
+)
+def test_other_projects_samples(file, options, rows, first_label):
+    items = items_of(data.FOLDER / "formats" / file, **options)
+    assert (len(items), items[0]["label"]) == (rows, first_label)

@@ -1,0 +1,88 @@
+"""The flags that say how to read a file. Every command that reads one has them all."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSON_LINES = "jsonl"
+    SVMLIGHT = "svmlight"
+    ARFF = "arff"
+    VOWPAL_WABBIT = "vw"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each field but the last is the flag of its name."""
+
+    label: str | None = None
+    id: str | None = None
+    text: Sequence[str] = ()
+    category: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    header: bool | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+    format: Format | None = None
+    needs_labels: bool = True
+
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Each flag that names a column, with that name."""
+        single = [("label", self.label), ("id", self.id)]
+        several = [("text", self.text), ("category", self.category), ("ignore", self.ignore)]
+        return [(flag, name) for flag, name in single if name is not None] + [
+            (flag, name) for flag, names in several for name in names
+        ]
+
+
+def _flag(name: str, kind: Any, help: str, *spellings: str, **more: Any) -> inspect.Parameter:
+    option = typer.Option(*spellings, help=help, rich_help_panel="Reading the file", **more)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, option],
+    )
+
+
+_FLAGS = [
+    _flag("label", str, "The label's column, by name or number.", metavar="COLUMN"),
+    _flag("id", str, "The column of ids.", metavar="COLUMN"),
+    _flag("text", list[str], "A column to split into words. Repeatable.", metavar="COLUMN"),
+    _flag("category", list[str], "A column of categories. Repeatable.", metavar="COLUMN"),
+    _flag("ignore", list[str], "A column to leave out. Repeatable.", metavar="COLUMN"),
+    _flag("missing", list[str], "A cell that stands for a gap. Repeatable.", metavar="CELL"),
+    _flag("header", bool, "Whether the first row names the columns.", "--header/--no-header"),
+    _flag("decimal", DecimalMark, "The decimal mark, where the numbers do not tell."),
+    _flag("encoding", str, "Such as windows-1251.", metavar="NAME"),
+    _flag("format", Format, "The format, where the content does not tell."),
+]
+
+
+def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the flags in place of a command's parameter `options`, which gets their values."""
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        values = {flag.name: arguments.pop(flag.name) for flag in _FLAGS}
+        given = {name: value for name, value in values.items() if value is not None}
+        command(**arguments, options=Options(**given))
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    with_flags.__signature__ = inspect.Signature([*own, *_FLAGS])  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {p.name: p.annotation for p in (*own, *_FLAGS)}
+    return with_flags

@@ -1,0 +1,55 @@
+"""CSV and TSV. A first pass through the file decides what each column holds."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from app.cli.file_options import DecimalMark, Options
+from app.cli.readers import numerals
+from app.cli.readers.column_types import Survey, decimal_mark
+from app.cli.readers.columns import Role, Table, assign_roles, no_label
+from app.cli.readers.grid import Grid
+from app.cli.readers.records import Reader, Record
+from app.cli.readers.source import Source
+
+_is_whole_with_comma = re.compile(r"[+−-]?[0-9]+,00?").fullmatch
+
+
+def reader(source: Source, options: Options) -> Reader:
+    grid, gaps = Grid(source, options), {"", "?", *options.missing}
+    roles = assign_roles(source, grid.names, options)
+    if options.needs_labels and Role.LABEL not in roles.values():
+        raise no_label(source, grid.line, grid.names)
+
+    # A column without a name is a spreadsheet's margin, or the row numbers that pandas writes.
+    roles = {p: Role.IGNORE for p, name in enumerate(grid.names) if not name} | roles
+    names = [name or f"column {number}" for number, name in enumerate(grid.names, 1)]
+    surveys = {p: Survey(name) for p, name in enumerate(names) if p not in roles}
+    for line, cells in grid.rows() if surveys else ():
+        for position, survey in surveys.items():
+            if cells[position] not in gaps:
+                survey.add(line, cells[position])
+    roles |= {position: survey.role(source) for position, survey in surveys.items()}
+    numeric = (survey for position, survey in surveys.items() if roles[position] is Role.NUMBER)
+    mark = decimal_mark(source, numeric, options.decimal, grid.delimiter)
+    table = Table(names, roles)
+    table.describe()
+
+    def records() -> Iterator[Record]:
+        for line, cells in grid.rows():
+            values = (None if c in gaps else _value(c, roles[p], mark) for p, c in enumerate(cells))
+            yield Record(line, table.item(enumerate(values)))
+
+    return records
+
+
+def _value(cell: str, role: Role, mark: DecimalMark) -> Any:
+    match role:
+        case Role.NUMBER:
+            return numerals.number(cell, mark)
+        case Role.BOOLEAN:
+            return numerals.boolean(cell)
+        case Role.LABEL if _is_whole_with_comma(cell):
+            return cell.replace(",", ".")
+        case _:
+            return cell

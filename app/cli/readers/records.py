@@ -1,0 +1,20 @@
+"""What every reader yields."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Record(NamedTuple):
+    line: int
+    item: dict[str, Any]  # as /feedback takes it, but an unlabelled row has no "label"
+    unused: Sequence[str] = ()  # the row's other fields
+    quoted_numbers: Sequence[str] = ()  # features that look numeric, but are categories
+
+
+# Goes through the file from its start, each time that it is called.
+Reader: TypeAlias = Callable[[], Iterator[Record]]
+
+
+def as_text(fields: dict[str, Any]) -> Any:
+    """One column alone is plain `text`, so its words are those of an application's requests."""
+    return (next(iter(fields.values())) or "") if len(fields) == 1 else fields

@@ -1,0 +1,114 @@
+import pytest
+
+from app.cli.file_options import DecimalMark
+from app.cli.output import CommandError
+from app.cli.readers import Options, open_file
+
+CLEAN = 'amount,town,text,label\n1250.5,Orléans,"Hi, ""you""",spam\n,NA,Bye,ham\n'
+ITEMS = [
+    {"features": {"amount": 1250.5, "town": "Orléans"}, "text": 'Hi, "you"', "label": "spam"},
+    {"features": {"amount": None, "town": "NA"}, "text": "Bye", "label": "ham"},
+]
+
+
+@pytest.fixture
+def read(write):
+    def read(content, **options):
+        with open_file(write(content), Options(**options)) as file:
+            return [record.item for record in file.records()]
+
+    return read
+
+
+@pytest.fixture
+def column(read):
+    def column(*cells, delimiter=";", **options):
+        text = "".join(f'"{cell}"{delimiter}1\n' for cell in cells)
+        return [item["features"]["x"] for item in read(f"x{delimiter}label\n{text}", **options)]
+
+    return column
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", ",\r\n\r\n,,,\r\n"),
+        CLEAN.replace("\n,", "\nn/a,"),
+        CLEAN.replace("\n,", "\n# a remark\namount,town,text,label\n,"),
+        f"Mail in March,,,\nExported, by me\n\n{CLEAN}",
+        'sep=;\namount;town;text;label\n1.250,5;Orléans;"Hi, ""you""";spam\n;NA;Bye;ham\n',
+        'amount\ttown\ttext\tlabel\n1 250,5\tOrléans\tHi, "you"\tspam\n\tNA\tBye\tham\n',
+        'amount|town|text|label\n1,250.5|Orléans|Hi, "you"|spam\n?|NA|Bye|ham\n',
+        ',amount,town,Text,Class\n0,1250.5,Orléans,"Hi, ""you""",spam\n1,,NA,Bye,ham\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    assert read(content) == ITEMS
+
+
+def test_flags_give_columns_their_roles(read, capsys):
+    flags = {"text": ["to", "Body"], "category": ["zip"], "ignore": ["5"]}
+    assert read("key,to,body,zip,day,y\n07,me,Hi,1012,3,1.0\n", id="key", label="y", **flags) == [
+        {"id": "07", "text": {"to": "me", "body": "Hi"}, "features": {"zip": "1012"}, "label": 1}
+    ]
+    assert "Not used: 'day'" in capsys.readouterr().err
+
+
+def test_tsv_without_a_header_or_quoting(read):
+    assert read('ham\t"Hi" there\nspam\t"Win\n', header=False, label="1", text=["2"]) == [
+        {"label": "ham", "text": '"Hi" there', "features": {}},
+        {"label": "spam", "text": '"Win', "features": {}},
+    ]
+
+
+@pytest.mark.parametrize("time", ["12:30", "2024-01-15 12:30:00"])
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_times_are_not_taken_for_another_format(read, time, delimiter):
+    rows = [("at", "text", "label"), *[(time, "hi there", "1")] * 3]
+    items = read("\n".join(map(delimiter.join, rows)))
+    assert items == [{"features": {"at": time}, "text": "hi there", "label": 1}] * 3
+
+
+def test_the_whole_column_decides_its_type(column):
+    assert column("1.234", *["7"] * 300, "0,5")[0] == 1234
+    assert column("1.234", "0.5") == [1.234, 0.5]
+    assert column("1.234", delimiter=",") == [1.234]
+    assert column("1,234", decimal=DecimalMark.COMMA) == [1.234]
+    assert column("12", "a1", "b2") == ["12", "a1", "b2"]
+    assert column("TRUE", "false", "") == [True, False, None]
+    assert column("1", "few", missing=["few"]) == [1, None]
+    assert column("1", "few", category=["x"]) == ["1", "few"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;label\n7;1\n1.234;1", "line 3: '1.234' in 'x' .* --decimal point"),
+        ('x,label\n"1,234",1', "line 2: '1,234' in 'x' .* --decimal comma"),
+        ("x;label\n1.5;1\n2,5;1", r"line 3: '2,5' .* line 2 \(1.5\)"),
+        ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
+        ("x,label\n$5,1\n$6,1", r"line 2: '\$5' in 'x' is not a plain number"),
+        ("my x,label\nthis is a sentence,1", "line 2: .* --text 'my x'"),
+        ("1,0.5\n-1,0.7", "line 1: '1' looks like data.* --no-header"),
+        ("ham,Hi\nspam,Win\nham,Bye", "line 1: 'ham' looks like data"),
+        ("x,y\n1,2", "line 1: Which column is the label.* --label one of 'x', 'y'"),
+        ("x,x,label\n1,2,3", "line 1: 2 columns are named 'x'"),
+        ('text,label\n"a\nb",1\nc,d,1\ne,1', "line 4: Line 1 has 2 cells, but this has 3"),
+        ("x,y,label\n1,2,1\n1,2", "line 3: Line 1 has 3 cells, but this has 2"),
+        ('text,label\na,1\n"b,1\nc,1', "line 3: A quote is not closed"),
+    ],
+)
+def test_doubt_is_a_message_with_the_line_and_the_way_out(read, content, message):
+    with pytest.raises(CommandError, match=message):
+        read(content)
+
+
+def test_a_flag_must_name_one_column(read):
+    with pytest.raises(CommandError, match=r"--ignore: .* no column 'twon'.* 'town'"):
+        read(CLEAN, ignore=["twon"])
+    with pytest.raises(CommandError, match="given to --id and to --ignore"):
+        read(CLEAN, id="town", ignore=["town"])
