@@ -1,111 +1,137 @@
 """`driftline replay`."""
 
-import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-from app.api.schemas import InstanceToLearn
-from app.cli import tables
-from app.cli.output import CommandError, console, messages, note
-from app.cli.readers import Record, read_records
-from app.cli.readers.lines import unreadable
-from app.errors import ServiceError, quoted
+from app.cli import bookmarks, tables
+from app.cli.batches import BATCH_ROWS, batches
+from app.cli.bookmarks import Bookmark, Digest, Shelf
+from app.cli.checking import LabelledFile, check_labelled, spec_of
+from app.cli.labels import Matcher
+from app.cli.output import CommandError, console, note
+from app.cli.progress import progress_bar
+from app.cli.readers import Options, Record, open_file
 from app.models.classes import Classes
-from app.models.schema import validate
-from driftline import Client
+from app.models.features import PLAIN
+from app.models.spec import Spec
+from driftline import Client, DriftlineError
 from learners.metrics import ratio
 
-_BATCH_ROWS = 500
-_BATCH_CHARACTERS = 1_000_000
-_MOST_FIELDS_NAMED = 10
-_NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
 
+def replay(
+    client: Client, url: str, model: str, path: Path, options: Options, from_line: int | None
+) -> None:
+    spec = _existing(client, model)
+    with open_file(path, options) as file:
+        checked = check_labelled(file, spec.style if spec else PLAIN)
+        if spec is None:
+            spec = spec_of(client.create_model(model, {"classes": checked.labels.classes()}))
+            note(f"Created the model '{model}', with the classes {Classes(spec.classes)}.")
+        checked.check_against(spec)
+        run = _Replay(client, model, spec, checked, Shelf(url, model, path))
+        run.learn(run.start_at(from_line) if from_line else run.start_or_resume())
 
-def replay(client: Client, model: str, path: Path) -> None:
-    classes = Classes(client.get_model(model)["classes"])
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
-    with Progress("checking", *columns, console=messages, transient=True) as progress:
-        rows = _check(path, progress.track(read_records(path)), classes)
-    with Progress("learning", *columns, console=messages) as progress:
-        task = progress.add_task("learning", total=rows)
-        started, counts, first_failure = time.monotonic(), Counter[str](), None
-        try:
-            for batch in _batches(read_records(path)):
-                results: Any = client.feedback_batch(model, [r.item for r in batch])["results"]
-                for record, result in zip(batch, results, strict=True):
-                    failed = "detail" in result
-                    counts["failed" if failed else result["status"]] += 1
-                    counts["scored"] += result.get("was_correct") is not None
-                    counts["correct"] += bool(result.get("was_correct"))
-                    if failed and not first_failure:
-                        first_failure = f"line {record.line}: {result['detail']}"
-                counts["sent"] += len(batch)
-                progress.advance(task, len(batch))
-        except BaseException:
-            note(
-                f"Stopped. The first {counts['sent']:,} rows were acknowledged, and up to "
-                f"{_BATCH_ROWS} more may have been learned."
-            )
-            raise
-
-    of_file = {
-        "rows": rows,
-        "  learned": counts["learned"],
-        "  only scored": counts["not_learned"],
-        "  already learned": counts["duplicate"],
-        "  failed": counts["failed"],
-        "online accuracy": tables.percent(ratio(counts["correct"], counts["scored"])),
-        "rows a second": round(rows / (time.monotonic() - started)),
-    }
-    console.print(tables.of_figures(path.name, of_file))
+    console.print(tables.of_figures(Path(file.source.name).name, run.figures()))
     console.print(tables.of_figures(f"model {model}", tables.figures(client.stats(model))))
-    if first_failure:
-        raise CommandError(f"The first row that failed: {path}, {first_failure}")
+    if run.first_failure:
+        raise CommandError(f"The first row that failed: {run.first_failure}")
 
 
-def _check(path: Path, records: Iterable[Record], classes: Classes) -> int:
-    """Check every row as the server will, so that a bad one cannot leave a file half learned."""
-    rows, has_features, ignored, numerals = 0, False, set[str](), set[str]()
-    for record in records:
+def _existing(client: Client, model: str) -> Spec | None:
+    try:
+        return spec_of(client.get_model(model))
+    except DriftlineError as error:
+        if error.code == "unknown_model":
+            return None
+        raise
+
+
+class _Replay:
+    def __init__(
+        self, client: Client, model: str, spec: Spec, checked: LabelledFile, shelf: Shelf
+    ) -> None:
+        self._client = client
+        self._model = model
+        self._checked = checked
+        self._shelf = shelf
+        self._matcher = Matcher(spec.classes)
+        self._max_ids = spec.max_labelled_ids
+        self._counts = Counter[str]()
+        self._seconds = 0.0
+        self.first_failure: CommandError | None = None
+
+    def start_at(self, line: int) -> Bookmark:
+        before = sum(record.line < line for record in self._checked.records()) if line > 1 else 0
+        return Bookmark(revision=self._client.stats(self._model)["revision"], acknowledged=before)
+
+    def start_or_resume(self) -> Bookmark:
+        if found := self._shelf.find(self._checked.records):
+            mark, has_same_rows = found
+            if bookmarks.can_resume(
+                self._client, self._model, self._max_ids, mark, has_same_rows=has_same_rows
+            ):
+                note(f"Resuming an interrupted replay after {mark.acknowledged:,} rows.")
+                return mark
+        return self.start_at(1)
+
+    def learn(self, mark: Bookmark) -> None:
+        records, digest = self._checked.records(), Digest()
+        digest.add(islice(records, mark.acknowledged))
+        self._counts["skipped"] = mark.acknowledged
+        started = time.perf_counter()
         try:
-            item = validate(InstanceToLearn, record.item).as_item()
-            classes.index(item.label)
-        except ServiceError as error:
-            raise unreadable(path, record.line, str(error)) from None
-        rows += 1
-        has_features |= bool(item.row and item.row.values)
-        if len(ignored) < _MOST_FIELDS_NAMED:
-            ignored.update(record.ignored)
-        if len(numerals) < _MOST_FIELDS_NAMED:
-            numerals.update(_numbers_in_quotes(record.item.get("features")))
-    if not has_features:
-        raise CommandError(f"{path} has no rows with a feature or a word.")
-    for remark, names in (("Not used", ignored), ("Numbers in quotes, so categories", numerals)):
-        if names:
-            note(f"{remark}: {', '.join(map(quoted, sorted(names)[:_MOST_FIELDS_NAMED]))}.")
-    return rows
+            self._send_all(records, mark, digest)
+        except BaseException:
+            way_on = "Run the same command again to go on." if self._shelf.has_bookmark else ""
+            note(f"Stopped after {mark.acknowledged:,} acknowledged rows. {way_on}")
+            raise
+        self._seconds = time.perf_counter() - started
+        self._shelf.clear()
 
+    def figures(self) -> dict[str, object]:
+        counts = self._counts
+        return {
+            "rows": self._checked.rows,
+            "  skipped": counts["skipped"],
+            "  learned": counts["learned"],
+            "  only scored": counts["not_learned"],
+            "  already learned": counts["duplicate"],
+            "  failed": counts["failed"],
+            "online accuracy": tables.percent(ratio(counts["correct"], counts["scored"])),
+            "rows a second": round((self._checked.rows - counts["skipped"]) / self._seconds),
+        }
 
-def _numbers_in_quotes(features: object) -> Iterator[str]:
-    if isinstance(features, dict):
-        for name, value in features.items():
-            if isinstance(value, str) and _NUMERAL.fullmatch(value):
-                yield name
+    def _send_all(self, records: Iterator[Record], mark: Bookmark, digest: Digest) -> None:
+        # The model must have room for a batch's ids, and for the one before them.
+        most_rows = max(1, min(BATCH_ROWS, self._max_ids - 1))
+        with progress_bar("learning", self._checked.rows) as advance:
+            advance(mark.acknowledged)
+            for batch in batches(records, most_rows):
+                mark.in_flight, mark.digest = len(batch), digest.add(batch)
+                mark.lines_in_flight = batch[0].line, batch[-1].line
+                self._shelf.save(mark)
+                self._send(batch, mark)
+                advance(len(batch))
 
-
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    characters = 0
-    for record in records:
-        batch.append(record)
-        characters += record.characters
-        if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+    def _send(self, batch: list[Record], mark: Bookmark) -> None:
+        items = [
+            {"id": mark.id_of(row), **item, "label": self._matcher.value(item["label"])}
+            for row, (_, item, *_) in enumerate(batch, mark.acknowledged + 1)
+        ]
+        results: Any = self._client.feedback_batch(self._model, items)["results"]
+        for record, result in zip(batch, results, strict=True):
+            if "detail" in result:
+                self._counts["failed"] += 1
+                failure = self._checked.file.source.error(record.line, result["detail"])
+                self.first_failure = self.first_failure or failure
+                continue
+            self._counts[result["status"]] += 1
+            self._counts["scored"] += result["was_correct"] is not None
+            self._counts["correct"] += bool(result["was_correct"])
+            mark.revision = max(mark.revision, result["revision"])
+        mark.acknowledged += len(batch)
+        mark.last_acknowledged = items[-1]["id"], items[-1]["label"]

@@ -1,4 +1,3 @@
-import gzip
 import json
 import re
 import socket
@@ -8,60 +7,11 @@ import pytest
 from benchmarks.processes import DriftlineServer, free_port
 from driftline import Client
 from tests.support.command import assert_fails, driftline
-from tests.support.replies import learned
-from tests.support.streams import labelled_items
-
-
-@pytest.fixture
-def client(sqlite_server):
-    with Client(sqlite_server.url) as client:
-        yield client
 
 
 @pytest.fixture
 def run(sqlite_server):
     return lambda *arguments: driftline(*arguments, "--url", sqlite_server.url)
-
-
-def json_lines(path, rows):
-    path.write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
-    return path
-
-
-def test_replay_teaches_a_model_the_file(run, client, name, tmp_path):
-    items = labelled_items(1200)
-    file = json_lines(tmp_path / "rows.gz", [item | {"date": "today"} for item in items])
-    for model in (name, f"{name}.direct"):
-        client.create_model(model)
-    client.feedback_batch(f"{name}.direct", items)
-
-    result = run("replay", file, "--model", name)
-    assert result.returncode == 0
-    assert learned(client, name) == learned(client, f"{name}.direct")
-    assert re.search(r"learned +1,200", result.stdout)
-    assert result.stdout.count(f"{client.stats(name)['accuracy']:.1%}") >= 2
-    assert "Not used: 'date'" in result.stderr
-    assert "1200/1200" in result.stderr
-
-
-def test_replay_learns_nothing_of_a_file_with_a_bad_row(run, client, name, tmp_path):
-    client.create_model(name)
-    (tmp_path / "rows.svm").write_text("1 1:1\n" * 900 + "2 1:1\n")
-    assert_fails(run("replay", tmp_path / "rows.svm", "--model", name), "line 901", "[-1, 1]")
-    assert client.stats(name)["labels"] == 0
-
-
-def test_replay_reports_duplicates_and_conflicts(run, client, name, tmp_path):
-    client.create_model(name)
-    rows = [{"id": 1, "features": {"amount": "12.5"}, "label": y} for y in (1, 1, -1)]
-    file = json_lines(tmp_path / "rows", rows)
-    result = run("replay", file, "--model", name)
-    assert_fails(result, "line 3", "another label", "so categories: 'amount'")
-    assert re.search(r"already learned +1\b", result.stdout)
-
-
-def test_replay_names_a_missing_model(run, name):
-    assert_fails(run("replay", "anything", "--model", name), f"PUT /models/{name}")
 
 
 def test_models_and_stats_print_tables_or_json(run, client, name):

@@ -1,0 +1,125 @@
+"""Checking every row as the server will, so that a bad one cannot leave a job half done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from app.api.schemas import InstanceToLearn, InstanceToPredict
+from app.cli.labels import Census
+from app.cli.output import CommandError, note
+from app.cli.progress import progress_bar
+from app.cli.readers import DataFile, Record
+from app.cli.readers.columns import listed
+from app.errors import ServiceError
+from app.models.features import PLAIN, Style
+from app.models.schema import validate
+from app.models.spec import Spec
+
+_MOST_FIELDS_KEPT = 100
+
+
+@dataclass
+class LabelledFile:
+    """One whose rows are all well formed."""
+
+    file: DataFile
+    labels: Census
+    rows: int = 0
+    first_weighted: Record | None = None
+
+    def records(self) -> Iterator[Record]:
+        """The labelled rows that were checked, though the file may have grown since."""
+        return islice((r for r in self.file.records() if "label" in r.item), self.rows)
+
+    def check_against(self, spec: Spec) -> None:
+        self.labels.check(spec.classes)
+        if weighted := self.first_weighted:
+            try:
+                spec.check_row_weight(weighted.item["weight"])
+            except ServiceError as error:
+                raise self.file.source.error(weighted.line, error) from None
+
+
+def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
+    checked, remarks = LabelledFile(file, Census(file.source)), _Remarks()
+    has_features, unlabelled, first_unlabelled = False, 0, 0
+    for record in _tracked(file):
+        if "label" not in record.item:
+            unlabelled, first_unlabelled = unlabelled + 1, first_unlabelled or record.line
+            continue
+        try:
+            item = validate(InstanceToLearn, record.item).as_item(style)
+        except ServiceError as error:
+            raise file.source.error(record.line, error) from None
+        checked.rows += 1
+        checked.labels.add(record.line, item.label)
+        if item.weight != 1:
+            checked.first_weighted = checked.first_weighted or record
+        has_features |= bool(item.row and item.row.values)
+        remarks.add(record)
+    if not has_features:
+        raise CommandError(f"{file.source.name} has no rows with a label and a feature or a word.")
+    if unlabelled:
+        note(f"Rows passed over for lack of a label: {unlabelled:,}, from line {first_unlabelled}.")
+    remarks.tell()
+    return checked
+
+
+def check_instances(file: DataFile, style: Style) -> int:
+    """Returns the number of rows."""
+    rows, remarks = 0, _Remarks()
+    for record in _tracked(file):
+        try:
+            validate(InstanceToPredict, instance_of(record)).as_item(style)
+        except ServiceError as error:
+            raise file.source.error(record.line, error) from None
+        rows += 1
+        remarks.add(record)
+    remarks.tell()
+    return rows
+
+
+def instance_of(record: Record) -> dict[str, object]:
+    return {field: record.item[field] for field in ("features", "text") if field in record.item}
+
+
+def spec_of(described: dict[str, object]) -> Spec:
+    """From the server's reply, which a later server may have added to."""
+    return validate(Spec, {k: v for k, v in described.items() if k in Spec.model_fields})
+
+
+def _tracked(file: DataFile) -> Iterator[Record]:
+    with progress_bar("checking", None, transient=True) as advance:
+        for record in file.records():
+            yield record
+            advance(1)
+
+
+class _Remarks:
+    """What is allowed, but may not be what was meant."""
+
+    def __init__(self) -> None:
+        self._unused = set[str]()
+        self._numerals = set[str]()
+        self._types: dict[str, set[type]] = {}  # of the first features to appear
+
+    def add(self, record: Record) -> None:
+        if len(self._unused) < _MOST_FIELDS_KEPT:
+            self._unused.update(record.unused)
+        if len(self._numerals) < _MOST_FIELDS_KEPT:
+            self._numerals.update(record.quoted_numbers)
+        if isinstance(features := record.item.get("features"), dict):
+            for name in islice(features, _MOST_FIELDS_KEPT - len(self._types)):
+                self._types.setdefault(name, set())
+            for name in self._types.keys() & features.keys():
+                self._types[name].add(type(features[name]))
+
+    def tell(self) -> None:
+        if self._unused:
+            note(f"Not used: {listed(sorted(self._unused))}.")
+        if self._numerals:
+            note(f"Numbers in quotes, so categories: {listed(sorted(self._numerals))}.")
+        if mixed := [
+            name for name, own in self._types.items() if str in own and own & {int, float}
+        ]:
+            note(f"Numbers in some rows, and categories in others: {listed(mixed)}.")

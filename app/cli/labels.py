@@ -1,0 +1,128 @@
+"""From the labels in a file to a model's classes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from unicodedata import normalize
+
+from app.cli.output import CommandError, note
+from app.cli.readers import numerals
+from app.cli.readers.columns import listed
+from app.cli.readers.source import Source
+from app.errors import InvalidInput, quoted
+from app.models import limits
+from app.models.classes import Class, Classes, Spelling, as_json, as_key
+from app.models.schema import whole_as_int
+
+_MOST_SPELLINGS = 16 * limits.CLASSES
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def _folded(label: Spelling) -> str:
+    """What all the spellings of one label share."""
+    if isinstance(label, str):
+        label = numerals.label(normalize("NFKC", label).strip())
+    return as_key(label).casefold()
+
+
+class Matcher:
+    """Finds a label's class as the server does, or else whatever its letter case and type."""
+
+    def __init__(self, values: list[Class]) -> None:
+        self._classes = Classes(values)
+        counts = Counter(map(_folded, values))
+        self._by_fold = {_folded(v): i for i, v in enumerate(values) if counts[_folded(v)] == 1}
+
+    def index(self, label: Spelling) -> int:
+        if label not in self._classes and (index := self._by_fold.get(_folded(label))) is not None:
+            return index
+        return self._classes.index(label)
+
+    def value(self, label: Spelling) -> Class:
+        return self._classes.values[self.index(label)]
+
+
+@dataclass
+class _Seen:
+    label: Spelling
+    first_line: int
+    rows: int = 0
+
+
+class Census:
+    """The labels of a file, each in every spelling that it has there."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._seen: dict[str, _Seen] = {}
+
+    def add(self, line: int, label: Spelling) -> None:
+        self._seen.setdefault(as_json(label), _Seen(whole_as_int(label), line)).rows += 1
+        if len(self._seen) > _MOST_SPELLINGS:
+            raise self._too_many(line)
+
+    def check(self, classes: list[Class]) -> None:
+        matcher, merged = Matcher(classes), dict[int, set[str]]()
+        for seen in self._seen.values():
+            try:
+                merged.setdefault(matcher.index(seen.label), set()).add(_folded(seen.label))
+            except InvalidInput as error:
+                raise self._source.error(seen.first_line, error) from None
+        for index, labels in merged.items():
+            if len(labels) > 1:
+                note(
+                    f"The labels {listed(sorted(labels))} are one class, {quoted(classes[index])}."
+                )
+
+    def classes(self) -> list[Class]:
+        """For a new model: in order, each as the file most often spells it."""
+        groups: dict[str, list[_Seen]] = {}
+        for seen in self._seen.values():
+            if isinstance(seen.label, float):
+                cause = (
+                    f"The label {seen.label} is not a class. Name the right column with --label."
+                )
+                raise self._source.error(seen.first_line, cause)
+            groups.setdefault(_folded(seen.label), []).append(seen)
+            if len(groups) > limits.CLASSES:
+                raise self._too_many(seen.first_line)
+        classes = _in_order(
+            max(group, key=lambda seen: (seen.rows, as_key(seen.label))).label
+            for group in groups.values()
+        )
+        if len(classes) == 1:
+            return self._pair_with(classes[0])
+        self._question(
+            [first for first, *others in groups.values() if first.rows == 1 and not others]
+        )
+        return classes
+
+    def _question(self, lone: list[_Seen]) -> None:
+        """A label that comes only once may be a slip, and a class can never be removed."""
+        for seen in lone:
+            if _folded(seen.label) in _TOTALS:
+                cause = f"{quoted(seen.label)} marks a row of totals, not a class. Remove the row."
+                raise self._source.error(seen.first_line, cause)
+            note(f"Only line {seen.first_line} has the label {quoted(seen.label)}.")
+
+    def _pair_with(self, only: Class) -> list[Class]:
+        pairs: tuple[list[Class], ...] = [-1, 1], [0, 1], [False, True]
+        for pair in pairs:
+            if as_json(only) in map(as_json, pair):
+                return pair
+        raise CommandError(
+            f"Every label in {self._source.name} is {quoted(only)}, and a model needs two classes. "
+            "List them as 'classes' in its spec."
+        )
+
+    def _too_many(self, line: int) -> CommandError:
+        return self._source.error(
+            line,
+            f"There are more than {limits.CLASSES} labels by here, too many for classes. "
+            "Name the right column with --label.",
+        )
+
+
+def _in_order(labels: Iterable[Spelling]) -> list[Class]:
+    classes = [label for label in labels if not isinstance(label, float)]
+    return sorted(classes, key=lambda c: (1, c.casefold()) if isinstance(c, str) else (0, c))
