@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import tables
+from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, console, note
 from app.errors import ServiceError
 from app.settings import PREFIX, Settings
@@ -22,6 +23,9 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _DEFAULTS = Settings.model_construct()
 
 Url = Annotated[str, typer.Option(envvar=f"{PREFIX}URL", help="The server's address.")]
+File = Annotated[
+    Path, typer.Argument(help="CSV, TSV, JSON Lines, svmlight, ARFF or VW, also gzipped; or -.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
@@ -103,16 +107,75 @@ def demo(
 
 
 @cli.command()
+@with_file_flags
 def replay(
-    file: Annotated[Path, typer.Argument(help="Labelled svmlight or JSON Lines, also gzipped.")],
-    model: Annotated[str, typer.Option(help="The model that learns it.")],
+    file: File,
+    options: Options,
+    model: Annotated[str, typer.Option(help="The model that learns it. Created if missing.")],
+    from_line: Annotated[
+        int | None, typer.Option(min=1, help="Start here, and not where a replay was interrupted.")
+    ] = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Stream a labelled file through a running server: each row is scored, then learned."""
     from app.cli import replaying
 
     with _client(url) as client:
-        replaying.replay(client, model, file)
+        replaying.replay(client, url, model, file, options, from_line)
+
+
+@cli.command()
+@with_file_flags
+def predict(
+    file: File,
+    options: Options,
+    model: Annotated[str, typer.Option(help="The model that answers.")],
+    output: Annotated[
+        Path | None, typer.Option(help="A file to write, in place of stdout.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Write JSON Lines, as for an --output named *.jsonl.")
+    ] = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Classify each row of a file, and write the predictions as CSV. Nothing is learned."""
+    from app.cli import predicting
+
+    with _client(url) as client:
+        predicting.predict(client, model, file, options, output, as_json=as_json)
+
+
+@cli.command()
+@with_file_flags
+def evaluate(
+    file: File,
+    options: Options,
+    spec: Annotated[
+        list[str] | None,
+        typer.Option(help="A learner's kind, a spec in JSON, or a file with one. Repeatable."),
+    ] = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Values to try in every spec. Repeatable."),
+    ] = None,
+    delay: Annotated[int, typer.Option(min=0, help="Rows that come before a row's label.")] = 0,
+    shuffle: Annotated[bool, typer.Option("--shuffle", help="A new order in each pass.")] = False,
+    passes: Annotated[int, typer.Option(min=1, help="Times that a model sees the file.")] = 1,
+    runs: Annotated[int, typer.Option(min=1, help="Shuffled runs to average.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="Of the first run's shuffles.")] = 0,
+    test: Annotated[Path | None, typer.Option(help="A file to score at the end.")] = None,
+    report: Annotated[Path | None, typer.Option(help="An HTML file for the curves.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare specs on a labelled file, with the service's own models and no server."""
+    from app.cli import evaluation
+
+    plan = evaluation.Plan(delay=delay, shuffle=shuffle, passes=passes, runs=runs, seed=seed)
+    candidates = evaluation.candidates(spec or ["auto"], grid or [])
+    comparison = evaluation.compare(candidates, plan, file, test, options)
+    evaluation.show(comparison, as_json=as_json)
+    if report:
+        evaluation.write_report(comparison, report)
 
 
 @cli.command()

@@ -1,0 +1,9 @@
+"""`driftline evaluate`: the service's own models on a file, without a server."""
+
+from app.cli.evaluation.comparison import compare
+from app.cli.evaluation.report import write_report
+from app.cli.evaluation.specs import candidates
+from app.cli.evaluation.summary import show
+from app.cli.evaluation.trial import Plan
+
+__all__ = ["Plan", "candidates", "compare", "show", "write_report"]

@@ -1,0 +1,77 @@
+"""Running every spec on the same rows."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from app.cli.checking import LabelledFile, check_labelled
+from app.cli.evaluation import trial
+from app.cli.evaluation.specs import Candidate
+from app.cli.evaluation.spool import Spool
+from app.cli.evaluation.trial import Plan, Run
+from app.cli.output import CommandError, note
+from app.cli.progress import progress_bar
+from app.cli.readers import Options, open_file
+from app.cli.readers.source import STANDARD_INPUT
+from app.models.spec import Spec
+from learners.jit import has_compiled_kernels
+
+
+class Result(NamedTuple):
+    name: str
+    spec: Spec
+    runs: list[Run]
+
+
+@dataclass
+class Comparison:
+    file: str
+    rows: int
+    plan: Plan
+    results: list[Result]
+
+    @property
+    def has_test(self) -> bool:
+        return self.results[0].runs[0].test is not None
+
+
+def compare(
+    candidates: list[Candidate], plan: Plan, path: Path, test_path: Path | None, options: Options
+) -> Comparison:
+    if path == test_path == STANDARD_INPUT:
+        raise CommandError("Standard input can be the file or --test, but not both.")
+    with ExitStack() as stack:
+        files = [
+            check_labelled(stack.enter_context(open_file(own, options)))
+            for own in filter(None, (path, test_path))
+        ]
+        specs = _resolve(candidates, files)
+        if not has_compiled_kernels():
+            note("Compiling the learners. This happens once, and takes some seconds.")
+        spools: dict[object, list[Spool]] = {}
+        results: list[Result] = []
+        for candidate, spec in zip(candidates, specs, strict=True):
+            if (key := Spool.key(spec)) not in spools:
+                spools[key] = [Spool(f, spec, stack.enter_context(TemporaryFile())) for f in files]
+            title = f"spec {len(results) + 1} of {len(specs)}"
+            results.append(Result(candidate.name, spec, _runs(title, spec, plan, *spools[key])))
+        return Comparison(files[0].file.source.name, files[0].rows, plan, results)
+
+
+def _resolve(candidates: list[Candidate], files: list[LabelledFile]) -> list[Spec]:
+    """All before any is run, so that a mistake in the last costs no time."""
+    needs_classes = any("classes" not in candidate.body for candidate in candidates)
+    classes = files[0].labels.classes() if needs_classes else []
+    specs = [candidate.resolve(classes) for candidate in candidates]
+    for spec in specs:
+        for file in files:
+            file.check_against(spec)
+    return specs
+
+
+def _runs(title: str, spec: Spec, plan: Plan, train: Spool, test: Spool | None = None) -> list[Run]:
+    seeds = range(plan.seed, plan.seed + plan.runs)
+    with progress_bar(title, train.rows * plan.passes * plan.runs, transient=True) as advance:
+        return [trial.run(spec, plan, seed, train, test, advance) for seed in seeds]

@@ -1,0 +1,93 @@
+"""The specs to compare, from `--spec` and `--grid`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from app.cli.output import CommandError
+from app.errors import ServiceError, quoted
+from app.models.classes import Class
+from app.models.schema import validate
+from app.models.spec import Spec
+from learners.registry import LEARNERS
+
+
+class Candidate(NamedTuple):
+    name: str
+    body: dict[str, Any]  # as PUT /models takes it
+
+    def resolve(self, classes: list[Class]) -> Spec:
+        """With the classes of the file, unless it has its own."""
+        try:
+            return validate(Spec, {"classes": classes} | self.body)
+        except ServiceError as error:
+            raise CommandError(f"The spec {quoted(self.name)}: {error}") from None
+
+
+def candidates(specs: Sequence[str], grid: Sequence[str]) -> list[Candidate]:
+    """
+    >>> [c.name for c in candidates(["salc"], ["eta=0.1,1", "drift.kind=ddm"])]
+    ['salc eta=0.1 drift.kind=ddm', 'salc eta=1 drift.kind=ddm']
+    """
+    axes = [_axis(text) for text in grid]
+    return [_varied(base, point) for base in map(_base, specs) for point in product(*axes)]
+
+
+def _base(text: str) -> Candidate:
+    if text in LEARNERS:
+        return Candidate(text, {"learner": {"kind": text}})
+    is_inline = text.lstrip().startswith("{")
+    try:
+        body = json.loads(text if is_inline else Path(text).read_bytes())
+    except OSError as error:
+        raise CommandError(
+            f"--spec {quoted(text)} is not JSON, a learner ({', '.join(LEARNERS)}) or a file that "
+            f"can be read: {error.strerror}."
+        ) from None
+    except ValueError as error:
+        raise CommandError(f"--spec {quoted(text)} is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise CommandError(f"--spec {quoted(text)} must hold a JSON object.")
+    name = body.pop("name", None) or (" ".join(_words(body)) if is_inline else Path(text).stem)
+    return Candidate(str(name) or "auto", body)
+
+
+def _words(body: dict[str, Any]) -> Iterator[str]:
+    for field, value in body.items():
+        if isinstance(value, dict):
+            yield from _words(value)
+        elif field != "classes":
+            yield str(value) if field == "kind" else f"{field}={value}"
+
+
+def _axis(text: str) -> list[tuple[str, str]]:
+    name, _, values = text.partition("=")
+    if not (name and values):
+        raise CommandError(f"--grid {quoted(text)} must read like eta=0.01,0.1,1.")
+    return [(name.strip(), value.strip()) for value in values.split(",")]
+
+
+def _varied(base: Candidate, point: Sequence[tuple[str, str]]) -> Candidate:
+    body = deepcopy(base.body)
+    for name, value in point:
+        path = name.split(".")
+        *parents, field = path if path[0] in Spec.model_fields else ["learner", *path]
+        place = body
+        for parent in parents:
+            if not isinstance(place.get(parent), dict):
+                place[parent] = {"kind": "auto"} if parent == "learner" else {}
+            place = place[parent]
+        place[field] = _value(value)
+    return Candidate(" ".join([base.name, *map("=".join, point)]), body)
+
+
+def _value(text: str) -> Any:
+    for read in (json.loads, float):  # JSON has no .5
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    return text

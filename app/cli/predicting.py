@@ -1,0 +1,81 @@
+"""`driftline predict`."""
+
+import codecs
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+
+from app.api.csv_output import as_csv
+from app.cli.batches import batches
+from app.cli.checking import check_instances, instance_of, spec_of
+from app.cli.output import CommandError
+from app.cli.progress import progress_bar
+from app.cli.readers import DataFile, Options, Record, open_file
+from app.models.classes import as_key
+from driftline import Client
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson")
+
+Answers: TypeAlias = Iterable[list[dict[str, Any]]]  # batch by batch
+
+
+def predict(
+    client: Client, model: str, path: Path, options: Options, output: Path | None, *, as_json: bool
+) -> None:
+    if output and output.exists() and path.exists() and output.samefile(path):
+        raise CommandError(f"--output would overwrite {path}, which is the input.")
+    spec = spec_of(client.get_model(model))
+    with open_file(path, replace(options, needs_labels=False)) as file:
+        answers = _answers(client, model, file, check_instances(file, spec.style))
+        if as_json or (output and output.suffix.lower() in _JSON_SUFFIXES):
+            chunks = map(msgspec.json.Encoder().encode_lines, answers)
+            _write(chunks, output)
+        else:
+            keys = [as_key(value) for value in spec.classes]
+            _write(_csv(answers, keys, is_for_spreadsheet=output is not None), output)
+
+
+def _answers(client: Client, model: str, file: DataFile, rows: int) -> Answers:
+    with progress_bar("predicting", rows, transient=True) as advance:
+        for batch in batches(islice(file.records(), rows)):
+            reply = client.predict_batch(model, map(instance_of, batch), remember=False)
+            yield list(map(_answer, batch, reply["results"]))
+            advance(len(batch))
+
+
+def _answer(record: Record, result: Any) -> dict[str, Any]:
+    of_row = {"line": record.line, "id": record.item.get("id"), "label": record.item.get("label")}
+    return of_row | {field: result[field] for field in ("prediction", "score", "probabilities")}
+
+
+def _csv(answers: Answers, classes: list[str], *, is_for_spreadsheet: bool) -> Iterator[bytes]:
+    fields = ["line", "id", "label", "prediction", "score"]
+    header = [*fields, *(f"probability:{key}" for key in classes)]
+    opening = as_csv(header, [])
+    yield opening if is_for_spreadsheet else opening.removeprefix(codecs.BOM_UTF8)
+    for batch in answers:
+        rows = ([*map(own.get, fields), *map(own["probabilities"].get, classes)] for own in batch)
+        yield as_csv(header, ([*map(_cell, row)] for row in rows)).removeprefix(opening)
+
+
+def _cell(value: Any) -> str | float:
+    if value is None:
+        return ""
+    return value if type(value) in (int, float, str) else as_key(value)
+
+
+def _write(chunks: Iterable[bytes], output: Path | None) -> None:
+    if output is None:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        with output.open("wb") as file:
+            file.writelines(chunks)
+    except OSError as error:
+        raise CommandError(f"Cannot write {output}: {error.strerror}.") from None

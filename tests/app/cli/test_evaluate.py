@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from app.cli import inbox
+from app.cli.output import CommandError
+from tests.support.streams import labelled_items
+
+ITEMS = labelled_items(120)
+FIGURES = ("revision", "labels", "accuracy", "nonzero_weights", "window", "baselines", "drift")
+
+
+@pytest.fixture
+def evaluate(invoke):
+    return lambda *arguments: json.loads(invoke("evaluate", *arguments, "--json").stdout)["results"]
+
+
+def assert_same(result, stats):
+    (run,) = result["runs"]
+    assert {key: run["stats"][key] for key in FIGURES} == {key: stats[key] for key in FIGURES}
+
+
+@pytest.mark.parametrize(
+    "spec", ["auto", '{"learner": {"kind": "salc"}, "drift": {"kind": "ddm"}}']
+)
+def test_the_figures_are_a_servers(evaluate, on_model, client, name, write, spec):
+    mails = [*inbox.generate()][500:1500]
+    rows = [{"id": n, "text": mail.text, "label": mail.label} for n, mail in enumerate(mails)]
+    amendment = rows[0] | {"label": ({*inbox.CLASSES} - {rows[0]["label"]}).pop(), "amend": True}
+    file = write([*rows, rows[1], amendment])
+    (result,) = evaluate(file, "--spec", spec)
+    client.create_model(name, result["spec"])
+    on_model("replay", file)
+    assert_same(result, client.stats(name))
+    assert result["drifts"] > 0
+
+
+def test_delayed_labels_are_as_on_a_server(evaluate, client, name, write):
+    items, delay = ITEMS[:60], 15
+    client.create_model(name)
+    for now in range(len(items) + delay):
+        if now < len(items):
+            client.predict(name, id=now, **{k: v for k, v in items[now].items() if k != "label"})
+        if now >= delay:
+            client.feedback(name, id=now - delay, label=items[now - delay]["label"])
+    assert_same(*evaluate(write(items), "--delay", delay), client.stats(name))
+
+
+def test_a_test_file_is_scored_and_not_learned(evaluate, client, name, write):
+    train, test = ITEMS[:40], ITEMS[40:]
+    (result,) = evaluate(write(train), "--passes", 2, "--test", write(test, "test"))
+    client.create_model(name)
+    client.feedback_batch(name, train * 2)
+    instances = [{k: v for k, v in item.items() if k != "label"} for item in test]
+    answers = client.predict_batch(name, instances, remember=False)["results"]
+    right = sum(a["prediction"] == item["label"] for a, item in zip(answers, test, strict=True))
+    assert result["test_accuracy"] == right / len(test)
+    assert_same(result, client.stats(name))
+
+
+def test_each_run_has_its_own_seed(evaluate, write):
+    def runs(*flags):
+        return evaluate(write(ITEMS[:30]), "--shuffle", *flags)[0]["runs"]
+
+    first, second = runs("--runs", 2, "--seed", 5)
+    assert first != second
+    assert [second] == runs("--seed", 6)
+    assert first["stats"]["baselines"]["majority"] == second["stats"]["baselines"]["majority"]
+
+
+def test_a_grid_varies_every_spec(evaluate, write):
+    saved = write('{"learner": {"kind": "gd_lc"}}', "mine.json")
+    grid = "--grid", "eta=.5,1", "--grid", "word_pairs=true"
+    results = evaluate(write(ITEMS[:5]), "--spec", "salc", "--spec", saved, *grid)
+    assert [(r["name"], r["spec"]["learner"]["eta"], r["spec"]["word_pairs"]) for r in results] == [
+        (f"{base} eta={eta} word_pairs=true", float(eta), True)
+        for base in ("salc", "mine")
+        for eta in (".5", "1")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--spec", "slac"], "'slac' is not JSON, a learner"),
+        (["--spec", "{"], "not valid JSON"),
+        (["--spec", "salc", "--grid", "eat=1"], "'learner.eat' is not a known field"),
+        (["--grid", "eta"], "must read like"),
+        (["--runs", 2], "Without --shuffle"),
+        (["--spec", '{"classes": ["a", "b"]}'], "line 1: The label"),
+    ],
+)
+def test_a_mistake_in_the_flags_is_named(evaluate, write, flags, message):
+    with pytest.raises(CommandError, match=message):
+        evaluate(write(ITEMS[:5]), *flags)
+
+
+def test_a_weight_that_the_learner_refuses_is_named(evaluate, write):
+    with pytest.raises(CommandError, match=r"line 2: .* takes no weight"):
+        evaluate(write("1 | a b\n-1 2 | a c"), "--spec", "boa")
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text(invoke, evaluate, write, tmp_path):
+    file, report = write(ITEMS[:30], "<b>.jsonl"), tmp_path / "report.html"
+    spec = '{"name": "<script>"}'
+    printed = invoke("evaluate", file, "--spec", spec, "--test", file, "--report", report).stdout
+    page, accuracy = report.read_text("utf-8"), f"{evaluate(file)[0]['accuracy']:.1%}"
+    for shown in (accuracy, "majority", "last label", "test F1", "max_weights"):
+        assert shown in printed
+        assert shown in page
+    assert page.count('role="img"') == 2
+    assert [tag for tag in ("<script", "<b>", "http", "src=", "href=") if tag in page] == []
