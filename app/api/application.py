@@ -23,7 +23,10 @@ from app.settings import Settings
 from app.store import open_store
 
 # How long a thread at work on a large batch can keep the event loop waiting, each time it wakes.
-_LONGEST_TURN_SECONDS = 0.0002
+_LONGEST_TURN_SECONDS = 0.0005
+
+# A batch makes thousands of objects that live only as long as it does.
+_OBJECTS_A_COLLECTION = 20_000
 
 _DESCRIPTION = """
 Named classifiers that keep learning while they serve.
@@ -38,7 +41,8 @@ def create_app(settings: Settings) -> ASGIApp:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         await asyncio.to_thread(warm_up)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
-        sys.setswitchinterval(float(__import__("os").environ.get("SW", _LONGEST_TURN_SECONDS)))
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        sys.setswitchinterval(_LONGEST_TURN_SECONDS)
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)
         ) as store:

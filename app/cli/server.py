@@ -40,8 +40,7 @@ def serve(settings: Settings) -> None:
     settings.check_access()
     logging.config.dictConfig(logs.configuration())
     # Here and not in each worker, so that a mistake is told once and the kernels compile once.
-    asyncio.run(_prepare_store(settings))
-    compile_kernels(logger.info)
+    asyncio.run(_prepare(settings))
     os.environ.update(settings.as_environment())
     with _shared_metrics() if settings.workers > 1 else nullcontext():
         uvicorn.run(
@@ -79,12 +78,13 @@ def worker() -> ASGIApp:
     return create_app(Settings())
 
 
-async def _prepare_store(settings: Settings) -> None:
+async def _prepare(settings: Settings) -> None:
     listed = models_file.read(settings.models) if settings.models else []
     async with aclosing(open_store(settings.store, wait_replicas=settings.wait_replicas)) as store:
         await store.ping()
         for risk in await store.risks():
             logger.warning(risk)
+        compile_kernels(logger.info)
         for name, spec, submitted in listed:
             try:
                 _, created = await spec.create(Host(store), name, submitted)

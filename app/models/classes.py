@@ -29,6 +29,7 @@ class Classes:
         self.values = values
         self.keys = [as_key(value) for value in values]
         self._indices = {as_json(value): index for index, value in enumerate(values)}
+        self._as_listed: dict[object, int] = {(type(v), v): index for index, v in enumerate(values)}
         self._is_binary = set(self._indices) in _BINARY_PAIRS
         if self._is_binary:
             true = 0 if self.keys[0] in _TRUE else 1
@@ -39,6 +40,8 @@ class Classes:
         >>> [Classes([-1, 1]).index(label) for label in (0, False, "0", -1, 1.0, "True")]
         [0, 0, 0, 0, 1, 1]
         """
+        if (index := self._as_listed.get((type(label), label))) is not None:
+            return index
         if (index := self._find(label)) is None:
             raise InvalidInput(f"The label {quoted(label)} is not one of the classes {self}.")
         return index

@@ -10,6 +10,8 @@ from app.models.spec import Spec
 from app.store.protocol import AMENDED, EXPIRED, Entry
 from learners.rows import PackedRow
 
+_EVENT = cast(type[Event], Event)
+
 
 class Example(NamedTuple):
     position: int
@@ -44,12 +46,12 @@ def decode(entry: Entry) -> Example | Change:
         return Example(
             entry.position, expired.row, expired.answer, 1.0, expired, False, True, entry.time
         )
-    event = unseal(entry.event, cast(type[Event], Event))
+    event = unseal(entry.event, _EVENT)
     if not isinstance(event, Labelled):
         return Change(entry.position, event.parse(), event.promotes, entry.time)
     row, served = event.row, None
-    with suppress(DamagedData):  # the label may have an instance of its own
-        if entry.prediction not in (b"", AMENDED):
+    if entry.prediction not in (b"", AMENDED):
+        with suppress(DamagedData):  # the label may have an instance of its own
             served = unseal(entry.prediction, Served)
             # An empty instance beside an id is a serialiser's blank field, not a correction.
             row = row if row and row.values else served.row

@@ -87,10 +87,8 @@ class SavedState(msgspec.Struct):
 
 
 def seal(record: object) -> bytes:
-    data = bytearray([VERSION])
-    _ENCODER.encode_into(record, data, 1)
-    data += zlib.crc32(data).to_bytes(4)
-    return bytes(data)
+    version, content = VERSION.to_bytes(), _ENCODER.encode(record)
+    return b"".join([version, content, zlib.crc32(content, zlib.crc32(version)).to_bytes(4)])
 
 
 def unseal(data: bytes | memoryview, kind: type[Record]) -> Record:
@@ -119,7 +117,7 @@ def _decode_array(code: int, data: memoryview) -> Any:
 
 
 @functools.cache
-def _decoder(kind: Hashable) -> msgspec.msgpack.Decoder[Any]:
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(kind, ext_hook=_decode_array)
 
 

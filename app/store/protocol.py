@@ -193,7 +193,8 @@ class Store(Protocol):
 
         With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
         call began. A cursor more than a page of `max_lag` bytes behind only gets that page. A call
-        that is repeated with the same token and cursor appends nothing twice.
+        that is repeated with the same token and cursor appends nothing twice. If each write has
+        an id, a failure other than `StoreFull` may leave the first of them made.
         """
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:

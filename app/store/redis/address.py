@@ -60,10 +60,9 @@ def parse(url: str) -> Address:
             for name in ("username", "password")
             if kind == "sentinel" and f"sentinel_{name}" in options
         }
-        # This tries the options, and does not connect.
-        of_pool = ("timeout", "max_connections") if kind == "single" else ()
-        own = {name: value for name, value in options.items() if name not in of_pool}
-        (SSLConnection if uses_tls else Connection)(**own)
+        for of_a_pool in ("timeout", "max_connections"):  # we limit the connections ourselves
+            options.pop(of_a_pool, None)
+        (SSLConnection if uses_tls else Connection)(**options)  # tries them, and does not connect
     except Exception:
         raise malformed() from None
     if kind == "single" and len(nodes) > 1:

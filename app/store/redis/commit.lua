@@ -1,12 +1,13 @@
 #!lua
--- ARGV: cursor, token, max_lag, if_current, and then for each write: kind, id, label, bytes.
+-- ARGV: cursor, token, max_lag, when predictions are outdated ('never', 'if_behind' or 'always'),
+-- and then for each write: kind, id, label, bytes.
 -- The kinds are 'remember', 'label', 'label_pending' and 'amend'. An empty id is none.
 
-local token, max_lag, if_current = ARGV[4], ARGV[5], ARGV[6] == '1'
+local token, max_lag, when = ARGV[4], ARGV[5], ARGV[6]
 local head = open_head()
 local entries, positions_by_token = read_log(head, max_lag)
 if cursor.position + #entries < head.position then return { entries } end
-local outdated = if_current and #entries > 0
+local outdated = when == 'always' or (when == 'if_behind' and #entries > 0)
 
 local function waiting(id)
   local since = redis.call('ZSCORE', PENDING_SINCE, id)
@@ -62,4 +63,4 @@ end
 
 prune(head, #outcomes + PRUNE_AT_ONCE, entries)
 save_ids_and_log(head)
-return { entries, outcomes }
+return { entries, outcomes, outdated and 1 or 0 }

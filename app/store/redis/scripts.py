@@ -1,5 +1,6 @@
 """Loading and running the Lua scripts."""
 
+import functools
 import hashlib
 from importlib import resources
 from typing import Any
@@ -16,20 +17,29 @@ def key(name: str, part: str) -> str:
     return f"driftline:{{{name}}}:{part}"
 
 
+@functools.lru_cache(1024)
+def _keys_of(name: str) -> tuple[str, ...]:
+    return tuple(key(name, part) for part in _PARTS)
+
+
 class Script:
-    def __init__(self, connection: Connection, operation: str, *, is_promise: bool = False) -> None:
+    def __init__(
+        self, connection: Connection, operation: str, *, is_promise: bool = False, flags: str = ""
+    ) -> None:
         folder = resources.files(__package__)
-        flags, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
+        first_line, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
         constants = [f"local {name} = {getattr(protocol, name)}" for name in _NUMBERS]
         constants += [f"local {name} = '{getattr(protocol, name).decode()}'" for name in _MARKS]
         prelude = (folder / "prelude.lua").read_text("utf-8")
-        self._source = "\n".join([flags, *constants, prelude, body]).encode()
+        self._source = "\n".join(
+            [f"{first_line} {flags}".strip(), *constants, prelude, body]
+        ).encode()
         self._hash = hashlib.sha1(self._source).hexdigest()
         self._connection = connection
         self._is_promise = is_promise
 
     async def run_once(self, name: str, *arguments: bytes | str | int) -> Any:
-        keys = [key(name, part) for part in _PARTS]
+        keys = _keys_of(name)
 
         async def send(*script: bytes | str) -> Any:
             command = (*script, len(keys), *keys, *arguments)

@@ -5,9 +5,7 @@ from typing import Any
 
 import msgspec
 
-from app.errors import StoreFull, StoreUnavailable
 from app.store.protocol import (
-    ANY_LAG,
     Checkpoint,
     Commit,
     Counts,
@@ -16,16 +14,14 @@ from app.store.protocol import (
     Head,
     Label,
     Limits,
-    Outcome,
     Remember,
     Snapshot,
-    StaleCursor,
-    Status,
     UsedId,
     Waiting,
 )
 from app.store.redis import address
-from app.store.redis.connection import Connection, ConnectionLost, translated_errors
+from app.store.redis.commit import Committer, entries_of
+from app.store.redis.connection import Connection, translated_errors
 from app.store.redis.risks import UNWAITED_FAILOVER, risks_of
 from app.store.redis.scripts import Script, key
 
@@ -47,7 +43,7 @@ class RedisStore:
         self._write_chunk = Script(redis, "write_chunk")
         self._create = Script(redis, "create", is_promise=True)
         self._delete = Script(redis, "delete", is_promise=True)
-        self._commit = Script(redis, "commit", is_promise=True)
+        self._committer = Committer(redis)
         self._configure = Script(redis, "configure", is_promise=True)
         self._confirm = Script(redis, "confirm", is_promise=True) if wait_replicas else None
         self._erase = Script(redis, "erase", is_promise=True)
@@ -114,7 +110,7 @@ class RedisStore:
         await self._on_index("ZREM", f"{name} {incarnation}")
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
-        return _entries(await self._read.run(name, *cursor, page_bytes), {})
+        return entries_of(await self._read.run(name, *cursor, page_bytes), {})
 
     async def commit(
         self,
@@ -126,28 +122,7 @@ class RedisStore:
         max_lag: int,
         if_current: bool,
     ) -> Commit:
-        rest = [int(if_current), *(field for write in writes for field in _fields(write))]
-        try:
-            reply = await self._commit.run_once(name, *cursor, token, max_lag, *rest)
-        except ConnectionLost:
-            try:
-                # The first call may have run, so this one must not answer "nothing was written".
-                reply = await self._commit.run_once(name, *cursor, token, ANY_LAG, *rest)
-            except (StaleCursor, StoreFull) as error:
-                # Both say that nothing was written. Only ids would make it safe to act on that.
-                anonymous = any(isinstance(write, Label) and write.id is None for write in writes)
-                if anonymous or isinstance(error, StoreFull):
-                    raise StoreUnavailable("Redis was lost in the middle of a write.") from error
-                raise
-        if len(reply) == 1:
-            return Commit(_entries(reply[0], {}), None)
-        outcomes = [Outcome(Status(status.decode()), *more) for status, *more in reply[1]]
-        own_events = {
-            outcome.position: write.event
-            for write, outcome in zip(writes, outcomes, strict=True)
-            if isinstance(write, Label)
-        }
-        return Commit(_entries(reply[0], own_events), outcomes)
+        return await self._committer.commit(name, cursor, writes, token, max_lag, if_current)
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
         return bool(await self._configure.run(name, *cursor, spec, *map(int, limits)))
@@ -206,17 +181,3 @@ class RedisStore:
 
     async def _on_index(self, verb: str, *words: str | int) -> Any:
         return await self._redis.send(_INDEX, (verb, _INDEX, *words), is_promise=verb == "ZADD")
-
-
-def _fields(write: Remember | Label) -> tuple[str, str, str, bytes]:
-    if isinstance(write, Remember):
-        return "remember", write.id, "", write.prediction
-    kind = "label_pending" if write.needs_prediction else "amend" if write.may_amend else "label"
-    return kind, write.id or "", write.label, write.event
-
-
-def _entries(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
-    return [
-        Entry(position, chain.decode(), int(time), own_events.get(position, event), prediction)
-        for position, chain, time, event, prediction in reply
-    ]

@@ -3,7 +3,7 @@
 from typing import Any, Protocol, TypeAlias
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Connection, Redis, SSLConnection
+from redis.asyncio import Connection, ConnectionPool, Redis, SSLConnection
 from redis.asyncio.cluster import ClusterNode, RedisCluster
 from redis.asyncio.sentinel import MasterNotFoundError, Sentinel
 
@@ -47,7 +47,7 @@ class Single:
         host, port = address.nodes[0]
         kind = SSLConnection if address.uses_tls else Connection
         options: dict[str, Any] = {"connection_class": kind, "host": host, "port": port}
-        return cls(Redis.from_pool(BlockingConnectionPool(**options | address.options)))
+        return cls(Redis.from_pool(ConnectionPool(**options | address.options)))
 
     def place_of(self, key: str) -> str:
         return ""

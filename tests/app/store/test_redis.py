@@ -3,11 +3,12 @@ from contextlib import aclosing
 import pytest
 from redis.crc import key_slot
 
-from app.errors import InvalidInput, StoreUnavailable
+from app.errors import InvalidInput, StoreFull, StoreUnavailable
 from app.store import open_store
 from app.store.protocol import Remember
+from app.store.redis import commit as commit_module
 from benchmarks.processes import DriftlineServer
-from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
+from tests.app.store.test_protocol import ROOMY, START, commit, end, label, statuses
 from tests.support.proxy import Proxy
 
 pytestmark = pytest.mark.anyio
@@ -34,6 +35,25 @@ async def test_a_resend_that_finds_redis_full_does_not_deny_the_first_write(redi
             with pytest.raises(StoreUnavailable, match="in the middle of a write"):
                 await commit(store, label())
         assert (await end(store)).position == 2
+
+
+async def test_a_commit_in_slices_is_as_if_whole_even_when_redis_fills_up(redis, monkeypatch):
+    monkeypatch.setattr(commit_module, "_SLICE_WRITES", 2)
+    async with aclosing(open_store(redis.url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        writes = [label("a"), label("b"), Remember("c", b"p"), label("a"), label("c")]
+        entries, outcomes = await commit(store, *writes, if_current=True)
+        assert [o.status for o in outcomes][2:] == ["remembered", "duplicate", "appended"]
+        assert entries == await store.read("m", START, 999)
+        behind = [Remember(id, b"p") for id in "xyz"]
+        assert await statuses(store, *behind, if_current=True) == ["outdated"] * 3
+
+        with redis.client() as client:
+            client.config_set("maxmemory", client.info()["used_memory"] + 3_000_000)
+        large = [Remember(str(id), bytes(300_000)) for id in range(20)]
+        assert await statuses(store, *large) == ["remembered"] * 20
+        with pytest.raises(StoreFull):
+            await commit(store, label())
 
 
 async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):

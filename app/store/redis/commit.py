@@ -1,0 +1,106 @@
+"""A commit on Redis: its resend after a lost reply, and its slices.
+
+A script keeps every other model waiting, so a large commit goes in slices if each write has an id.
+Those make it safe to repeat a commit that was stored in part.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from app.errors import StoreFull, StoreUnavailable
+from app.store.protocol import (
+    ANY_LAG,
+    Commit,
+    Cursor,
+    Entry,
+    Label,
+    Outcome,
+    Remember,
+    StaleCursor,
+    Status,
+)
+from app.store.redis.connection import Connection, ConnectionLost
+from app.store.redis.scripts import Script
+
+Writes = Sequence[Remember | Label]
+Outdated = Literal["never", "if_behind", "always"]
+
+_SLICE_WRITES, _SLICE_BYTES = 100, 500_000
+_STATUSES = {status.encode(): status for status in Status}
+
+
+class Committer:
+    def __init__(self, redis: Connection) -> None:
+        self._first = Script(redis, "commit", is_promise=True)
+        # A full Redis refuses a commit at its start, or not at all.
+        self._later = Script(redis, "commit", is_promise=True, flags="flags=allow-oom")
+
+    async def commit(
+        self, name: str, cursor: Cursor, writes: Writes, token: str, max_lag: int, if_current: bool
+    ) -> Commit:
+        entries: list[Entry] = []
+        outcomes: list[Outcome] = []
+        script = self._first
+        when: Outdated = "if_behind" if if_current else "never"
+        for number, part in enumerate(_slices(writes)):
+            reply = await _run(script, name, cursor, part, f"{token}{number or ''}", max_lag, when)
+            if len(reply) == 1:
+                return Commit(entries_of(reply[0], {}), None)
+            own = [Outcome(_STATUSES[status], *more) for status, *more in reply[1]]
+            events = {
+                o.position: w.event for w, o in zip(part, own, strict=True) if isinstance(w, Label)
+            }
+            entries += entries_of(reply[0], events)
+            outcomes += own
+            if entries:
+                cursor = Cursor(cursor.incarnation, entries[-1].position, entries[-1].chain)
+            script, max_lag, when = self._later, ANY_LAG, "always" if reply[2] else "never"
+        return Commit(entries, outcomes)
+
+
+def entries_of(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
+    return [
+        Entry(position, chain.decode(), int(time), own_events.get(position, event), prediction)
+        for position, chain, time, event, prediction in reply
+    ]
+
+
+def _slices(writes: Writes) -> Iterator[Writes]:
+    start = size = 0
+    if all(write.id is not None for write in writes):
+        for stop, write in enumerate(writes):
+            if stop - start == _SLICE_WRITES or size > _SLICE_BYTES:
+                yield writes[start:stop]
+                start, size = stop, 0
+            size += len(write.prediction if isinstance(write, Remember) else write.event)
+    yield writes[start:]
+
+
+async def _run(
+    script: Script,
+    name: str,
+    cursor: Cursor,
+    writes: Writes,
+    token: str,
+    max_lag: int,
+    when: Outdated,
+) -> Any:
+    rest = [when, *(field for write in writes for field in _fields(write))]
+    try:
+        return await script.run_once(name, *cursor, token, max_lag, *rest)
+    except ConnectionLost:
+        try:
+            # The first call may have run, so this one must not answer "nothing was written".
+            return await script.run_once(name, *cursor, token, ANY_LAG, *rest)
+        except (StaleCursor, StoreFull) as error:
+            # Both say that nothing was written. Only ids would make it safe to act on that.
+            if isinstance(error, StoreFull) or any(write.id is None for write in writes):
+                raise StoreUnavailable("Redis was lost in the middle of a write.") from error
+            raise
+
+
+def _fields(write: Remember | Label) -> tuple[bytes, bytes, bytes, bytes]:
+    if isinstance(write, Remember):
+        return b"remember", write.id.encode(), b"", write.prediction
+    kind = b"label_pending" if write.needs_prediction else b"amend" if write.may_amend else b"label"
+    return kind, (write.id or "").encode(), write.label.encode(), write.event
