@@ -20,7 +20,7 @@ from typing import Any
 import httpx
 
 from benchmarks.processes import Process, RedisServer, clean_environment, free_port
-from scripts import smoke
+from scripts import smoke, wheel_check
 from scripts.rehearsal_proxy import Proxy, Resolver
 
 PROJECT = Path(__file__).parents[1]
@@ -129,6 +129,8 @@ def check_scaling(url: str, apis: list[Api], resolver: Resolver, running: ExitSt
             break
     smoke.expect("the proxy finds all three", served, [True] * 3)
     smoke.main(url)
+    pages = {httpx.get(f"{url}/{page}").status_code for page in ("", "docs", "static/main.js")}
+    smoke.expect("the dashboard is served", pages, {200})
     for api in apis[1:]:
         api.kill()
     smoke.main(url)
@@ -188,6 +190,7 @@ def main() -> None:
         image.build()
         kernels = compiled_kernels(image)
         check(Path(folder), image, services)
+        wheel_check.check(image.root / "venv", image.environment)
         is_unchanged = bool(kernels) and compiled_kernels(image) == kernels
         smoke.expect("nothing compiled at run time", is_unchanged, True)
     print(f"The API ran as user {image.user or os.geteuid()}.")

@@ -1,6 +1,7 @@
 """The manual's examples, run as they are written."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.processes import Process, free_port
+from benchmarks.processes import Process, clean_environment, free_port
 from learners.registry import DETECTORS, LEARNERS
 from tests.support.programs import require
 
@@ -37,17 +38,32 @@ class FirstCommand(Process):
 
     def run(self, interpreter, script):
         script = script.replace("localhost:8000", f"127.0.0.1:{self.port}")
-        return subprocess.check_output([interpreter, "-c", script], text=True, cwd=self.folder)
+        environment = clean_environment() | {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "DRIFTLINE_URL": f"http://127.0.0.1:{self.port}",
+            "XDG_STATE_HOME": str(self.folder),
+        }
+        command = [interpreter, "-c", script]
+        return subprocess.check_output(command, text=True, cwd=self.folder, env=environment)
+
+    def follow(self, page):
+        """Run a page's examples in their order. A refusal fails."""
+        text = (PROJECT / "docs" / page).read_text()
+        for language, script in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+            if language == "sh":
+                self.run("sh", f"set -e\n{script.replace('curl ', 'curl --fail ')}")
+            else:
+                self.run(sys.executable, script)
 
 
-def test_the_readme(tmp_path):
+def test_the_readme_and_the_pages_that_go_on_from_it(tmp_path):
     require("curl")
     with FirstCommand(tmp_path) as server:
         commands = "".join(blocks("README.md", "sh")[1:]).splitlines()
         replies = [json.loads(server.run("sh", command)) for command in commands]
         printed = server.run(sys.executable, blocks("README.md", "python")[0])
-        for command in "".join(blocks("docs/models.md", "sh")).splitlines():
-            server.run("sh", f"{command} --fail")
+        for page in ("models.md", "monitoring.md", "client.md", "tutorial.md"):
+            server.follow(page)
 
     _, _, prediction, feedback, stats = replies
     shown = json.loads(blocks("README.md", "json")[0])

@@ -90,6 +90,9 @@ def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp
         rules = (Path(__file__).parents[3] / "deploy" / "alerts.yml").read_text()
         assert set(re.findall(r"driftline_\w+", rules)) <= {name for name, *_ in found}
 
+        manual = (Path(__file__).parents[3] / "docs" / "monitoring.md").read_text()
+        assert all(f"`{name[16:]}`" in manual for name, *_ in found if "_model_" in name)
+
         history = client.history("m")
         server.kill()
         server.start()
