@@ -1,4 +1,4 @@
-"""Check that a wheel built from this checkout is whole, and is what an environment has installed."""
+"""Check that a wheel of this checkout is whole, and is what an environment has installed."""
 
 import subprocess
 import sys
