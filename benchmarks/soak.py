@@ -17,7 +17,7 @@ from driftline import Client
 
 BATCH, REPORTS = 100, 10
 CLASSES = ["ham", "spam"]
-BUDGET_MB = 256  # for the many models
+BUDGET_MB = 256
 
 _ids = itertools.count()
 
@@ -49,7 +49,7 @@ def soak(server: DriftlineServer, client: Client, stored: Callable[[], int], row
     for report in range(1, REPORTS + 1):
         rounds = [
             (1e3 * timed_round(client, chance), server.resident_bytes(), stored())
-            for _ in range(rows // REPORTS // BATCH)
+            for _ in range(max(rows // REPORTS // BATCH, 1))
         ]
         p50, p99 = np.percentile([milliseconds for milliseconds, _, _ in rounds], [50, 99])
         _, worker, store = np.max(rounds, axis=0) / 1e6
@@ -77,7 +77,7 @@ def mailboxes(server: DriftlineServer, client: Client, stored: Callable[[], int]
     rate = n / (time.perf_counter() - started)
 
     seconds = []
-    for name in names[: n // 10]:  # long since dropped
+    for name in names[: n // 10 + 1]:  # long since dropped
         started = time.perf_counter()
         client.predict(name, **mail(chance)[0])
         seconds.append(time.perf_counter() - started)
@@ -91,22 +91,25 @@ def mailboxes(server: DriftlineServer, client: Client, stored: Callable[[], int]
 
 
 def main(
-    rows: Annotated[int, typer.Option(min=BATCH * REPORTS)] = 2_000_000,
-    models: Annotated[int, typer.Option(min=10)] = 10_000,
+    rows: Annotated[int, typer.Option(min=0)] = 2_000_000,
+    models: Annotated[int, typer.Option(min=0)] = 10_000,
+    sqlite: Annotated[bool, typer.Option(help="In place of Redis.")] = False,
 ) -> None:
+    """0 rows or models leaves that part out."""
     with tempfile.TemporaryDirectory() as name, RedisServer(Path(name)) as redis:
         folder, raw = Path(name), redis.client()
-        stores: dict[str, Callable[[], int]] = {
-            redis.url: lambda: int(raw.info("memory")["used_memory"]),
-            "sqlite:///soak.db": lambda: sum(f.stat().st_size for f in folder.glob("soak.db*")),
-        }
-        for url, stored in stores.items():
-            print(f"\n{url.partition(':')[0]}")
-            for measure, size in ((soak, rows), (mailboxes, models)):
+
+        def stored() -> int:
+            if sqlite:
+                return sum(file.stat().st_size for file in folder.glob("soak.db*"))
+            return int(raw.info("memory")["used_memory"])
+
+        url = "sqlite:///soak.db" if sqlite else redis.url
+        for measure, size in ((soak, rows), (mailboxes, models)):
+            if size:
                 server = DriftlineServer(folder, store=url, memory_mb=BUDGET_MB)
                 with server, Client(server.url) as client:
                     measure(server, client, stored, size)
-                    server.stop()
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def as_items(items: Iterable[Item] | Any, **columns: Iterable[Any] | None) -> It
         if hasattr(items, "tocsr"):
             items = [{"features": row} for row in _sparse_rows(items)]
         elif hasattr(items, "tolist"):
-            items = [{"features": row} for row in items]
+            items = [{"features": row} for row in items.tolist()]
         else:
             raise DriftlineError(
                 "invalid_input", "Send a table as a list of dicts, or as an array."

@@ -27,7 +27,7 @@ def check(venv: Path, environment: dict[str, str]) -> None:
         subprocess.run([*build, PROJECT], check=True)
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             files = {name: wheel.read(name) for name in wheel.namelist()}
-        demo = [venv / "bin" / "driftline", "demo", "--quick", "--port", "0"]
+        demo = [str(venv / "bin" / "driftline"), "demo", "--quick", "--port", "0"]
         shown = subprocess.check_output(demo, cwd=folder, env=environment, text=True)
 
     tracked = subprocess.check_output(

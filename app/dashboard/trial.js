@@ -4,10 +4,12 @@ import { post } from "./api.js";
 import { $, bars, element, fill, percent, theirs } from "./dom.js";
 
 let spec;
+let latest = 0; // counts the clearings, so that an answer to an earlier instance is dropped
 
 export function offerTrial(current, onLabel) {
   if (current.name !== spec?.name) clear();
   spec = current;
+  $("trial").oninput = clear;
   $("trial").onsubmit = (event) => {
     event.preventDefault();
     reporting(() => predict(onLabel));
@@ -15,6 +17,7 @@ export function offerTrial(current, onLabel) {
 }
 
 function clear() {
+  latest += 1;
   $("verdict").replaceChildren();
   fill($("reasons"), []);
   $("labels").hidden = true;
@@ -38,9 +41,10 @@ function typedFeatures() {
 
 async function predict(onLabel) {
   clear();
+  const own = latest;
   const instance = { model: spec.name, text: $("text").value || null, features: typedFeatures() };
   const answer = await post("predict", { ...instance, remember: false, explain: true });
-  if (instance.model !== spec.name) return;
+  if (own !== latest) return;
 
   const chance = percent(answer.probabilities[answer.prediction]);
   const prediction = element("strong", {}, theirs(answer.prediction));

@@ -214,7 +214,7 @@ class HistoryPage:
 
 @dataclass(slots=True)
 class Event:
-    """`detail` is the detector, the checkpoint, the new learner or the source."""
+    """`detail` is the detector, the checkpoint, the new learner, the source or a checksum."""
 
     revision: int
     time: datetime

@@ -75,7 +75,7 @@ async def read(host: Host, name: str, data: bytes) -> tuple[Revised, bool]:
     used, waiting = (export.ids.used, export.ids.waiting) if export.ids else ([], [])
     can_wait = spec_in(head).continues(spec)
     await adopt(used, waiting if can_wait else [])
-    revised = await replacing.replace(host, name, successor, "import")
+    revised = await replacing.replace(host, name, successor, "import", data[-4:].hex())
     if not can_wait:
         await adopt([], waiting)
     return revised, is_new

@@ -32,6 +32,10 @@ class Hosted:
         return self.replica.model.nbytes if self.replica.model else 0
 
     @property
+    def has_uncounted_predictions(self) -> bool:
+        return bool(self._uncounted)
+
+    @property
     def has_chores(self) -> bool:
         model = self.replica.model
         if model is None:

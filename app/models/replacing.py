@@ -88,7 +88,8 @@ async def replace(
             return None
         model = await successor(spec_in(head))
         with suppress(DamagedData, Unfilled), host.using(name) as hosted:
-            model.history = await hosted.replica.read(lambda m: m.history.copy(), quick=True)
+            own = await hosted.replica.read(lambda m: m.history.copy(), quick=True)
+            model.history = own if own.points or own.events else model.history
         model.history.events[:] = [e for e in model.history.events if e.revision is not None]
         model.history.note(None, head.time, kind, detail)
         if not await snapshots.replace_with(host.store, name, head.cursor, model):

@@ -20,6 +20,7 @@ logger = logging.getLogger("driftline")
 _SWEEP_REST = 50
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _SWEEP_PAGE = 100
+_CHORES_AT_ONCE = 4
 
 
 @asynccontextmanager
@@ -39,37 +40,41 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
                 await work()
                 took = time.monotonic() - started
 
-    async def keep_models() -> None:
-        try:
-            await do_chores(host)
-        finally:
-            keep_within(host, memory_bytes)
+    async def keep_to_budget() -> None:
+        keep_within(host, memory_bytes)
 
-    chores = asyncio.create_task(repeat(keep_models))
+    chores = asyncio.create_task(repeat(lambda: do_chores(host)))
+    budget = asyncio.create_task(repeat(keep_to_budget))  # apart, since chores can fall behind
     sweeps = asyncio.create_task(repeat(lambda: sweep(host), _SWEEP_REST))
     try:
         yield
     finally:
         stopping.set()
         sweeps.cancel()
-        await asyncio.wait([chores, sweeps])
+        await asyncio.wait([chores, budget, sweeps])
         with _may_be_put_off():
             await do_chores(host, closing=True)
 
 
 async def do_chores(host: Host, *, closing: bool = False) -> None:
-    with _each_apart() as apart:
-        for hosted in list(host.hosted.values()):
-            if hosted.has_chores or (closing and hosted.replica.model):
-                with apart(hosted.name):
+    async def take_turns() -> None:
+        for name in names:
+            hosted = host.hosted.get(name)
+            if hosted and (hosted.has_chores or (closing and hosted.replica.model)):
+                with apart(name):
                     await hosted.do_chores(closing=closing)
+
+    names = iter(list(host.hosted))  # not the models, which may be dropped meanwhile
+    with _each_apart() as apart:
+        await asyncio.gather(*(take_turns() for _ in range(_CHORES_AT_ONCE)))
 
 
 def keep_within(host: Host, memory_bytes: int) -> None:
     """Drop the least recently used models. The latest stays, whatever its size."""
     used = 0
     for age, hosted in enumerate(reversed(list(host.hosted.values()))):
-        if hosted.replica.model is None or (age > 0 and used + hosted.nbytes > memory_bytes):
+        may_go = age > 0 and not hosted.has_uncounted_predictions
+        if hosted.replica.model is None or (may_go and used + hosted.nbytes > memory_bytes):
             host.release(hosted)
         else:
             used += hosted.nbytes

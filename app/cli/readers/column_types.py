@@ -107,14 +107,15 @@ def decimal_mark(
                     f"{quoted(cell.text)} in {quoted(cell.column)} has a decimal {mark}, but "
                     f"{reason} a {chosen}. Correct it, or give {flag('category', cell.column)}.",
                 )
-        return chosen
+        if given or chosen is DecimalMark.POINT or delimiter != ",":
+            return chosen
     for cell in sorted(cell for own in surveys for cell in own.first_ambiguous.values()):
         # Those who write decimal commas do not also put commas between cells.
-        if delimiter != "," or "," in cell.text:
+        if delimiter != "," or ("." if chosen else ",") in cell.text:
             point, comma = (numerals.number(cell.text, mark) for mark in DecimalMark)
             raise source.error(
                 cell.line,
                 f"{quoted(cell.text)} in {quoted(cell.column)} is {point:g} with --decimal point, "
                 f"and {comma:g} with --decimal comma. Give one of them.",
             )
-    return DecimalMark.POINT
+    return chosen or DecimalMark.POINT

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.cli.file_options import DecimalMark, Options
+from app.cli.output import note
 from app.cli.readers import numerals
 from app.cli.readers.column_types import Survey, decimal_mark
 from app.cli.readers.columns import Role, Table, assign_roles, no_label
 from app.cli.readers.grid import Grid
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
+from app.errors import quoted
 
+_LIKE_A_GAP = ("NA", "N/A", "#N/A", "NAN", "NULL", "\\N")
 _is_whole_with_comma = re.compile(r"[+−-]?[0-9]+,00?").fullmatch
 
 
@@ -25,10 +28,14 @@ def reader(source: Source, options: Options) -> Reader:
     roles = {p: Role.IGNORE for p, name in enumerate(grid.names) if not name} | roles
     names = [name or f"column {number}" for number, name in enumerate(grid.names, 1)]
     surveys = {p: Survey(name) for p, name in enumerate(names) if p not in roles}
-    for line, cells in grid.rows() if surveys else ():
+    labels, doubtful = [p for p, role in roles.items() if role is Role.LABEL], set[str]()
+    for line, cells in grid.rows():
+        doubtful.update(cells[p] for p in labels if cells[p].upper() in _LIKE_A_GAP)
         for position, survey in surveys.items():
             if cells[position] not in gaps:
                 survey.add(line, cells[position])
+    for label in sorted(doubtful - gaps):
+        note(f"The label {quoted(label)} is taken for a class. If it is a gap, give --missing.")
     roles |= {position: survey.role(source) for position, survey in surveys.items()}
     numeric = (survey for position, survey in surveys.items() if roles[position] is Role.NUMBER)
     mark = decimal_mark(source, numeric, options.decimal, grid.delimiter)

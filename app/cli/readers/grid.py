@@ -48,6 +48,8 @@ class Grid:
         except CommandError:
             self._tsv_has_quoting = False
         self.delimiter = "\t" if options.format is Format.TSV else self._find_delimiter()
+        if self.delimiter == "\t" and self._tsv_has_quoting:
+            self._refuse_stray_quotes()
         sample = list(islice(self._split(self.delimiter), _SAMPLE_ROWS))
         if not sample:
             raise CommandError(f"{source.name} has no rows.")
@@ -59,6 +61,7 @@ class Grid:
         self.names = self._top.cells
         if not self._has_header:
             self.names = [str(number) for number in range(1, len(self.names) + 1)]
+        self._names_sorted = sorted(self.names)
         self._least_cells = self._top.width
         for name, count in Counter(filter(None, self.names)).items():
             if count > 1:
@@ -73,6 +76,8 @@ class Grid:
                 continue
             if len(row.cells) == 1 < width and row.cells[0].startswith("#"):
                 continue
+            if self._has_header and sorted(row.cells) == self._names_sorted:
+                raise self._source.error(row.line, "This header has its columns in another order.")
             if len(row.cells) < self._least_cells or any(row.cells[width:]):
                 raise self._source.error(
                     row.line,
@@ -80,6 +85,18 @@ class Grid:
                     f"{listed(row.cells)}. A cell with {quoted(self.delimiter)} needs quotes.",
                 )
             yield Row(row.line, (row.cells + [""] * (width - len(row.cells)))[:width])
+
+    def _refuse_stray_quotes(self) -> None:
+        """Two of them would make one cell of the rows between. Each line is then a whole row."""
+        if len({line.count("\t") for line in self._source.lines() if line.strip()} - {0}) != 1:
+            return
+        for row in self._split("\t"):
+            if any("\n" in cell and "\t" in cell for cell in row.cells):
+                raise self._source.error(
+                    row.line,
+                    "A quote here takes in the lines after it, which look like rows. Double each "
+                    "quote that belongs to a text and quote its cell, or save the file as CSV.",
+                )
 
     def _split(self, delimiter: str) -> Iterator[Row]:
         """The rows that are not empty."""
@@ -137,6 +154,8 @@ class Grid:
                 return row
             if self._data_in(row, sample):
                 break
+        if sample[0].width == 1 and sample[0].cells[0].casefold() in known:
+            return sample[0]  # and not a title: it is the only column
         top = full[0] if full else sample[0]
         if options.header is None and (cell := self._data_in(top, sample)):
             raise self._source.error(

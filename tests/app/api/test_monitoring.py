@@ -50,6 +50,7 @@ def test_the_series_is_bounded_spans_the_models_life_and_keeps_its_drifts(client
     drifts = client.events(name)["events"]
     assert len(drifts) == sum(point["drift_state"] == "drift" for point in points) >= 3
 
+    client.create_model(f"{name}.moved")
     client.import_model(f"{name}.moved", client.export_model(name))
     assert client.history(f"{name}.moved")["points"] == points
 
@@ -64,12 +65,12 @@ def test_events_and_history_go_on_through_a_rollback(client, name):
     ]
     client.roll_back(name, "blank")
     client.promote(name)
-    client.import_model(name, client.export_model(name))
+    client.import_model(name, export := client.export_model(name))
     later = client.events(name, after=first["cursor"])["events"]
     assert [(e["revision"], e["kind"], e["detail"]) for e in later] == [
         (601, "rollback", "blank"),
         (602, "promotion", "ftrl"),
-        (603, "import", ""),
+        (603, "import", export[-4:].hex()),
     ]
     client.feedback(name, text="x", label=1)
     assert [point["labels"] for point in client.history(name, after=590)["points"]] == [600, 1]

@@ -112,3 +112,26 @@ def test_a_flag_must_name_one_column(read):
         read(CLEAN, ignore=["twon"])
     with pytest.raises(CommandError, match="given to --id and to --ignore"):
         read(CLEAN, id="town", ignore=["town"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('text\tlabel\n"great\tpos\nbad\tneg\nhe is 6"\tneg\nok\tpos\n', "line 2: A quote here"),
+        ('price,ratio,label\n"1,5",1.234,a\n', "line 2: '1.234' .* --decimal"),
+        ("town,label\nRome,a\nlabel,town\nb,Oslo\n", "line 3: .* another order"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, content, message):
+    with pytest.raises(CommandError, match=message):
+        read(content)
+
+
+def test_the_header_of_an_only_column_is_no_title(read):
+    with pytest.raises(CommandError, match=r"line 2: .* needs quotes"):
+        read("text\nhello, world\nbuy now, cheap\nok, bye\n", needs_labels=False)
+
+
+def test_a_label_that_looks_like_a_gap_is_pointed_out(read, capsys):
+    assert [item["label"] for item in read("x,label\n1,a\n2,NA\n")] == ["a", "NA"]
+    assert "'NA' is taken for a class" in capsys.readouterr().err

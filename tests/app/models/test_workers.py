@@ -280,6 +280,25 @@ async def test_two_thousand_models_stay_within_the_memory_budget(host):
     assert (await learn(host, STREAM[:1], names[0]))[0].revision == 3
 
 
+async def test_the_budget_is_kept_while_chores_are_stuck(host, store, monkeypatch):
+    async def stuck(*arguments, **options):
+        await resume.wait()
+
+    resume = asyncio.Event()
+    monkeypatch.setattr(store, "tidy", stuck)
+    monkeypatch.setattr(upkeep, "_SHORTEST_PAUSE_SECONDS", 0.01)
+    async with upkeep.upkeep(host, memory_bytes=1):
+        for name in "abc":
+            await create(host, name)
+            await learn(host, STREAM[:1], name)
+            await asyncio.sleep(0.02)
+        for _ in range(1000):
+            await asyncio.sleep(0.01 * (len(host.hosted) > 1))
+        loaded = list(host.hosted)
+        resume.set()
+    assert loaded == ["c"]
+
+
 async def test_the_sweep_clears_a_model_that_nobody_asks_for(host, store):
     await create(host, "idle", label_ttl_seconds=0.001)
     await host.predict("idle", [PredictItem("x", A)])
