@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run demo test lint format bench paper reproduce compare chaos soak expiry rehearse
+.PHONY: run demo test test-all lint format bench paper reproduce compare chaos soak expiry rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -11,10 +11,11 @@ run: .venv/installed
 demo: .venv/installed
 	$(BIN)/driftline demo
 
-test: .venv/installed-dev
+test: CHOICE := -m "not slow"
+test test-all: .venv/installed-dev
 	@sh scripts/install-test-programs.sh
 	$(BIN)/python -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 10
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 10 $(CHOICE)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

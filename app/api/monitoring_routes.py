@@ -1,10 +1,9 @@
 """Stats, history, events, metrics and health."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import PlainTextResponse
 
 from app.api import metrics
 from app.api.context import After, Name, PageLimit, host_of
@@ -18,6 +17,7 @@ from app.models.host import Host
 
 Cursor = Annotated[int, Query(ge=0, description="The `cursor` of the previous reply.")]
 
+_TEXT: dict[str, Any] = {"content": {"text/plain": {}}}
 _OF_A_MODEL = documented(404, 413, 422, 503)
 
 router = APIRouter(tags=["monitoring"])
@@ -47,7 +47,7 @@ async def get_events(request: Request, name: Name, after: Cursor = 0) -> Respons
     return JsonResponse(await past.events(host_of(request), name, after))
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=documented(422))
+@router.get("/metrics", response_class=Response, responses={200: _TEXT, **documented(422)})
 async def get_metrics(
     request: Request,
     models: Annotated[bool, Query(description="With the figures of every model.")] = True,

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:river")
 
 
 @pytest.mark.timeout(400)  # it may have to compile every learner
+@pytest.mark.slow
 def test_it_runs_the_streams_that_are_supplied_and_lists_the_others(tmp_path):
     files = {"streams/sms_spam": tickets(250, ["ham", "spam"]), "paper/20ng": tickets(150, "abc")}
     for name, items in files.items():
@@ -38,7 +39,9 @@ def test_nobody_sees_a_label_before_its_delay_is_over():
 
 
 @pytest.mark.data
-@pytest.mark.parametrize(("name", "lead"), [("usenet1", 0), ("threeDtFour", 1)])
+@pytest.mark.parametrize(
+    ("name", "lead"), [("usenet1", 0), pytest.param("threeDtFour", 1, marks=pytest.mark.slow)]
+)
 def test_auto_leads_the_best_peer(name, lead):
     assert accuracy.contest(Plan(), name, "plain").lead > lead
 

@@ -28,6 +28,7 @@ def command(*arguments):
 
 
 @pytest.mark.timeout(400)  # it may have to compile every learner
+@pytest.mark.slow
 def test_it_runs_the_sets_that_are_supplied_and_lists_the_others(tmp_path):
     write(tmp_path, "20ng", [4, 5, 8, 9, 13, 14] * 10)
     write(tmp_path, "gisette.train", [1, -1] * 10)

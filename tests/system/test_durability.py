@@ -65,7 +65,7 @@ def test_a_prediction_sees_a_label_that_another_server_acknowledged(store_url, t
         assert learned(first, "m")[1] == learned(second, "m")[1]
 
 
-@pytest.mark.parametrize("ending", ["kill", "stop"])
+@pytest.mark.parametrize("ending", ["kill", pytest.param("stop", marks=pytest.mark.slow)])
 def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, request, ending):
     items = list(enumerate(labelled_items(1000, flip_every=330)))
 
@@ -99,6 +99,7 @@ def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, 
         assert "exception" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_resending_through_hang_ups_and_kills_learns_each_label_once(store_url, tmp_path):
     acknowledged, cue = [], threading.Semaphore(0)
 
@@ -140,7 +141,7 @@ def test_resending_through_hang_ups_and_kills_learns_each_label_once(store_url, 
         assert "duplicate" in acknowledged
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_server_that_is_told_to_stop_finishes_its_requests(tmp_path, workers):
     def slow_body():
         yield b'{"model": "m", '

@@ -49,6 +49,7 @@ def test_they_are_the_librarys_through_a_snapshot_a_kill_and_a_lowered_cap(store
     assert "ERROR" not in server.log.read_text()  # as when a snapshot is passed over
 
 
+@pytest.mark.slow
 def test_the_default_model_resumes_exactly_as_its_classes_change(store_url, tmp_path):
     def stage(classes, seed):
         items = tickets(300, classes, seed=seed)

@@ -6,7 +6,7 @@ from benchmarks import paper
 from benchmarks.published import STATIONARY
 from driftline import Client
 
-pytestmark = [pytest.mark.data, pytest.mark.timeout(400)]
+pytestmark = [pytest.mark.data, pytest.mark.slow, pytest.mark.timeout(400)]
 
 
 @pytest.fixture

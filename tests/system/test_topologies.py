@@ -40,7 +40,11 @@ def insist(call, *arguments, **keywords):
 
 @pytest.mark.parametrize(
     ("kind", "replicas", "blow"),
-    [(Watched, 1, signal.SIGKILL), (Cluster, 1, signal.SIGKILL), (Cluster, 0, signal.SIGSTOP)],
+    [
+        (Watched, 1, signal.SIGKILL),
+        (Cluster, 1, signal.SIGKILL),
+        pytest.param(Cluster, 0, signal.SIGSTOP, marks=pytest.mark.slow),
+    ],
 )
 def test_service_resumes_after_a_failover_with_each_label_once(kind, replicas, blow, tmp_path):
     def send(n):
@@ -93,6 +97,7 @@ def test_a_write_that_too_few_replicas_have_is_not_acknowledged(redis, tmp_path)
         assert insist(client.feedback, "m", id=1, **own_feature(1))["status"] == "duplicate"
 
 
+@pytest.mark.slow
 def test_a_wrong_password_or_certificate_is_told_at_start_without_the_password(tmp_path):
     with Topology(tmp_path) as topology:
         url = topology.url_of("rediss", [topology.add()])

@@ -83,6 +83,7 @@ def test_serve_names_an_absent_redis_but_not_its_password():
     assert "secret" not in result.stderr
 
 
+@pytest.mark.slow
 def test_the_demo_shows_accuracy_fall_and_recover(tmp_path):
     result = driftline("demo", "--quick", "--port", 0, cwd=tmp_path)
     assert (result.returncode, list(tmp_path.iterdir())) == (0, [])
