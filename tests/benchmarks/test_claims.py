@@ -13,7 +13,10 @@ PLAN = Plan(bit_streams=200)
 
 
 @pytest.mark.data
-@pytest.mark.parametrize("name", ["arcene", "dexter", "basehock", "pcmac"])
+@pytest.mark.parametrize(
+    "name",
+    ["dexter", *(pytest.param(n, marks=pytest.mark.slow) for n in ("arcene", "basehock", "pcmac"))],
+)
 def test_the_sparsest_row_of_table_vi(name):
     c, paper = max(STATIONARY[name].table_vi.items())
     assert sparsity.is_close(sparsity.outcome([sparsity.run(PLAN, name, c, 0)]), paper)

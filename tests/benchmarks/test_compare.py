@@ -53,6 +53,8 @@ def test_auto_leads_under_a_cap():
 
 
 @pytest.mark.data
-@pytest.mark.parametrize("name", ["zeroDt", "sms_spam", "url_mini"])
+@pytest.mark.parametrize(
+    "name", ["sms_spam", "url_mini", pytest.param("zeroDt", marks=pytest.mark.slow)]
+)
 def test_auto_is_calibrated(name):
     assert calibration.error(Plan(), name) <= calibration.MOST_ERROR

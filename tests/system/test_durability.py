@@ -161,6 +161,7 @@ def test_a_server_that_is_told_to_stop_finishes_its_requests(tmp_path, workers):
     assert "ERROR" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_workers_leave_with_their_killed_supervisor(tmp_path):
     def port_is_free():
         with closing(socket.socket()) as connection:
