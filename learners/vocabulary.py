@@ -9,11 +9,15 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
+from learners import spans
 from learners.arrays import Bytes, Indices, Record, Records, grown, new_record, struct
 from learners.jit import inline, kernel
+from learners.memory import prefetch
 from learners.rows import END_OF_NAME, Names
 
 NO_SLOT = cast(int, np.uint32(0))  # unsigned, like all slots, so that indexing needs no sign check
+
+_AT_ONCE = 64  # names that are looked up together
 
 # A free slot has length 0, and its `start` is the next free slot. Lengths count the terminator.
 _ENTRY = struct(start=np.int64, length=np.uint32, hash=np.uint32)
@@ -24,8 +28,8 @@ _HEADER = struct(
     text_end=np.int64,
     text_in_use=np.int64,
     seed=np.uint64,
+    hashes=(np.uint32, _AT_ONCE),  # scratch
 )
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vocabulary(NamedTuple):
@@ -36,7 +40,6 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def empty(cls) -> Self:
-        # A secret seed keeps senders from choosing names that collide.
         header = new_record(_HEADER, next_unused=1, seed=secrets.randbits(63))
         return cls(header, np.zeros(1, _ENTRY), np.zeros(2, np.uint32), np.zeros(0, np.uint8))
 
@@ -63,10 +66,24 @@ class Vocabulary(NamedTuple):
 
 @kernel
 def find_all(vocabulary: Vocabulary, names: Names, indices: Indices, slots: Indices) -> None:
-    """Set `slots[i]` to the slot of name `i`, or to NO_SLOT, for each of `indices`."""
-    for index in indices:
-        name = names.text[names.starts[index] : names.starts[index + 1]]
-        slots[index] = vocabulary.buckets[_probe(vocabulary, name, _hash(vocabulary, name))]
+    """Set `slots[i]` to the slot of name `i`, or to NO_SLOT, for each of `indices`.
+
+    A lookup waits for memory three times. Taken stage by stage, many of them wait together.
+    """
+    header, entries, buckets, text = vocabulary
+    hashes, mask = header.hashes, len(buckets) - 1
+    for first in range(0, len(indices), _AT_ONCE):
+        count = min(_AT_ONCE, len(indices) - first)
+        for k in range(count):
+            hashes[k] = _hash(vocabulary, names, indices[first + k])
+            prefetch(buckets, hashes[k] & mask)
+        for k in range(count):
+            prefetch(entries, buckets[hashes[k] & mask])
+        for k in range(count):
+            prefetch(text, entries[buckets[hashes[k] & mask]].start)
+        for k in range(count):
+            index = indices[first + k]
+            slots[index] = buckets[_probe(vocabulary, names, index, hashes[k])]
 
 
 @inline
@@ -74,8 +91,8 @@ def find_or_add(vocabulary: Vocabulary, names: Names, index: int) -> int:
     """The slot of one of `names`, or NO_SLOT if it is new and there is no room for it."""
     name = names.text[names.starts[index] : names.starts[index + 1]]
     header, entries, buckets, text = vocabulary
-    name_hash = _hash(vocabulary, name)
-    bucket = _probe(vocabulary, name, name_hash)
+    name_hash = _hash(vocabulary, names, index)
+    bucket = _probe(vocabulary, names, index, name_hash)
     has_room = header.size + 1 < len(entries) and header.text_end + len(name) <= len(text)
     if buckets[bucket] == NO_SLOT and has_room:
         slot = header.first_free
@@ -141,28 +158,23 @@ def sorts_after(vocabulary: Vocabulary, slot: int, other_slot: int) -> bool:
 
 
 @inline
-def _hash(vocabulary: Vocabulary, name: Bytes) -> int:
-    mixed = vocabulary.header.seed
-    for byte in name:
-        mixed = (mixed ^ byte) * _MIXER
-        mixed ^= mixed >> np.uint64(29)
-    return int(np.int64(mixed >> np.uint64(32)))
+def _hash(vocabulary: Vocabulary, names: Names, index: int) -> int:
+    start, end = names.starts[index], names.starts[index + 1]
+    return spans.hash_of(names.text, start, end - start, vocabulary.header.seed)
 
 
 @inline
-def _probe(vocabulary: Vocabulary, name: Bytes, name_hash: int) -> int:
-    """The bucket that holds `name`, or the empty one where it belongs."""
+def _probe(vocabulary: Vocabulary, names: Names, index: int, name_hash: int) -> int:
+    """The bucket that holds one of `names`, or the empty one where it belongs."""
     _, entries, buckets, text = vocabulary
+    start, length = names.starts[index], names.starts[index + 1] - names.starts[index]
     mask = len(buckets) - 1
     bucket = name_hash & mask
     while buckets[bucket] != NO_SLOT:
         entry = entries[buckets[bucket]]
-        if entry.hash == name_hash and entry.length == len(name):
-            matched = 0
-            while matched < len(name) and text[entry.start + matched] == name[matched]:
-                matched += 1
-            if matched == len(name):
-                break
+        is_alike = entry.hash == name_hash and entry.length == length
+        if is_alike and spans.are_equal(text, entry.start, names.text, start, length):
+            break
         bucket = (bucket + 1) & mask
     return bucket
 

@@ -81,7 +81,7 @@ class Weights:
 
     def admit(self, rows: Rows) -> Batch:
         """Give every feature of `rows` a slot, until the next call of `settle`."""
-        batch, columns, starts = Batch.unresolved(rows), rows.columns_in_use(), rows.names.starts
+        batch, columns, starts = self.find(rows), rows.columns_in_use(), rows.names.starts
         while len(columns := columns[_admit(self.vector, rows.names, columns, batch.slots) :]):
             next_length = int(starts[columns[0] + 1] - starts[columns[0]])
             self._make_room(min(len(columns), _ROOM_AT_ONCE), next_length)
@@ -132,15 +132,14 @@ def _score(w: Vector, names: Names, columns: Indices, batch: Batch, scores: Floa
 
 @kernel
 def _admit(w: Vector, names: Names, columns: Indices, slots: Indices) -> int:
-    """Give slots to columns until there is no more room, and return to how many."""
+    """Give slots to the columns that have none, and return where the room ran out."""
     for k, column in enumerate(columns):
         if slots[column] == NO_SLOT:
             slot = slots[column] = vocabulary.find_or_add(w.names, names, column)
             if slot == NO_SLOT:
                 return k
-            if w.raw[slot] == 0:
-                vector.mark_vacant(w, slot)
-                w.nodes[slot].rank = vocabulary.rank(w.names, slot)
+            vector.mark_vacant(w, slot)
+            w.nodes[slot].rank = vocabulary.rank(w.names, slot)
     return len(columns)
 
 
