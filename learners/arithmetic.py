@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from learners.arrays import Floats
 from learners.jit import inline, small_kernel
 
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
@@ -40,7 +41,7 @@ def _split(x: float) -> tuple[float, int]:
     is_subnormal = x < 2.0**-1022
     bits = np.float64(x * 2.0**54 if is_subnormal else x).view(np.int64)
     mantissa = np.int64(bits & (2**52 - 1) | 1022 << 52).view(np.float64)
-    return float(mantissa), int((bits >> 52) - 1022 - 54 * is_subnormal)
+    return float(mantissa), int(np.int32((bits >> 52) - 1022 - 54 * is_subnormal))
 
 
 @small_kernel
@@ -57,6 +58,13 @@ def log(x: float) -> float:
     for term in range(23, 0, -2):
         series = 1 / term + series * ratio * ratio
     return power * _LN2_HIGH + (2 * ratio * series + power * _LN2_LOW)
+
+
+@inline
+def log_all(xs: Floats) -> None:
+    """In place. A loop that does nothing else runs on the vector units."""
+    for k in range(len(xs)):
+        xs[k] = log(xs[k])
 
 
 @small_kernel

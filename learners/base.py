@@ -36,6 +36,8 @@ class Trace(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Trace"]) -> Self:
+        if len(parts) == 1:
+            return cls(*parts[0])
         scores, nonzeros, drift = zip(*parts, strict=True)
         return cls(np.concatenate(scores), np.concatenate(nonzeros), np.concatenate(drift))
 

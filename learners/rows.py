@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -97,7 +98,7 @@ class Rows:
         names = Names.from_text(np.frombuffer(bytearray().join([r.names for r in rows]), np.uint8))
         if len(names.starts) != len(values) + 1:
             raise ValueError("every value must have one name")
-        indptr = np.array([0, *(len(row.values) // 8 for row in rows)], np.int64).cumsum()
+        indptr = np.array([0, *accumulate([len(row.values) // 8 for row in rows])], np.int64)
         return cls(indptr, np.arange(len(values), dtype=np.uint32), values, names)._checked()
 
     @classmethod

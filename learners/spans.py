@@ -1,6 +1,6 @@
 """Hashing and comparing runs of bytes, eight at a time.
 
-Most names fit in one or two such words, and a loop over their bytes would be mispredicted each time.
+Most names fit in one or two such words, and a loop over their bytes is often mispredicted.
 """
 
 import numpy as np

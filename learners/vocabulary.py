@@ -28,7 +28,7 @@ _HEADER = struct(
     text_end=np.int64,
     text_in_use=np.int64,
     seed=np.uint64,
-    hashes=(np.uint32, _AT_ONCE),  # scratch
+    hashes=(np.int64, _AT_ONCE),  # scratch
 )
 
 

@@ -110,7 +110,7 @@ class Weights:
         weights._make_room(len(raw), len(names.text))
         weights.vector.header["scale"] = state["scale"]
         weights.vector.header["capped"] = state["capped"]
-        _fill(weights.vector, names, raw)
+        _fill(weights.vector, names, np.arange(len(raw), dtype=np.uint32), raw)
         if weights.nonzeros != len(raw):
             raise ValueError("a saved vector must not repeat a name, or hold a 0")
         return weights
@@ -155,7 +155,7 @@ def _settle(w: Vector, max_weights: int) -> None:
 
 
 @kernel
-def _fill(w: Vector, names: Names, raw: Floats) -> None:
-    for column in range(len(raw)):
+def _fill(w: Vector, names: Names, columns: Indices, raw: Floats) -> None:
+    for column in columns:
         w.raw[vocabulary.find_or_add(w.names, names, column)] = raw[column]
     vector.rebuild_heap(w)

@@ -85,19 +85,25 @@ def dot(experts: Experts, mix: Floats, x: Row) -> float:
 
 
 @inline
-def consult(experts: Experts, x: Row, clock: float, opinions: Opinions) -> None:
-    """Bring the row's beliefs up to the clock, and set each expert's score and its variance."""
-    born_at, scores, doubts = lanes.of(experts.born_at), lanes.of(0.0), lanes.of(0.0)
+def consult(experts: Experts, mix: Floats, x: Row, clock: float, opinions: Opinions) -> float:
+    """Bring the row's beliefs up to the clock, and set each expert's score and its variance.
+
+    Returns what `dot` would, which saves a pass.
+    """
+    born_at, shares = lanes.of(experts.born_at), lanes.of(mix)
+    total, scores, doubts = 0.0, lanes.of(0.0), lanes.of(0.0)
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
         feature = experts.features[slot]
         if experts.standing[slot] == 0:
             feature.seen_at, feature.count = -1.0, 0.0
         means, variances = _catch_up(feature, born_at, clock)
+        total += lanes.summed(shares * means) * value
         scores += means * value
         doubts += variances * value * value
     lanes.put(opinions.scores, scores)
     lanes.put(opinions.variances, doubts)
+    return total
 
 
 @inline
@@ -129,8 +135,9 @@ def _catch_up(feature: Record, born_at: Lanes, clock: float) -> tuple[Lanes, Lan
     prior = lanes.of(PRIOR_VARIANCE)
     wandered = lanes.of(feature.variances) + lanes.of(_WANDER) * (clock - seen_at)
     wandered = lanes.if_at_least(prior, wandered, wandered, prior)
-    means = lanes.if_at_least(seen_at, born_at, lanes.of(feature.means), 0.0)
     variances = lanes.if_at_least(seen_at, born_at, wandered, prior)
+    # A product, since a choice would compile to a masked store, which is slow on AMD processors.
+    means = lanes.of(feature.means) * lanes.if_at_least(seen_at, born_at, 1.0, 0.0) + 0.0
     return lanes.put(feature.means, means), lanes.put(feature.variances, variances)
 
 

@@ -18,6 +18,7 @@ from learners.auto.experts import EXPERTS, FEATURE, STEADY, Experts, Opinions
 from learners.base import Footprint, Trace, cap_parameter
 from learners.jit import inline, kernel
 from learners.linear import SparseLearner
+from learners.memory import prefetch
 from learners.rows import Rows
 from learners.table import WeightTable
 from learners.vector import Row, Vector
@@ -165,13 +166,13 @@ def _learn(
     panel, (_, _, _, mix), settled_mix, moments, totals = model
     for t in range(len(labels)):
         x = row(batch, t)
-        trace.scores[t] = experts.dot(panel, answering_mix, x)
         label = math.copysign(row_weights.effective_weight(moments, abs(labels[t])), labels[t])
         base_rate = _count(totals, label)
         tick = 4 * base_rate * (1 - base_rate) * row_weights.mean_effective_weight(moments)
 
-        experts.consult(panel, x, totals.clock, opinions)
+        trace.scores[t] = experts.consult(panel, answering_mix, x, totals.clock, opinions)
         experts.learn(panel, x, label, base_rate, opinions)
+        _prefetch_row(w, panel, row(batch, min(t + 1, len(labels) - 1)))
         if is_wary:
             totals.moved_at = totals.clock  # and that is no drift
         trace.drift[t] = movement.watch(totals, settled_mix, mix, opinions.scores, label, tick)
@@ -182,6 +183,16 @@ def _learn(
         if totals.clock >= (totals.restarts + 1) * succession.RESTART_EVERY:
             _restart_one(model)
         trace.nonzeros[t] = w.header.nonzeros
+
+
+@inline
+def _prefetch_row(w: Vector, panel: Experts, x: Row) -> None:
+    for k in range(len(x.columns)):
+        slot = x.slots[x.columns[k]]
+        prefetch(panel.features, slot)
+        prefetch(panel.features, slot + 1)  # where its own record ends
+        prefetch(w.nodes, slot)
+        prefetch(w.raw, slot)
 
 
 @inline

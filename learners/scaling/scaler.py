@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners import vector
-from learners.arithmetic import log
+from learners.arithmetic import log, log_all
 from learners.arrays import (
     Floats,
     Indices,
@@ -148,6 +148,10 @@ def _learn(
 @inline
 def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
     frequencies, _, totals = statistics
+    for k in range(len(x.columns)):
+        out[k] = 1 + vector.weight(frequencies, x.slots[x.columns[k]])
+    log_all(out[: len(x.columns)])
+
     rarest = log(totals.rows + 2)
     numbers, known, unknown = 0, _FEW_COUNTS, 0.0  # the last two are squared lengths
     for k in range(len(x.columns)):
@@ -156,7 +160,7 @@ def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
             out[k] = columns.standardised(statistics.columns[slot], x.values[k], totals.rounds)
             numbers += 1
         elif frequencies.raw[slot] != 0:
-            idf = 1 - log(1 + vector.weight(frequencies, slot)) / rarest
+            idf = 1 - out[k] / rarest
             out[k] = _damped_count(x.values[k] / columns.unit(statistics.columns[slot])) * idf
             known += out[k] * out[k]
         else:
