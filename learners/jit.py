@@ -41,18 +41,22 @@ def _is_writable(folder: Path) -> bool:
 _CACHE_FOLDER = _find_cache_folder()
 
 
+def can_keep_kernels() -> bool:
+    return _CACHE_FOLDER is not None
+
+
 def has_compiled_kernels() -> bool:
     """Whether an earlier process left compiled code for this one."""
     return _CACHE_FOLDER is not None and any(_CACHE_FOLDER.rglob("*.nbc"))
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, *, cache: bool = True, **options: bool) -> Function:
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
     try:
         # Kernels allocate nothing, so they run without Numba's reference counting (`_nrt`), which
         # would cost more than their arithmetic. `fastmath` stays off: replay must be bit-exact.
         decorate = numba.njit(
-            cache=_CACHE_FOLDER is not None, error_model="numpy", _nrt=False, **options
+            cache=cache and can_keep_kernels(), error_model="numpy", _nrt=False, **options
         )
         return cast(Function, decorate(function))
     finally:
@@ -75,5 +79,11 @@ def small_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a step that only other compiled code calls."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """Compile a step that only other compiled code calls.
+
+    It is kept only within its callers. Numba can mix up the variants of one function that two
+    processes save at once, and steps have many variants.
+    """
+    return _compile(
+        function, cache=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )

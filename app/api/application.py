@@ -15,6 +15,7 @@ from app.api import errors, learning_routes, model_routes, monitoring_routes, pa
 from app.api.access import Access, declare_keys
 from app.api.request_log import RequestLog
 from app.api.shortcut import Shortcut
+from app.collection import collect_seldom
 from app.models.host import Host
 from app.models.limits import MIB
 from app.models.upkeep import upkeep
@@ -24,9 +25,6 @@ from app.store import open_store
 
 # How long a thread at work on a large batch can keep the event loop waiting, each time it wakes.
 _LONGEST_TURN_SECONDS = 0.0005
-
-# A batch makes thousands of objects that live only as long as it does.
-_OBJECTS_A_COLLECTION = 20_000
 
 _DESCRIPTION = """
 Named classifiers that keep learning while they serve.
@@ -39,9 +37,9 @@ label, and read `/stats/example`.
 def create_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        collect_seldom()
         await asyncio.to_thread(warm_up)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
-        gc.set_threshold(_OBJECTS_A_COLLECTION)
         sys.setswitchinterval(_LONGEST_TURN_SECONDS)
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)

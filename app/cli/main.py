@@ -13,6 +13,7 @@ import typer
 from app.cli import tables
 from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, console, note
+from app.collection import collect_seldom
 from app.errors import ServiceError
 from app.settings import PREFIX, Settings
 from driftline import Client, DriftlineError
@@ -75,6 +76,7 @@ def serve(
     log_requests: Annotated[bool, _setting("log_requests", "Log every request.")] = False,
 ) -> None:
     """Run the server. Its API keys are the variable DRIFTLINE_API_KEYS."""
+    collect_seldom()
     from app.cli import server
 
     server.serve(

@@ -19,7 +19,7 @@ from app.api.application import create_app
 from app.cli import models_file
 from app.errors import ModelConflict
 from app.models.host import Host
-from app.models.warm_up import warm_up
+from app.models.warm_up import compile_on_two_cores
 from app.settings import Settings
 from app.store import open_store
 from learners.jit import has_compiled_kernels
@@ -64,7 +64,7 @@ def _shared_metrics() -> Iterator[None]:
 def compile_kernels(tell: Callable[[str], None]) -> None:
     if not has_compiled_kernels():
         tell("Compiling the learners. This happens once, and takes some seconds.")
-        warm_up()
+        compile_on_two_cores()
 
 
 def worker() -> ASGIApp:

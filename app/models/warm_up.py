@@ -1,14 +1,22 @@
 """Compiling or loading kernels ahead of the requests that need them."""
 
 import asyncio
+import multiprocessing
+import os
+import signal
 
 import numpy as np
 
 from app.models import scanning
-from app.models.classifier import Classifier, Labels
 from app.models.spec import Spec
+from learners.bursts import Bursts
+from learners.calibration import LogOddsCalibrator
+from learners.jit import can_keep_kernels
 from learners.registry import DETECTORS, LEARNERS
+from learners.row_weights import effective_weights, new_moments
 from learners.rows import Rows
+from learners.scaling.scaler import Scaler
+from learners.softmax import Softmax
 
 _warm_kinds: set[str] = set()
 
@@ -17,12 +25,18 @@ def warm_up(*, everything: bool = False) -> None:
     """The default model's kernels. The others would double the time to start, so they can wait."""
     for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
         _exercise(kind)
-    scanning.warm_up()
-    rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.array([False]))
-    for classes in ([0, 1], [0, 1, 2]):
-        classifier = Classifier.of(Spec.model_validate({"classes": classes}))
-        classifier.learn(rows, labels)
-        classifier.decide(rows)
+    _exercise_surroundings()
+
+
+def compile_on_two_cores() -> None:
+    """As `warm_up`, for the first time. Numba compiles one function at a time in each process."""
+    if can_keep_kernels() and (os.cpu_count() or 1) > 1:
+        helper = multiprocessing.get_context("spawn").Process(target=_help_compile, daemon=True)
+        helper.start()
+        for kind in _kinds_in(Spec()):
+            _exercise(kind)
+        helper.join()
+    warm_up()
 
 
 async def warm_up_for(spec: Spec) -> None:
@@ -30,6 +44,26 @@ async def warm_up_for(spec: Spec) -> None:
     for kind in _kinds_in(spec):
         if kind not in _warm_kinds:
             await asyncio.to_thread(_exercise, kind)
+
+
+def _help_compile() -> None:
+    """The scaler comes last: by then the other process has saved the kernels that both need."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
+    _exercise_surroundings()
+
+
+def _exercise_surroundings() -> None:
+    """All that the default model needs beside its learner."""
+    scanning.warm_up()
+    one, is_late = np.ones(1), np.array([False])
+    Bursts(2).observe(np.array([0]), is_late)
+    effective_weights(new_moments(), one)
+    LogOddsCalibrator().learn(one, one)
+    LogOddsCalibrator().probabilities(one)
+    Softmax([False] * 3, of_log_odds=True).choose(np.ones((1, 3)))
+    scaler, rows = Scaler(1), Rows.from_dicts([{"a": 1}])
+    scaler.scale_and_learn(rows)
+    scaler.scale(rows)
 
 
 def _kinds_in(spec: Spec) -> list[str]:
