@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Send
 from starlette.types import Scope as Connection
 
 from app.api.errors import response_to
+from app.api.json_io import header
 from app.errors import Forbidden, ServiceError, Unauthorized, quoted
 from app.keys import Keys, Scope
 
@@ -17,6 +18,7 @@ _HEALTH = ("/health/live", "/health/ready")
 _PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json")
 
 
+@functools.lru_cache(64)
 def scope_needed(method: str, path: str) -> Scope | None:
     """Whatever is not known to need less needs `admin`."""
     if method in ("GET", "HEAD") and path.rstrip("/").split("/")[3:] != ["export"]:
@@ -35,20 +37,19 @@ class Access:
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         app = self._app
         if connection["type"] == "http" and connection["path"] not in _HEALTH:
-            headers = {name: value.decode("latin-1") for name, value in connection["headers"][::-1]}
             try:
                 if self._keys:
-                    self._check_key(headers, scope_needed(connection["method"], connection["path"]))
+                    self._check_key(connection)
                 else:
-                    self._check_not_from_another_site(headers)
+                    self._check_not_from_another_site(connection)
             except ServiceError as refusal:
                 app = response_to(refusal)
         await app(connection, receive, send)
 
-    def _check_key(self, headers: dict[bytes, str], needed: Scope | None) -> None:
-        if needed is None:
+    def _check_key(self, connection: Connection) -> None:
+        if (needed := scope_needed(connection["method"], connection["path"])) is None:
             return
-        scheme, _, key = headers.get(b"authorization", "").partition(" ")
+        scheme, _, key = header(connection, b"authorization").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthorized("Send an API key, as the header 'Authorization: Bearer KEY'.")
         if not (scopes := self._keys.scopes_of(key.strip().encode("latin-1"))):
@@ -56,16 +57,16 @@ class Access:
         if needed not in scopes:
             raise Forbidden(f"This API key lacks the scope '{needed}'.")
 
-    def _check_not_from_another_site(self, headers: dict[bytes, str]) -> None:
+    def _check_not_from_another_site(self, connection: Connection) -> None:
         """Without keys, any page in the user's browser could otherwise drive the server."""
-        host, origin = headers.get(b"host", ""), headers.get(b"origin")
+        host, origin = header(connection, b"host"), header(connection, b"origin")
         name = _name_in(host)
         if _may_be_rebound(name) and name not in self._allowed_hosts:
             raise Forbidden(
                 f"A server without API keys does not answer to the name {quoted(name)}. "
                 "Set DRIFTLINE_API_KEYS, or list the name in DRIFTLINE_ALLOWED_HOSTS."
             )
-        if origin is not None and origin.partition("://")[2].lower() != host.lower():
+        if origin and origin.partition("://")[2].lower() != host.lower():
             raise Forbidden("A server without API keys takes no request from another site's page.")
 
 

@@ -13,5 +13,5 @@ PageLimit = Annotated[int, Query(ge=1, le=1000)]
 
 
 def host_of(request: Request) -> Host:
-    host: Host = request.state.host
+    host: Host = request.scope["state"]["host"]
     return host

@@ -8,6 +8,8 @@ import msgspec
 import pydantic_core
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
 
 from app.errors import InvalidInput, NotJson, TooLarge
 from app.models import limits
@@ -24,7 +26,7 @@ class JsonRequest(Request):
     """A request whose body has been read within the limit, and parsed."""
 
     async def load(self) -> None:
-        self._body = body = await read_body(self, limits.BODY_BYTES)
+        self._body = body = await read_body(self.scope, self.receive, limits.BODY_BYTES)
         self._json = parse(body, self.headers.get("content-type", ""))
 
 
@@ -42,21 +44,34 @@ class JsonRoute(APIRoute):
         return load_and_handle if self.body_field else handle
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    declared, unit = request.headers.get("content-length", ""), "bytes in a request's body"
+def header(scope: Scope, name: bytes) -> str:
+    """The first of that name, or an empty string."""
+    for own, value in scope["headers"]:
+        if own == name:
+            return str(value, "latin-1")
+    return ""
+
+
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
+    declared, unit = header(scope, b"content-length"), "bytes in a request's body"
     limits.check(int(declared) if declared.isdecimal() else 0, limit, unit)
     chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
+    while (message := await receive())["type"] == "http.request":
+        chunks.append(chunk := message.get("body", b""))
         limits.check(size := size + len(chunk), limit, unit)
-    return b"".join(chunks)
+        if not message.get("more_body"):
+            return b"".join(chunks)
+    raise ClientDisconnect
+
+
+def is_json(content_type: str) -> bool:
+    return content_type.partition(";")[0].strip().lower() == "application/json"
 
 
 def parse(body: bytes, content_type: str) -> Any:
     if not body:
         return {}
-    media_type = content_type.partition(";")[0].strip().lower()
-    if media_type != "application/json":
+    if not is_json(content_type):
         raise NotJson(
             "The body must be JSON, sent with the header 'Content-Type: application/json'."
         )

@@ -4,12 +4,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 
 from app.api import examples
 from app.api.context import host_of
 from app.api.errors import documented
-from app.api.json_io import JsonResponse
 from app.api.schemas import (
     FeedbackBatch,
     FeedbackBatchRequest,
@@ -33,16 +32,14 @@ router = APIRouter(tags=["learning"], responses=documented(404, 413, 415, 422, 5
 
 
 @router.post("/predict", response_model=ExplainedPrediction | Prediction, responses=documented(409))
-async def predict(request: Request, body: Annotated[PredictRequest, examples.PREDICT]) -> Response:
+async def predict(request: Request, body: Annotated[PredictRequest, examples.PREDICT]) -> object:
     """Classify an instance, and keep it under its id until its label comes."""
     send = host_of(request).predict
     return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
 
 
 @router.post("/feedback", response_model=Feedback, responses=documented(409))
-async def feedback(
-    request: Request, body: Annotated[FeedbackRequest, examples.FEEDBACK]
-) -> Response:
+async def feedback(request: Request, body: Annotated[FeedbackRequest, examples.FEEDBACK]) -> object:
     """Learn a label: of an earlier prediction, or with its instance. An id makes resending safe."""
     send = partial(host_of(request).feedback, is_batch=False)
     return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
@@ -51,7 +48,7 @@ async def feedback(
 @router.post("/predict/batch", response_model=PredictionBatch)
 async def predict_batch(
     request: Request, body: Annotated[PredictBatchRequest, examples.PREDICT_BATCH]
-) -> Response:
+) -> object:
     """As /predict, for each item in order. A malformed item refuses the whole batch."""
 
     def flatten(style: Style) -> list[PredictItem]:
@@ -64,7 +61,7 @@ async def predict_batch(
 @router.post("/feedback/batch", response_model=FeedbackBatch)
 async def feedback_batch(
     request: Request, body: Annotated[FeedbackBatchRequest, examples.FEEDBACK_BATCH]
-) -> Response:
+) -> object:
     """As /feedback, for each item in order. A malformed item refuses the whole batch."""
 
     def flatten(style: Style) -> list[FeedbackItem]:
@@ -83,7 +80,7 @@ async def _call(
     """Flattening comes before the model's queue, so that it overlaps the store's work."""
     style = host_of(request).likely_style(model)
     while True:
-        items = await offload(request.state.body_bytes, flatten, style)
+        items = await offload(request.scope["state"]["body_bytes"], flatten, style)
         try:
             return await send(model, items, style)
         except OtherStyle as correction:
@@ -102,14 +99,14 @@ def _items(batch: Sequence[Sent], as_item: Callable[[Sent], Item]) -> list[Item]
     return items
 
 
-def _single(answers: Sequence[object]) -> Response:
+def _single(answers: Sequence[object]) -> object:
     (answer,) = answers
     if isinstance(answer, ServiceError):
         raise answer
-    return JsonResponse(answer)
+    return answer
 
 
-def _batch(model: str, batch: Sequence[Instance], answers: Sequence[object]) -> Response:
+def _batch(model: str, batch: Sequence[Instance], answers: Sequence[object]) -> object:
     results = [
         FailedItem(model, sent.id, answer.code, str(answer))
         if isinstance(answer, ServiceError)
@@ -117,4 +114,4 @@ def _batch(model: str, batch: Sequence[Instance], answers: Sequence[object]) -> 
         for sent, answer in zip(batch, answers, strict=True)
     ]
     failed = sum(isinstance(result, FailedItem) for result in results)
-    return JsonResponse({"results": results, "failed": failed})
+    return {"results": results, "failed": failed}

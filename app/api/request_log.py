@@ -12,13 +12,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app import logs
 from app.api.access import scope_needed
 from app.api.errors import response_to
+from app.api.json_io import header
 from app.api.metrics import request_seconds
 from app.errors import InternalError
 
 logger = logging.getLogger("driftline")
 
 _HEADER = b"x-request-id"
-_ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9._:=-]{1,128}")
+_ACCEPTABLE_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 
 class RequestLog:
@@ -29,15 +30,15 @@ class RequestLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        sent = dict(scope["headers"]).get(_HEADER, b"")
-        id = sent if _ACCEPTABLE_ID.fullmatch(sent) else b"%016x" % random.getrandbits(64)
-        started, status, token = time.perf_counter(), 0, logs.request_id.set(id.decode())
+        sent = header(scope, _HEADER)
+        id = sent if sent and _ACCEPTABLE_ID.fullmatch(sent) else random.randbytes(8).hex()
+        started, status, token = time.perf_counter(), 0, logs.request_id.set(id)
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (_HEADER, id)]
+                message["headers"] = [*message["headers"], (_HEADER, id.encode())]
             await send(message)
 
         try:

@@ -4,41 +4,22 @@ The routes stay declared to FastAPI, which documents them and refuses their othe
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, get_type_hints
 
 import msgspec
-from fastapi import Request, Response
-from msgspec import UNSET, UnsetType
-from msgspec.structs import asdict
+from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.errors import response_to
-from app.api.json_io import parse, read_body
+from app.api.json_io import header, is_json, parse, read_body
+from app.api.quick_bodies import parse_quickly
 from app.errors import ServiceError
 from app.models import limits
 from app.models.offload import offload
-from app.models.scanning import of_json_numbers
 from app.models.schema import Schema, validate
 
-
-class _Sent(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """Any of these routes' bodies, or an item of one. Only its schema checks it."""
-
-    features: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-    items: "list[_Sent] | UnsetType" = UNSET
-    model: Any = UNSET
-    text: Any = UNSET
-    id: Any = UNSET
-    label: Any = UNSET
-    weight: Any = UNSET
-    amend: Any = UNSET
-    remember: Any = UNSET
-    explain: Any = UNSET
-
-
-_DECODER = msgspec.json.Decoder(_Sent)
+_JSON = b"content-type", b"application/json"
 
 
 class Shortcut:
@@ -51,32 +32,20 @@ class Shortcut:
         if scope.get("method") != "POST" or scope["path"] not in self._routes:
             return await self._app(scope, receive, send)
         scope["route"], schema = self._routes[scope["path"]]
-        request = Request(scope, receive)
         try:
-            data = await read_body(request, limits.BODY_BYTES)
-            request.state.body_bytes = len(data)
-            content_type = request.headers.get("content-type", "")
-            body = await offload(len(data), _read, schema, data, content_type)
-            response: Response = await scope["route"].endpoint(request, body)
+            data = await read_body(scope, receive, limits.BODY_BYTES)
+            scope["state"]["body_bytes"] = len(data)
+            body = await offload(len(data), _read, schema, data, header(scope, b"content-type"))
+            reply = msgspec.json.encode(await scope["route"].endpoint(Request(scope), body))
         except ServiceError as error:
-            response = response_to(error)
+            return await response_to(error)(scope, receive, send)
         except ClientDisconnect:
             return None
-        return await response(scope, receive, send)
+        headers = [(b"content-length", b"%d" % len(reply)), _JSON]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        return await send({"type": "http.response.body", "body": reply})
 
 
 def _read(schema: type[Schema], data: bytes, content_type: str) -> Schema:
-    if content_type == "application/json":
-        with suppress(ValueError, RecursionError):  # the general parser words any refusal
-            return validate(schema, _as_dict(_DECODER.decode(data)))
-    return validate(schema, parse(data, content_type))
-
-
-def _as_dict(sent: _Sent) -> dict[str, Any]:
-    """Item by item, so that other requests get their turns during a large batch."""
-    fields = {name: value for name, value in asdict(sent).items() if value is not UNSET}
-    if raw := fields.pop("features"):
-        fields["features"] = of_json_numbers(memoryview(raw)) or msgspec.json.decode(raw)
-    if sent.items is not UNSET:
-        fields["items"] = list(map(_as_dict, sent.items))
-    return fields
+    body = parse_quickly(schema, data) if is_json(content_type) else None
+    return body or validate(schema, parse(data, content_type))

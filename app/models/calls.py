@@ -4,7 +4,10 @@ import asyncio
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec.structs import replace
 
 from app.errors import (
     IdConflict,
@@ -36,14 +39,14 @@ _ITEM_BYTES = 200
 _EXPLANATION_BYTES = 3000
 
 
-class PredictItem(NamedTuple):
+class PredictItem(msgspec.Struct, gc=False):
     id: Id | None
     row: PackedRow
     remember: bool = True
     explain: bool = False
 
 
-class FeedbackItem(NamedTuple):
+class FeedbackItem(msgspec.Struct, gc=False):
     id: Id | None
     row: PackedRow | None
     label: Spelling
@@ -85,7 +88,7 @@ class Call(ABC, Generic[Answer]):
 AnyCall = Call[Any]
 
 
-class _Decided(NamedTuple):
+class _Decided(msgspec.Struct, gc=False):
     served: Served
     explanation: Explanation | None
 
@@ -102,7 +105,7 @@ class PredictCall(Call[Prediction]):
         super().__init__(name, [item.row for item in items], style)
         self.nbytes += _EXPLANATION_BYTES * sum(item.explain for item in items)
         self._items = [
-            item._replace(id=secrets.token_hex(16)) if item.remember and item.id is None else item
+            replace(item, id=secrets.token_hex(16)) if item.remember and item.id is None else item
             for item in items
         ]
         self._remembered = [item for item in self._items if item.remember]
@@ -141,7 +144,7 @@ class PredictCall(Call[Prediction]):
         return self._prediction(model, item.id, decided)
 
     def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
-        served, explanation = decided
+        served, explanation = decided.served, decided.explanation
         # A class may have been added since.
         chances = zip(model.classes.keys, served.probabilities, strict=False)
         probabilities = {key: chance for key, chance in chances if chance is not None}
@@ -160,9 +163,10 @@ class FeedbackCall(Call[Feedback]):
 
     def writes(self, model: Model) -> list[Label]:
         labels, amended = [], set[str]()
-        for index, (id, row, spelling, weight, amend) in enumerate(self._items):
+        for index, item in enumerate(self._items):
+            id, row, weight, amend = item.id, item.row, item.weight, item.amend
             try:
-                label = model.classes.index(spelling)
+                label = model.classes.index(item.label)
                 model.spec.check_row_weight(weight)
                 if amend and str(id) in amended:  # a resend would learn both again
                     raise InvalidInput(f"The id {quoted(id)} is amended twice. Send only the last.")
@@ -189,9 +193,10 @@ class FeedbackCall(Call[Feedback]):
     ) -> Feedback | ServiceError:
         match outcome.status:
             case Status.APPENDED if outcome.position in lessons:
-                learned, correct, nonzeros, drift = lessons[outcome.position]
-                status: FeedbackStatus = "learned" if learned else "not_learned"
-                return Feedback(self.name, id, status, correct, outcome.position, nonzeros, drift)
+                lesson = lessons[outcome.position]
+                status: FeedbackStatus = "learned" if lesson.was_learned else "not_learned"
+                after = outcome.position, lesson.nonzero_weights, lesson.drift_state
+                return Feedback(self.name, id, status, lesson.was_correct, *after)
             case Status.APPENDED:
                 return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "

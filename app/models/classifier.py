@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from itertools import pairwise
 from typing import NamedTuple, cast
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,7 +33,7 @@ class Labels(NamedTuple):
     is_late: NDArray[np.bool_]
 
 
-class Verdict(NamedTuple):
+class Verdict(msgspec.Struct, gc=False):
     answer: int
     score: float
     probabilities: list[float | None]  # None for a retired class
@@ -69,7 +70,9 @@ class Classifier(ABC):
         is_burst = self._bursts.observe(classes, is_late)
         evidence[is_burst] *= _BURST_EVIDENCE
         verdicts, traces = [], []
-        for start, stop in pairwise([0, *np.flatnonzero(np.diff(is_burst)) + 1, len(rows)]):
+        for start, stop in pairwise(
+            [0, *(is_burst[1:] != is_burst[:-1]).nonzero()[0] + 1, len(rows)]
+        ):
             self.learner.set_wary(bool(is_burst[start]))
             part, own_rows = slice(start, stop), rows.between(start, stop)
             own, trace = self._learn(own_rows, classes[part], weights[part], evidence[part])

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import NamedTuple, cast
 
+import msgspec
+
 from app.errors import DamagedData
 from app.models.classifier import LATE
 from app.models.records import Event, Labelled, Served, unseal
@@ -13,7 +15,7 @@ from learners.rows import PackedRow
 _EVENT = cast(type[Event], Event)
 
 
-class Example(NamedTuple):
+class Example(msgspec.Struct, gc=False):
     position: int
     row: PackedRow
     label: int

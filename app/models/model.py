@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
+import msgspec
 import numpy as np
 
 from app.errors import DamagedData, InvalidInput
@@ -44,7 +45,7 @@ _CALL_BYTES = 2000
 _FEATURES_EXPLAINED = 10
 
 
-class Lesson(NamedTuple):
+class Lesson(msgspec.Struct, gc=False):
     """What learning one label did."""
 
     was_learned: bool
@@ -94,8 +95,9 @@ class Model:
 
     def predict(self, rows: Sequence[PackedRow]) -> list[Served]:
         verdicts = self._classifier.decide(Rows.from_packed(rows)) if rows else []
+        revision = self.cursor.position
         return [
-            Served(row, *verdict, self.cursor.position)
+            Served(row, verdict.answer, verdict.score, verdict.probabilities, revision)
             for row, verdict in zip(rows, verdicts, strict=True)
         ]
 
@@ -238,7 +240,7 @@ class Model:
         assumed: dict[str, Any] = {"weight": rule.weight}
         if rule.label is not None:
             assumed["label"] = self.classes.index(rule.label)
-        return [e._replace(**assumed) if e.is_assumed else e for e in examples]
+        return [msgspec.structs.replace(e, **assumed) if e.is_assumed else e for e in examples]
 
     def _skip(self, position: int, error: Exception) -> None:
         logger.error("Skipped event %d: %s", position, error)
@@ -284,14 +286,14 @@ class Model:
     def _lessons(
         self, examples: list[Example], verdicts: list[Verdict], trace: Trace
     ) -> dict[int, Lesson]:
-        lessons, detector = {}, self.spec.detector
+        lessons, detector, tally = {}, self.spec.detector, self.tally
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
         for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
-            self.tally.assumed_labels += example.is_assumed
-            self.tally.drift_state = drift
+            tally.assumed_labels += example.is_assumed
+            tally.drift_state = drift
             if drift == DriftState.DRIFT:
-                self.tally.drifts += 1
-                self.tally.last_drift = example.position
+                tally.drifts += 1
+                tally.last_drift = example.position
                 self.history.note(example.position, example.time, "drift", detector or "")
             was_correct = self._score(example, verdict, nonzeros, drift)
             state = DRIFT_NAMES[drift] if detector else None

@@ -5,18 +5,22 @@ gives what the general featurizer would, or None where that must decide.
 """
 
 import secrets
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from app.models.words import LONGEST_WORD
 from learners.arrays import Bytes, Floats, Integers
-from learners.jit import brief_kernel, inline
+from learners.jit import brief_kernel, inline, small_kernel
 from learners.rows import END_OF_NAME, PackedRow
 from learners.scaling.scaler import WORD_PREFIX
 
 _LONGEST_INPUT = 100_000  # so no limit on an instance can be passed
 _LONGEST_NAME = 1000
-_DECLINED = -1
+_SHORTEST_MEMBER = len('"":1,')
+_DECLINED = 0, 0
 
 _PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
 _FOLDED = np.array([ord(c.lower()) * (c.isalnum() or c == "_") for c in map(chr, range(128))])
@@ -27,43 +31,75 @@ _MOST_DIGITS = 15
 _SEED = secrets.randbits(62)  # or a sender could choose names that collide
 
 
-def of_json_numbers(json: memoryview) -> PackedRow | None:
-    """Of valid JSON, if it is an object of short decimals other than 0, under plain names."""
-    if len(json) > _LONGEST_INPUT:
-        return None
-    names, values, table = _room(len(json), len(json) // 5 + 1)
-    count, length = _scan_numbers(np.frombuffer(json, np.uint8), _SEED, names, values, table)
-    return None if count == _DECLINED else _packed(names[:length], values[:count])
+def of_json_numbers(jsons: Sequence[Any]) -> list[PackedRow | None]:
+    """Of each that is an object of short decimals other than 0, under plain names.
+
+    Each must be the bytes of valid JSON.
+    """
+    json, lengths = np.frombuffer(b"".join(jsons), np.uint8), list(map(len, jsons))
+    most, most_in_one = len(json) // _SHORTEST_MEMBER + 1, max(lengths) // _SHORTEST_MEMBER + 1
+    names, values, table = np.empty(len(json), np.uint8), np.empty(most), _table_for(most_in_one)
+    ends = np.zeros((len(jsons) + 1, 2), np.int64)
+    _scan_objects(json, np.array(lengths), _SEED, names, values, table, ends)
+    return [
+        _packed(names[start:end], values[first:last]) if end > start else None
+        for (first, start), (last, end) in pairwise(ends.tolist())
+    ]
 
 
 def of_ascii_text(text: str) -> PackedRow | None:
     if len(text) > _LONGEST_INPUT or not text.isascii():
         return None
     most = len(text) // 2 + 1
-    names, values, table = _room(len(text) + most * (len(_PREFIX) + 1), most)
-    count, length = _scan_words(np.frombuffer(text.encode(), np.uint8), _SEED, names, values, table)
+    names, values = np.empty(len(text) + most * (len(_PREFIX) + 1), np.uint8), np.empty(most)
+    data = np.frombuffer(text.encode(), np.uint8)
+    count, length = _scan_words(data, _SEED, names, values, _table_for(most))
     return _packed(names[:length], values[:count])
 
 
 def warm_up() -> None:
-    of_json_numbers(memoryview(b"{}"))
+    of_json_numbers([b"{}"])
     of_ascii_text("")
 
 
-def _room(name_bytes: int, most: int) -> tuple[Bytes, Floats, Integers]:
-    """The table always has a free place."""
-    return (
-        np.empty(name_bytes, np.uint8),
-        np.empty(most),
-        np.empty(1 << most.bit_length(), np.int64),
-    )
+def _table_for(names: int) -> Integers:
+    return np.empty(_places_for(names), np.int64)
+
+
+@small_kernel
+def _places_for(names: int) -> int:
+    """A power of two, which leaves a place free."""
+    places = 1
+    while places <= names:
+        places *= 2
+    return places
 
 
 def _packed(names: Bytes, values: Floats) -> PackedRow:
-    return PackedRow(names.tobytes(), values.astype("<f8", copy=False).tobytes())
+    return PackedRow(names.tobytes(), values.tobytes())
 
 
 @brief_kernel
+def _scan_objects(
+    json: Bytes,
+    lengths: Integers,
+    seed: int,
+    names: Bytes,
+    values: Floats,
+    table: Integers,
+    ends: Integers,
+) -> None:
+    """After each object, `ends` gets how many values and bytes of names there are so far."""
+    at = count = end = 0
+    for i, length in enumerate(lengths):
+        if length <= _LONGEST_INPUT:
+            own_table = table[: _places_for(length // _SHORTEST_MEMBER + 1)]
+            more = _scan_numbers(json[at:], seed, names[end:], values[count:], own_table)
+            count, end = count + more[0], end + more[1]
+        at, ends[i + 1, 0], ends[i + 1, 1] = at + length, count, end
+
+
+@inline
 def _scan_numbers(
     json: Bytes, seed: int, names: Bytes, values: Floats, table: Integers
 ) -> tuple[int, int]:
@@ -78,7 +114,7 @@ def _scan_numbers(
         while json[at] != _QUOTE:
             # A colon may be the words' prefix.
             if json[at] == _BACKSLASH or json[at] == _COLON or json[at] >= 0x80:
-                return _DECLINED, 0
+                return _DECLINED
             names[end] = json[at]
             at, end = at + 1, end + 1
         names[end] = END_OF_NAME
@@ -86,9 +122,9 @@ def _scan_numbers(
         values[count], at = _decimal(json, _past_spaces(json, _past_spaces(json, at + 1) + 1))
         is_new = _number_of(names, start, end, count, seed, table) == count
         if values[count] == 0 or end - start > _LONGEST_NAME or not is_new:
-            return _DECLINED, 0
+            return _DECLINED
         at, count = _past_spaces(json, at), count + 1
-    return (count, end) if json[at] == _CLOSE else (_DECLINED, 0)
+    return (count, end) if json[at] == _CLOSE else _DECLINED
 
 
 @brief_kernel

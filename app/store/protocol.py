@@ -88,7 +88,8 @@ class Head(NamedTuple):
     time: int  # now, in microseconds since 1970 on the store's clock
 
 
-class Entry(NamedTuple):
+# There are some of these for each row, and a struct is made five times as fast as a named tuple.
+class Entry(msgspec.Struct, gc=False):
     position: int
     chain: str
     time: int
@@ -100,14 +101,14 @@ class Entry(NamedTuple):
         return len(self.event) + len(self.prediction)
 
 
-class Remember(NamedTuple):
+class Remember(msgspec.Struct, gc=False):
     """Keep a prediction until its label comes."""
 
     id: str
     prediction: bytes
 
 
-class Label(NamedTuple):
+class Label(msgspec.Struct, gc=False):
     """Append an event, unless its id was already labelled."""
 
     id: str | None
@@ -130,7 +131,7 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Outcome(NamedTuple):
+class Outcome(msgspec.Struct, gc=False):
     status: Status
     position: int = 0  # when APPENDED
     prediction: bytes = b""  # when PENDING: the record that is waiting

@@ -4,6 +4,7 @@ A script keeps every other model waiting, so a large commit goes in slices if ea
 Those make it safe to repeat a commit that was stored in part.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -46,7 +47,7 @@ class Committer:
             reply = await _run(script, name, cursor, part, f"{token}{number or ''}", max_lag, when)
             if len(reply) == 1:
                 return Commit(entries_of(reply[0], {}), None)
-            own = [Outcome(_STATUSES[status], *more) for status, *more in reply[1]]
+            own = list(map(_outcome, reply[1]))
             events = {
                 o.position: w.event for w, o in zip(part, own, strict=True) if isinstance(w, Label)
             }
@@ -60,9 +61,17 @@ class Committer:
 
 def entries_of(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
     return [
-        Entry(position, chain.decode(), int(time), own_events.get(position, event), prediction)
+        Entry(position, chain.decode(), time, own_events.get(position, event), prediction)
         for position, chain, time, event, prediction in reply
     ]
+
+
+def _outcome(reply: int | bytes | list[bytes]) -> Outcome:
+    if isinstance(reply, int):
+        return Outcome(Status.APPENDED, reply)
+    if isinstance(reply, list):
+        return Outcome(Status.PENDING, prediction=reply[0])
+    return Outcome(_STATUSES[reply])
 
 
 def _slices(writes: Writes) -> Iterator[Writes]:
@@ -85,7 +94,7 @@ async def _run(
     max_lag: int,
     when: Outdated,
 ) -> Any:
-    rest = [when, *(field for write in writes for field in _fields(write))]
+    rest = [when, *itertools.chain.from_iterable(map(_fields, writes))]
     try:
         return await script.run_once(name, *cursor, token, max_lag, *rest)
     except ConnectionLost:
@@ -99,8 +108,8 @@ async def _run(
             raise
 
 
-def _fields(write: Remember | Label) -> tuple[bytes, bytes, bytes, bytes]:
+def _fields(write: Remember | Label) -> tuple[bytes | str, ...]:
     if isinstance(write, Remember):
-        return b"remember", write.id.encode(), b"", write.prediction
+        return b"remember", write.id, b"", write.prediction
     kind = b"label_pending" if write.needs_prediction else b"amend" if write.may_amend else b"label"
-    return kind, (write.id or "").encode(), write.label.encode(), write.event
+    return kind, write.id or "", write.label, write.event

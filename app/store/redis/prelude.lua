@@ -16,12 +16,14 @@ local NUMBERS = {
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 
+local MOST_ARGUMENTS = 1000 -- `unpack` fails at 8,000
+
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
 
--- Lua itself would write large numbers with an exponent.
+-- Lua itself would write large numbers with an exponent. '%d' is quicker, but may have only 32 bits.
 local function decimal(number)
-  return string.format('%.0f', number)
+  return string.format(math.abs(number) < 2 ^ 31 and '%d' or '%.0f', number)
 end
 
 local function fail(reason)
@@ -81,22 +83,30 @@ local function read_log(head, page_bytes)
     if not item then fail('stale') end
     local _, parent, _, chain, _, at, _, token, _, event, _, prediction = unpack(item[2])
     if #entries == 0 and parent ~= cursor.chain then fail('stale') end
-    table.insert(entries, { position, chain, at, event, prediction })
+    table.insert(entries, { position, chain, tonumber(at), event, prediction })
     positions[token] = position
     bytes = bytes + #event + #prediction
   until position == head.position or bytes >= tonumber(page_bytes)
   return entries, positions
 end
 
+-- A token is random, so one hash and one time serve for all the labels of its call.
+local stamp, at, at_as_number
+
 -- Returns the entry without its event, which the sender has.
 local function append(head, token, event, prediction)
-  local parent, at = head.chain, next_time(head)
+  local parent = head.chain
+  if not stamp then
+    at, at_as_number = next_time(head), head.clock
+    stamp = string.sub(redis.sha1hex(parent .. at .. (token ~= '' and token or event)), 1, 16)
+  end
   head.position = head.position + 1
-  -- A token is random, and so stands for its event at a fraction of the cost.
-  head.chain = string.sub(redis.sha1hex(parent .. at .. (token ~= '' and token or event)), 1, 20)
-  redis.call('XADD', LOG, decimal(head.position) .. '-0', 'parent', parent, 'chain', head.chain,
+  local id = decimal(head.position)
+  head.chain = stamp .. id
+  if token == '' then stamp = nil end
+  redis.call('XADD', LOG, id, 'parent', parent, 'chain', head.chain,
     'time', at, 'token', token, 'event', event, 'prediction', prediction)
-  return { head.position, head.chain, at, '', prediction }
+  return { head.position, head.chain, at_as_number, '', prediction }
 end
 
 -- Ids
@@ -128,8 +138,9 @@ end
 -- Returns whether more may remain.
 local function prune(head, most, entries)
   local surplus = redis.call('LLEN', LABELLED_ORDER) - head.max_labelled
-  for _ = 1, math.min(surplus, most) do
-    redis.call('HDEL', LABELLED, redis.call('LPOP', LABELLED_ORDER))
+  for left = math.min(surplus, most), 1, -MOST_ARGUMENTS do
+    local oldest = redis.call('LPOP', LABELLED_ORDER, math.min(left, MOST_ARGUMENTS))
+    redis.call('HDEL', LABELLED, unpack(oldest))
   end
   for _ = 1, most do
     local id, since = unpack(redis.call('ZRANGE', PENDING_SINCE, 0, 0, 'WITHSCORES'))

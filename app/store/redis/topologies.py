@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol, TypeAlias
 
+import hiredis
 from redis import exceptions
 from redis.asyncio import Connection, ConnectionPool, Redis, SSLConnection
 from redis.asyncio.cluster import ClusterNode, RedisCluster
@@ -53,7 +54,15 @@ class Single:
         return ""
 
     async def send(self, key: str, command: Command) -> Any:
-        return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
+        # The client would pass over the arguments twice in Python, and a commit has thousands.
+        pool = self._redis.connection_pool
+        connection = await pool.get_connection()  # type: ignore[no-untyped-call]
+        try:
+            packed = hiredis.pack_command(command)  # type: ignore[arg-type]
+            await connection.send_packed_command(packed)
+            return await connection.read_response()
+        finally:
+            await pool.release(connection)
 
     async def send_together(self, key: str, *commands: Command) -> list[Any]:
         pipeline = self._redis.pipeline(transaction=False)

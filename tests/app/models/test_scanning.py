@@ -37,19 +37,21 @@ def test_numbers(members, space, keeps_blanks):
     )
     text, style = "{" + space + ",".join(pairs) + "}", Style(keeps_blanks)
     expected = general(json.loads(text), None, style)
-    assert scanning.of_json_numbers(memoryview(text.encode())) in (None, expected)
+    assert scanning.of_json_numbers([text.encode()] * 2) in ([None] * 2, [expected] * 2)
     assert featurize(json.loads(text), None, style) == expected
 
 
 @given(st.lists(st.from_regex(r"-?[1-9][0-9]{0,6}(\.[0-9]{1,8})?", fullmatch=True), max_size=300))
 def test_short_decimals_are_not_declined(numbers):
     text = "{" + ", ".join(f'"{name}": {number}' for name, number in enumerate(numbers)) + "}"
-    assert scanning.of_json_numbers(memoryview(text.encode())).to_dict() == json.loads(text)
+    sent = [b'{"a": 2}', b'{"a": 1, "a": 1}', text.encode(), b"7", b'{"a": 3}']
+    rows = [row and row.to_dict() for row in scanning.of_json_numbers(sent)]
+    assert rows == [{"a": 2}, None, json.loads(text) or None, None, {"a": 3}]
 
 
 @pytest.mark.parametrize("text", ["null", "7", '"}"', "[1]", "[]", "true"])
 def test_only_an_object_is_scanned(text):
-    assert scanning.of_json_numbers(memoryview(text.encode())) is None
+    assert scanning.of_json_numbers([text.encode()]) == [None]
 
 
 @settings(max_examples=200)

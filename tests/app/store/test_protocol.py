@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from contextlib import aclosing
 
+import msgspec
 import pytest
 
 from app.errors import NewerFormat, UnknownModel
@@ -270,7 +271,7 @@ async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url
 
 
 async def test_an_amendment_replaces_the_label_and_its_entry_says_so(store):
-    amendment = label("a", "0")._replace(may_amend=True)
+    amendment = msgspec.structs.replace(label("a", "0"), may_amend=True)
     first = await commit(store, label("a"), amendment, amendment, label("a"), token="once")
     assert [o.status for o in first.outcomes] == ["appended", "appended", "duplicate", "conflict"]
     assert [entry.prediction for entry in first.entries] == [b"", protocol.AMENDED]
@@ -293,7 +294,11 @@ async def test_expiry_is_logged_once_by_whoever_meets_it_and_eviction_never(stor
     entries, _ = await commit(store, label("c"), cursor=cursor)
     await store.tidy("m", cursor)
     expired = [(protocol.EXPIRED, id) for id in (b"c", b"b", b"d")]
-    assert [entry[3:] for entry in entries] == [expired[0], (b"event c", b""), *expired[1:]]
+    assert [(e.event, e.prediction) for e in entries] == [
+        expired[0],
+        (b"event c", b""),
+        *expired[1:],
+    ]
     assert await store.read("m", cursor, 999) == entries
     assert await counts(store) == Counts(predictions=4, pending=0, expired=3, evicted=1)
 
