@@ -61,8 +61,20 @@ class OtherStyle(Exception):
         self.style = style
 
 
+class Result(msgspec.Struct, gc=False):
+    """What a commit came to, for one of its calls."""
+
+    outcomes: Sequence[Outcome]  # of each write
+    served: Sequence[Served]  # for each row in passing
+    lessons: dict[int, Lesson]  # by position
+
+
 class Call(ABC, Generic[Answer]):
     """One request. Its items succeed or fail one by one, unless the whole call is refused."""
+
+    # The queue scores these with those of the other calls: before the commit, and after it.
+    rows_to_remember: Sequence[PackedRow] = ()
+    rows_in_passing: Sequence[PackedRow] = ()
 
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
@@ -75,14 +87,12 @@ class Call(ABC, Generic[Answer]):
             raise OtherStyle(model.spec.style)
 
     @abstractmethod
-    def writes(self, model: Model) -> Sequence[Remember | Label]:
+    def writes(self, model: Model, served: Sequence[Served]) -> Sequence[Remember | Label]:
         """What to store. This may be asked again, of a later model. Raises `InvalidInput`."""
 
     @abstractmethod
-    def answers(
-        self, model: Model, outcomes: Sequence[Outcome], lessons: dict[int, Lesson]
-    ) -> list[Answer | ServiceError]:
-        """Given the outcome of each write, and the model as the commit left it."""
+    def answers(self, model: Model, result: Result) -> list[Answer | ServiceError]:
+        """Given the model as the commit left it."""
 
 
 AnyCall = Call[Any]
@@ -93,11 +103,8 @@ class _Decided(msgspec.Struct, gc=False):
     explanation: Explanation | None
 
 
-def _decide(model: Model, items: Sequence[PredictItem]) -> list[_Decided]:
-    return [
-        _Decided(served, model.explain(served) if item.explain else None)
-        for item, served in zip(items, model.predict([item.row for item in items]), strict=True)
-    ]
+def _decide(model: Model, item: PredictItem, served: Served) -> _Decided:
+    return _Decided(served, model.explain(served) if item.explain else None)
 
 
 class PredictCall(Call[Prediction]):
@@ -110,24 +117,25 @@ class PredictCall(Call[Prediction]):
         ]
         self._remembered = [item for item in self._items if item.remember]
         self._decided: list[_Decided] = []
+        self.rows_to_remember = [item.row for item in self._remembered]
+        # What is not stored is scored only when the model is known to be current.
+        self.rows_in_passing = [item.row for item in items if not item.remember]
 
-    def writes(self, model: Model) -> list[Remember]:
-        self._decided = _decide(model, self._remembered)
+    def writes(self, model: Model, served: Sequence[Served]) -> list[Remember]:
+        self._decided = [
+            _decide(model, *pair) for pair in zip(self._remembered, served, strict=True)
+        ]
         return [
             Remember(str(item.id), seal(decided.served))
             for item, decided in zip(self._remembered, self._decided, strict=True)
         ]
 
-    def answers(
-        self, model: Model, outcomes: Sequence[Outcome], lessons: dict[int, Lesson]
-    ) -> list[Prediction | ServiceError]:
-        stored = zip(self._decided, outcomes, strict=True)
-        # What is not stored is scored only now, when the model is known to be current.
-        passing = iter(_decide(model, [item for item in self._items if not item.remember]))
+    def answers(self, model: Model, result: Result) -> list[Prediction | ServiceError]:
+        stored, passing = zip(self._decided, result.outcomes, strict=True), iter(result.served)
         return [
             self._of_stored(model, item, *next(stored))
             if item.remember
-            else self._prediction(model, None, next(passing))
+            else self._prediction(model, None, _decide(model, item, next(passing)))
             for item in self._items
         ]
 
@@ -140,7 +148,7 @@ class PredictCall(Call[Prediction]):
             first = unseal(outcome.prediction, Served)
             if first.row.to_dict() != item.row.to_dict():
                 return IdConflict(f"The id {quoted(item.id)} has another instance. Use a new id.")
-            decided = _Decided(first, model.explain(first) if item.explain else None)
+            decided = _decide(model, item, first)
         return self._prediction(model, item.id, decided)
 
     def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
@@ -161,7 +169,7 @@ class FeedbackCall(Call[Feedback]):
         self._items = items
         self._is_batch = is_batch
 
-    def writes(self, model: Model) -> list[Label]:
+    def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
         labels, amended = [], set[str]()
         for index, item in enumerate(self._items):
             id, row, weight, amend = item.id, item.row, item.weight, item.amend
@@ -180,12 +188,10 @@ class FeedbackCall(Call[Feedback]):
             )
         return labels
 
-    def answers(
-        self, model: Model, outcomes: Sequence[Outcome], lessons: dict[int, Lesson]
-    ) -> list[Feedback | ServiceError]:
+    def answers(self, model: Model, result: Result) -> list[Feedback | ServiceError]:
         return [
-            self._feedback(model, item.id, outcome, lessons)
-            for item, outcome in zip(self._items, outcomes, strict=True)
+            self._feedback(model, item.id, outcome, result.lessons)
+            for item, outcome in zip(self._items, result.outcomes, strict=True)
         ]
 
     def _feedback(

@@ -9,12 +9,14 @@ from itertools import islice
 from typing import Any
 
 from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull
-from app.models.calls import Answer, AnyCall, Call, OtherStyle
+from app.models.calls import Answer, AnyCall, Call, OtherStyle, Result
 from app.models.limits import MIB
 from app.models.model import Lesson, Model
 from app.models.offload import offload
+from app.models.records import Served
 from app.models.replica import Replica
 from app.store.protocol import Label, Outcome, Remember, Status
+from learners.rows import PackedRow
 
 _GROUP_BYTES = MIB
 _QUEUE_BYTES = 256 * MIB
@@ -84,10 +86,12 @@ class CommitQueue:
 def _plan(model: Model, calls: list[AnyCall]) -> tuple[dict[AnyCall, Writes], Replies]:
     plans: dict[AnyCall, Writes] = {}
     refusals: Replies = {}
-    for call in calls:
+    for call, served in zip(
+        calls, _scored(model, [c.rows_to_remember for c in calls]), strict=True
+    ):
         try:
             call.check_style(model)
-            plans[call] = call.writes(model)
+            plans[call] = call.writes(model, served)
         except (InvalidInput, OtherStyle) as error:
             refusals[call] = error
     return plans, refusals
@@ -99,14 +103,21 @@ def _answer(
     """Replies for all calls but those with outdated predictions, which go round again."""
     replies: Replies = {}
     remaining = iter(outcomes)
-    for call, writes in plans.items():
+    passing = _scored(model, [call.rows_in_passing for call in plans])
+    for (call, writes), served in zip(plans.items(), passing, strict=True):
         own = list(islice(remaining, len(writes)))
         if all(outcome.status is not Status.OUTDATED for outcome in own):
             try:
-                replies[call] = call.answers(model, own, lessons)
+                replies[call] = call.answers(model, Result(own, served, lessons))
             except ServiceError as error:
                 replies[call] = error
     return replies
+
+
+def _scored(model: Model, rows_by_call: list[Sequence[PackedRow]]) -> list[list[Served]]:
+    """All at once, since entering the kernels costs as much as ten rows."""
+    served = iter(model.predict([row for rows in rows_by_call for row in rows]))
+    return [list(islice(served, len(rows))) for rows in rows_by_call]
 
 
 def _send(replies: Replies) -> None:
