@@ -17,6 +17,8 @@ _DIGITS = r"[+−-]?[0-9][0-9.,\s]*"
 _has_unit = re.compile(
     rf"[+−-]?[$€£¥₹]\s?{_DIGITS}|{_DIGITS}[$€£¥₹%-]|\([$€£¥₹]?{_DIGITS}\)"
 ).fullmatch
+_MEASURE = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)")
+_MOST_GRADES = 10  # 4G and 5G are categories, but not as many numbers of kg as this
 
 
 class Cell(NamedTuple):
@@ -38,6 +40,8 @@ class Survey:
     others_differ: bool = False
     first_other: Cell | None = None
     first_with_unit: Cell | None = None
+    measures: dict[str, Cell] = field(default_factory=dict)  # the first different ones, like 5 kg
+    with_measure: int = 0
     first_ambiguous: dict[str, Cell] = field(default_factory=dict)  # by its separator
     first_needing: dict[DecimalMark, Cell] = field(default_factory=dict)
 
@@ -69,15 +73,27 @@ class Survey:
         if _has_unit(cell.text):
             self.with_units += 1
             self.first_with_unit = self.first_with_unit or cell
+        elif _MEASURE.fullmatch(cell.text):
+            self.with_measure += 1
+            if len(self.measures) <= _MOST_GRADES:
+                self.measures.setdefault(cell.text, cell)
+
+    def _with_unit(self) -> Cell | None:
+        """The first such cell, if the column is mostly of them."""
+        if 2 * self.with_units >= self.others:
+            return self.first_with_unit
+        units = {re.sub(_DIGITS, "", text) for text in self.measures}
+        is_measured = len(self.measures) > _MOST_GRADES and 2 * self.with_measure >= self.others
+        return min(self.measures.values()) if is_measured and len(units) == 1 else None
 
     def role(self, source: Source) -> Role:
         if not (other := self.first_other):
             return Role.NUMBER
         as_categories = flag("category", self.name)
-        if self.first_with_unit and 2 * self.with_units >= self.others:
+        if with_unit := self._with_unit():
             raise source.error(
-                self.first_with_unit.line,
-                f"{quoted(self.first_with_unit.text)} in {quoted(self.name)} is not a plain "
+                with_unit.line,
+                f"{quoted(with_unit.text)} in {quoted(self.name)} is not a plain "
                 f"number. Save the column without its unit or format, or give {as_categories}.",
             )
         if self.numbers >= self.others or (self.numbers and not self.others_differ):

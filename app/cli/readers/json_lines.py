@@ -1,5 +1,7 @@
 """JSON Lines: on each line an object, either as /feedback takes it or as a flat table's row."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,8 +20,9 @@ _INSTANCE = ("text", "features")
 
 
 def reader(source: Source, options: Options) -> Reader:
+    options = _with_customary_names(source, options)
     is_flat, unseen = True, {name: flag for flag, name in options.named_columns()}
-    for _, row, *_ in source.records(lambda number, line: Record(number, _object(line))):
+    for _, row, *_ in _objects(source):
         is_flat = is_flat and not any(field in row for field in _INSTANCE)
         for name in [*unseen]:
             if name in row or name in _named_features(row):
@@ -29,6 +32,23 @@ def reader(source: Source, options: Options) -> Reader:
     for name, flag in unseen.items():
         raise CommandError(f"--{flag}: no row of {source.name} has the field {quoted(name)}.")
     return partial(source.records, partial(_parse, options, is_flat))
+
+
+def _with_customary_names(source: Source, options: Options) -> Options:
+    """As in a table, the first row's `Label` and `Text` need no flag, in any letter case."""
+    first = next((record.item for record in _objects(source)), {})
+    named = {name for _, name in options.named_columns()}
+    spellings = {name.lower(): name for name in first if name not in named}
+    if options.label is None and "label" not in first:
+        options = replace(options, label=spellings.get("label"))
+    is_text = "text" in spellings and isinstance(first[spellings["text"]], str | None)
+    if is_text and not options.text and "text" not in first:
+        options = replace(options, text=[spellings["text"]])
+    return options
+
+
+def _objects(source: Source) -> Iterator[Record]:
+    return source.records(lambda number, line: Record(number, _object(line)))
 
 
 def _object(line: str) -> dict[str, Any]:

@@ -50,6 +50,12 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
     assert read(content) == ITEMS
 
 
+def test_a_few_grades_and_codes_with_a_letter_stay_categories(column):
+    assert column("3G", "4G", "5G") == ["3G", "4G", "5G"]
+    seats = [f"{row}{letter}" for row in range(1, 9) for letter in "AB"]
+    assert column(*seats) == seats
+
+
 def test_flags_give_columns_their_roles(read, capsys):
     flags = {"text": ["to", "Body"], "category": ["zip"], "ignore": ["5"]}
     assert read("key,to,body,zip,day,y\n07,me,Hi,1012,3,1.0\n", id="key", label="y", **flags) == [
@@ -92,6 +98,7 @@ def test_the_whole_column_decides_its_type(column):
         ("x;label\n1.5;1\n2,5;1", r"line 3: '2,5' .* line 2 \(1.5\)"),
         ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
         ("x,label\n$5,1\n$6,1", r"line 2: '\$5' in 'x' is not a plain number"),
+        ("x,label\n" + "".join(f"{n}.5 kg,1\n" for n in range(11)), "line 2: '0.5 kg' in 'x'"),
         ("my x,label\nthis is a sentence,1", "line 2: .* --text 'my x'"),
         ("1,0.5\n-1,0.7", "line 1: '1' looks like data.* --no-header"),
         ("ham,Hi\nspam,Win\nham,Bye", "line 1: 'ham' looks like data"),

@@ -110,6 +110,12 @@ def test_the_corners_of_vowpal_wabbit(read):
     ]
 
 
+def test_json_fields_in_another_letter_case_need_no_flags(read):
+    rows = [{"Label": "a", "TEXT": "Hi there", "size": 2}]
+    assert read(rows) == [{"label": "a", "text": "Hi there", "features": {"size": 2}}]
+    assert read(rows, category=["TEXT"])[0]["features"] == {"size": 2, "TEXT": "Hi there"}
+
+
 def test_flat_json_is_read_as_a_table(read):
     row = {"y": "a", "key": 7, "body": "Hi", "zip": 1012, "weight": 80, "date": "today"}
     flags = {"text": ["body"], "category": ["zip"], "ignore": ["date"]}
