@@ -14,17 +14,8 @@ PACKAGES = ("app", "driftline", "learners")
 
 def check(venv: Path, environment: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        build = [
-            sys.executable,
-            "-m",
-            "pip",
-            "wheel",
-            "--quiet",
-            "--no-deps",
-            "--wheel-dir",
-            folder,
-        ]
-        subprocess.run([*build, PROJECT], check=True)
+        build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
+        subprocess.run([*build, "--wheel-dir", folder, PROJECT], check=True)
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             files = {name: wheel.read(name) for name in wheel.namelist()}
         demo = [str(venv / "bin" / "driftline"), "demo", "--quick", "--port", "0"]

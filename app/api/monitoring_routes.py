@@ -55,7 +55,7 @@ async def get_metrics(
     """For Prometheus."""
     try:
         every = await _all_stats(host_of(request)) if models else []
-        await host_of(request).store.ping()
+        await host_of(request).store.ping()  # a locked SQLite file can still be read
     except StoreUnavailable:
         every = None
     return Response(

@@ -53,15 +53,11 @@ class RequestLog:
         finally:
             seconds = time.perf_counter() - started
             if status and (route := getattr(scope.get("route"), "path", None)):
-                _timer(scope["method"] if status != 405 else "other", route, status).observe(
-                    seconds
-                )
+                method = scope["method"] if status != 405 else "other"
+                _timer(method, route, status).observe(seconds)
             is_trouble = status in (401, 403) or status >= 500
-            if (
-                is_trouble
-                or self._log_all
-                or scope_needed(scope["method"], scope["path"]) == "admin"
-            ):
+            is_admin = scope_needed(scope["method"], scope["path"]) == "admin"
+            if is_trouble or is_admin or self._log_all:
                 level = logging.WARNING if is_trouble else logging.INFO
                 details = _details(scope, status, seconds)
                 logger.log(level, "Request", extra={"details": details})

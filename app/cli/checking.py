@@ -119,7 +119,6 @@ class _Remarks:
             note(f"Not used: {listed(sorted(self._unused))}.")
         if self._numerals:
             note(f"Numbers in quotes, so categories: {listed(sorted(self._numerals))}.")
-        if mixed := [
-            name for name, own in self._types.items() if str in own and own & {int, float}
-        ]:
+        mixed = [name for name, own in self._types.items() if str in own and own & {int, float}]
+        if mixed:
             note(f"Numbers in some rows, and categories in others: {listed(mixed)}.")

@@ -1,7 +1,7 @@
 """Checkpoints: snapshots that are kept under a name, at a user's wish or automatically."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from app.errors import CheckpointConflict, DamagedData, InvalidInput, UnknownCheckpoint, quoted
@@ -90,7 +90,7 @@ async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
     """Take one if it is due, and drop those beyond the number to keep."""
 
     def is_due(head: Head) -> bool:
-        if automatic := _automatic(head):
+        if automatic := _automatic(head.checkpoints):
             time, position = automatic[-1].time, automatic[-1].snapshot.position
         else:
             time, position = unseal(head.origin, Origin).time, 0
@@ -103,15 +103,14 @@ async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
             return list(head.checkpoints)
         return trimmed([*_without(head, title), Checkpoint(title, head.time, snapshot)])
 
-    def trimmed(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
-        newest_first = [kept for kept in reversed(checkpoints) if kept.name.startswith(_AUTOMATIC)]
-        surplus = newest_first[spec.automatic_checkpoints :]
+    def trimmed(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
+        surplus = _automatic(checkpoints)[::-1][spec.automatic_checkpoints :]
         return [kept for kept in checkpoints if kept not in surplus]
 
     if is_due(head) and not head.saving:
         await _set(host, name, choose)
-    elif len(_automatic(head)) > spec.automatic_checkpoints:
-        await host.store.set_checkpoints(name, head, trimmed(list(head.checkpoints)))
+    elif len(_automatic(head.checkpoints)) > spec.automatic_checkpoints:
+        await host.store.set_checkpoints(name, head, trimmed(head.checkpoints))
 
 
 async def _set(host: Host, name: str, choose: Choice) -> list[Checkpoint]:
@@ -149,8 +148,8 @@ def _without(head: Head, title: str) -> list[Checkpoint]:
     return [checkpoint for checkpoint in head.checkpoints if checkpoint.name != title]
 
 
-def _automatic(head: Head) -> list[Checkpoint]:
-    return [kept for kept in head.checkpoints if kept.name.startswith(_AUTOMATIC)]
+def _automatic(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
+    return [kept for kept in checkpoints if kept.name.startswith(_AUTOMATIC)]
 
 
 def _is_ours(title: str) -> bool:

@@ -40,8 +40,7 @@ async def write(host: Host, name: str, checkpoint: str | None, with_ids: bool) -
     if checkpoint is None:
         # In this order, so that a label which comes meanwhile is neither held back nor doubled.
         used = await _used_ids(host.store, name) if with_ids else []
-        with host.using(name) as hosted:
-            state = await hosted.replica.read(Model.save)
+        state = await host.read(name, Model.save)
         ids = await _with_waiting(host.store, name, used) if with_ids else None
     else:
         state = await asyncio.to_thread((await checkpoints.load(host, name, checkpoint)).save)
@@ -88,10 +87,10 @@ def _parsed(data: bytes) -> tuple[Export, Spec]:
             "body, unchanged; with curl, by --data-binary @FILE."
         )
     try:
-        export = unseal(memoryview(data)[len(MAGIC) :], Export)
+        export = unseal(memoryview(data)[len(MAGIC) :], Export, subject="This export")
         return export, export.state.spec.parse()
     except NewerFormat as error:
-        raise InvalidInput(str(error).replace("A stored record", "This export")) from None
+        raise InvalidInput(str(error)) from None
     except DamagedData:
         raise InvalidInput("This export is cut short or damaged. Nothing was changed.") from None
 

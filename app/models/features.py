@@ -53,7 +53,7 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
 
 
 def _of_numbers(features: dict[str, Any], style: Style) -> PackedRow | None:
-    """In a few passes of compiled code, if no name or value needs a second look."""
+    """For numbers that scanning leaves, such as long decimals, if none needs a second look."""
     numbers = features.values()
     try:
         if not (math.hypot(*numbers) < MAX_MAGNITUDE and (style.keeps_blanks or all(numbers))):

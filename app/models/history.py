@@ -84,8 +84,7 @@ class History(msgspec.Struct):
             before, after = points[index - 1].revision, points[index + 1].revision
             return (after - before) / math.sqrt(max(now - before, 1))
 
-        for index in sorted(sorted(range(1, len(points) - 1, 2), key=gap)[: len(points) // 4])[
-            ::-1
-        ]:
+        least_missed = sorted(range(1, len(points) - 1, 2), key=gap)[: len(points) // 4]
+        for index in sorted(least_missed, reverse=True):
             state = max(points.pop(index).drift_state, points[index].drift_state)
             points[index] = msgspec.structs.replace(points[index], drift_state=state)

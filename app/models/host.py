@@ -29,6 +29,7 @@ from app.models.answers import Feedback, Prediction, Stats, Weight, Weights
 from app.models.calls import FeedbackCall, FeedbackItem, PredictCall, PredictItem
 from app.models.features import PLAIN, Style
 from app.models.hosted import Hosted
+from app.models.model import Model
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
 from app.models.schema import whole_as_int
@@ -36,6 +37,7 @@ from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import Cursor, Head, Store
 from learners.metrics import ratio
+from learners.table import WeightTable
 
 logger = logging.getLogger("driftline")
 
@@ -85,9 +87,10 @@ class Host:
 
     async def configure(self, name: str, changes: LiveSettings) -> Spec:
         with self.using(name) as hosted:
-            await self.prune(name)  # first, so that a longer wait revives nothing that has expired
+            cursor = (await self.store.head(name)).cursor
+            await self.prune(name, cursor)  # first, so that a longer wait revives nothing expired
             spec, _ = await hosted.replica.configure(lambda spec: spec.changed(changes))
-            await self.prune(name)
+            await self.prune(name, cursor)
         return spec
 
     async def delete(self, name: str) -> None:
@@ -129,17 +132,24 @@ class Host:
         return dataclasses.replace(stats, **counts, reported_mistakes_per_prediction=share)
 
     async def weights(self, name: str, limit: int, class_key: str | None = None) -> Weights:
-        with self.using(name) as hosted:
+        def copy(model: Model) -> tuple[int, WeightTable]:
             try:
-                revision, table = await hosted.replica.read(
-                    lambda model: (model.cursor.position, model.weight_table(class_key))
-                )
+                return model.cursor.position, model.weight_table(class_key)
             except InvalidInput as error:
                 raise error.at("'class'") from None
+
+        revision, table = await self.read(name, copy)
         weights = await offload(
             table.raw.nbytes, lambda: [Weight(*item) for item in table.largest(limit).items()]
         )
         return Weights(name, revision, weights)
+
+    async def read(
+        self, name: str, reader: Callable[[Model], Item], *, quick: bool = False
+    ) -> Item:
+        """As `Replica.read`."""
+        with self.using(name) as hosted:
+            return await hosted.replica.read(reader, quick=quick)
 
     async def page(
         self, describe: Callable[[str], Awaitable[Item]], after: str, limit: int
@@ -162,9 +172,8 @@ class Host:
         following = names[limit - 1] if len(names) > limit else None
         return [item for item in items if item is not None], following
 
-    async def prune(self, name: str) -> None:
+    async def prune(self, name: str, cursor: Cursor) -> None:
         """Remove all of a model's overdue and surplus ids."""
-        cursor: Cursor = (await self.store.head(name)).cursor
         while await self.store.tidy(name, cursor):
             pass
 

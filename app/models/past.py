@@ -30,8 +30,7 @@ async def points(host: Host, name: str, after: int) -> HistoryPage:
         ]
         return HistoryPage(name, found, model.cursor.position)
 
-    with host.using(name) as hosted:
-        return await hosted.replica.read(page, quick=True)
+    return await host.read(name, page, quick=True)
 
 
 async def events(host: Host, name: str, after: int) -> EventPage:
@@ -43,5 +42,4 @@ async def events(host: Host, name: str, after: int) -> EventPage:
         ]
         return EventPage(name, found, model.cursor.position)
 
-    with host.using(name) as hosted:
-        return await hosted.replica.read(page, quick=True)
+    return await host.read(name, page, quick=True)

@@ -91,16 +91,18 @@ def seal(record: object) -> bytes:
     return b"".join([version, content, zlib.crc32(content, zlib.crc32(version)).to_bytes(4)])
 
 
-def unseal(data: bytes | memoryview, kind: type[Record]) -> Record:
+def unseal(
+    data: bytes | memoryview, kind: type[Record], subject: str = "A stored record"
+) -> Record:
     content = memoryview(data)[:-4]
     if not content or zlib.crc32(content).to_bytes(4) != data[-4:]:
-        raise DamagedData("A stored record does not match its checksum. Restore a backup.")
+        raise DamagedData(f"{subject} does not match its checksum. Restore a backup.")
     if content[0] > VERSION:
-        raise NewerFormat.of("A stored record", content[0], VERSION)
+        raise NewerFormat.of(subject, content[0], VERSION)
     try:
         record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise DamagedData(f"A stored record cannot be read: {error}.") from error
+        raise DamagedData(f"{subject} cannot be read: {error}.") from error
     return record
 
 

@@ -87,8 +87,8 @@ async def replace(
         if head.saving:
             return None
         model = await successor(spec_in(head))
-        with suppress(DamagedData, Unfilled), host.using(name) as hosted:
-            own = await hosted.replica.read(lambda m: m.history.copy(), quick=True)
+        with suppress(DamagedData, Unfilled):
+            own = await host.read(name, lambda m: m.history.copy(), quick=True)
             model.history = own if own.points or own.events else model.history
         model.history.events[:] = [e for e in model.history.events if e.revision is not None]
         model.history.note(None, head.time, kind, detail)
@@ -103,10 +103,10 @@ async def replace(
 
     is_resent = False
     with suppress(Unfilled):
-        with suppress(DamagedData), host.using(name) as hosted:
-            is_resent = await hosted.replica.read(has_just_happened, quick=True)
+        with suppress(DamagedData):
+            is_resent = await host.read(name, has_just_happened, quick=True)
         if not is_resent:
-            await checkpoints.keep_undo(host, name, detail)
+            await checkpoints.keep_undo(host, name, target=detail if kind == "rollback" else "")
     return await patiently(name, attempt)
 
 
@@ -122,8 +122,7 @@ def is_unfilled(head: Head) -> bool:
 
 async def _twin_of(host: Host, source: str) -> Model:
     try:
-        with host.using(source) as hosted:
-            return await hosted.replica.read(lambda model: Model.restored(model.save(), Cursor("")))
+        return await host.read(source, lambda model: Model.restored(model.save(), Cursor("")))
     except (InvalidInput, UnknownModel) as error:
         raise error.at("'copy_from'") from None
 

@@ -78,9 +78,12 @@ class Replica:
         """The changed spec, and a revision that has it."""
 
         async def when_current(model: Model) -> tuple[Spec, int]:
+            spec = None
             while True:
                 await self.catch_up(model)
-                spec = change(model.spec)
+                # A refusal may be of the store's own resend, and a promotion cannot be repeated.
+                if spec is None or spec.as_dict() != model.spec.as_dict():
+                    spec = change(model.spec)
                 if spec.as_dict() == model.spec.as_dict():
                     await self._store.confirm(self.name)
                     return spec, model.cursor.position

@@ -95,7 +95,7 @@ async def _look_after(host: Host, name: str) -> None:
     head = await host.store.head(name)
     spec = _parsed(head.spec)
     if head.has_overdue and not replacing.is_unfilled(head):
-        await host.prune(name)
+        await host.prune(name, head.cursor)
         if spec.on_expiry:  # only a worker that has the model can trim its log
             with host.using(name) as hosted:
                 await hosted.do_chores()

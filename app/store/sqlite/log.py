@@ -37,9 +37,8 @@ class Log:
     def append(self, token: str, event: bytes, prediction: bytes) -> None:
         row, parent, at = self._row, self._row.chain, self._row.next_time()
         row.position += 1
-        row.chain = hashlib.sha1(f"{parent}{at}".encode() + (token.encode() or event)).hexdigest()[
-            :20
-        ]
+        hashed = f"{parent}{at}".encode() + (token.encode() or event)
+        row.chain = hashlib.sha1(hashed).hexdigest()[:20]
         row.sql(
             "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(row.position, parent, row.chain, at, token, event, prediction),

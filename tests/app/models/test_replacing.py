@@ -42,6 +42,19 @@ async def test_every_worker_follows_a_rollback_and_a_promotion(host, store):
     assert await everything(host) == await everything(Host(store))
 
 
+async def test_a_promotion_whose_reply_is_lost_succeeds(host, store, monkeypatch):
+    await host.configure("m", LiveSettings(challenger={"learner": {"kind": "salc"}}))
+    configure = store.configure
+
+    async def resent(*arguments):
+        await configure(*arguments)
+        return await configure(*arguments)
+
+    monkeypatch.setattr(store, "configure", resent)
+    assert (await replacing.promote(host, "m")).revision == 52
+    assert (await host.spec("m")).learner.kind == "salc"
+
+
 async def test_a_rollback_mends_a_model_whose_snapshots_are_both_damaged(host, store, store_url):
     await checkpoints.keep(host, "m", "c")
     for _ in range(2):
