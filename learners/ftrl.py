@@ -65,8 +65,7 @@ class FTRL(SparseLearner):
     def weight_table(self) -> WeightTable:
         weights = np.empty(len(self._weights.vector.raw))
         _derive_all(self._model(), weights)
-        slots = weights.nonzero()[0].astype(np.uint32)
-        return WeightTable(self._weights.vector.names.names(slots), weights[slots], 1.0)
+        return self._weights.table_of(weights)
 
     def score_rows(self, rows: Rows) -> Floats:
         scores = np.empty(len(rows))

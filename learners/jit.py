@@ -45,9 +45,10 @@ def can_keep_kernels() -> bool:
     return _CACHE_FOLDER is not None
 
 
-def has_compiled_kernels() -> bool:
-    """Whether an earlier process left compiled code for this one."""
-    return _CACHE_FOLDER is not None and any(_CACHE_FOLDER.rglob("*.nbc"))
+def has_compiled_kernels(module: str = "*") -> bool:
+    """Whether an earlier process left compiled code for this one: any, or of one module."""
+    files = f"{module.rpartition('.')[2]}.*.nbc"
+    return _CACHE_FOLDER is not None and any(_CACHE_FOLDER.rglob(files))
 
 
 def _compile(function: Function, *, cache: bool = True, **options: bool) -> Function:

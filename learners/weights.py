@@ -92,9 +92,12 @@ class Weights:
         _settle(self.vector, max_weights)
 
     def table(self) -> WeightTable:
-        slots = self.vector.raw.nonzero()[0].astype(np.uint32)
-        scale = float(self.vector.header["scale"])
-        return WeightTable(self.vector.names.names(slots), self.vector.raw[slots], scale)
+        return self.table_of(self.vector.raw, float(self.vector.header["scale"]))
+
+    def table_of(self, by_slot: Floats, scale: float = 1.0) -> WeightTable:
+        """For a learner whose weights follow from the vector."""
+        slots = by_slot.nonzero()[0].astype(np.uint32)
+        return WeightTable(self.vector.names.names(slots), by_slot[slots], scale)
 
     def state(self) -> State:
         names, raw, scale = self.table()

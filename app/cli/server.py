@@ -22,6 +22,7 @@ from app.models.host import Host
 from app.models.warm_up import compile_on_two_cores
 from app.settings import Settings
 from app.store import open_store
+from learners import Auto
 from learners.jit import has_compiled_kernels
 
 logger = logging.getLogger("driftline")
@@ -62,7 +63,7 @@ def _shared_metrics() -> Iterator[None]:
 
 
 def compile_kernels(tell: Callable[[str], None]) -> None:
-    if not has_compiled_kernels():
+    if not has_compiled_kernels(Auto.__module__):
         tell("Compiling the learners. This happens once, and takes some seconds.")
         compile_on_two_cores()
 

@@ -92,8 +92,7 @@ class Auto(SparseLearner):
     def weight_table(self) -> WeightTable:
         weights = np.empty(len(self._weights.vector.raw))
         _combine(self._experts(), self._mix(), weights)
-        slots = weights.nonzero()[0].astype(np.uint32)
-        return WeightTable(self._weights.vector.names.names(slots), weights[slots], 1.0)
+        return self._weights.table_of(weights)
 
     def score_rows(self, rows: Rows) -> Floats:
         scores = np.empty(len(rows))

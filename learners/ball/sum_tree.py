@@ -56,14 +56,8 @@ def propagate(tree: SumTree) -> None:
         node = queue[done]
         queued[node] = False
         if node < first_leaf(tree):
-            _merge(
-                peak[2 * node],
-                mass[2 * node],
-                peak[2 * node + 1],
-                mass[2 * node + 1],
-                peak[node],
-                mass[node],
-            )
+            left, right = 2 * node, 2 * node + 1
+            _merge(peak[left], mass[left], peak[right], mass[right], peak[node], mass[node])
         if node != ROOT:
             outdate(tree, node // 2)
     queue[0] = 0
@@ -75,6 +69,5 @@ def _merge(
 ) -> None:
     for lane in range(len(peak)):
         top = peak[lane] = max(left_peak[lane], right_peak[lane])
-        mass[lane] = left[lane] * exp(left_peak[lane] - top) + right[lane] * exp(
-            right_peak[lane] - top
-        )
+        of_left = left[lane] * exp(left_peak[lane] - top)
+        mass[lane] = of_left + right[lane] * exp(right_peak[lane] - top)
