@@ -41,6 +41,12 @@ def as_items(items: Iterable[Item] | Any, **columns: Iterable[Any] | None) -> It
     return map(_checked, items)
 
 
+def one_row(features: Any) -> Any:
+    """A NumPy matrix of one row stands for that row, as a SciPy one does."""
+    is_matrix = getattr(features, "ndim", None) == 2 and hasattr(features, "tolist")
+    return features.tolist()[0] if is_matrix and len(features) == 1 else features
+
+
 def in_parts(items: Iterable[Item]) -> list[list[str]]:
     """As JSON. All is encoded first, so that an item which cannot be sent stops every part."""
     parts: list[list[str]] = [[]]

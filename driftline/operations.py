@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 
 import httpx
 
-from driftline.encoding import Item, as_items, as_json, in_parts, new_id, path
+from driftline.encoding import Item, as_items, as_json, in_parts, new_id, one_row, path
 from driftline.errors import DriftlineError
 from driftline.exchange import Exchange, Steps
 from driftline.replies import (
@@ -59,7 +59,9 @@ def predict(
     remember: bool = True,
     explain: bool = False,
 ) -> Steps[Prediction]:
-    item = _to_predict({"features": features, "text": text, "id": id, "remember": remember})
+    item = _to_predict(
+        {"features": one_row(features), "text": text, "id": id, "remember": remember}
+    )
     return self._json("POST", "/predict", as_json({"model": model, "explain": explain, **item}))
 
 
@@ -75,7 +77,7 @@ def feedback(
     amend: bool = False,
 ) -> Steps[Feedback]:
     """Send the label of an earlier prediction, or a label with its instance."""
-    item = _to_learn({"id": id, "features": features, "text": text, "amend": amend})
+    item = _to_learn({"id": id, "features": one_row(features), "text": text, "amend": amend})
     body = as_json({"model": model, "label": label, "weight": weight, **item})
     reply = yield from self._json("POST", "/feedback", body)
     return cast(Feedback, reply if id is not None else reply | {"id": None})

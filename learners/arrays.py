@@ -19,7 +19,7 @@ Records: TypeAlias = NDArray[Any]
 State: TypeAlias = dict[str, Any]
 
 
-def struct(**fields: type | tuple[type, int]) -> np.dtype[Any]:
+def struct(**fields: type) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 

@@ -28,7 +28,6 @@ _HEADER = struct(
     text_end=np.int64,
     text_in_use=np.int64,
     seed=np.uint64,
-    hashes=(np.int64, _AT_ONCE),  # scratch
 )
 
 
@@ -58,6 +57,12 @@ class Vocabulary(NamedTuple):
             header["text_end"] = _compact(entries, self.text, text)
         return type(self)(header, entries, buckets, text)
 
+    def hash_anew(self) -> None:
+        """After unpickling, since another release may have hashed in another way."""
+        _hash_entries(self)
+        self.buckets.fill(NO_SLOT)
+        _rehash(self.entries, self.buckets)
+
     def names(self, slots: Indices) -> Names:
         text = np.empty(self.entries["length"][slots].sum(), np.uint8)
         _gather(self, slots, text)
@@ -70,20 +75,19 @@ def find_all(vocabulary: Vocabulary, names: Names, indices: Indices, slots: Indi
 
     A lookup waits for memory three times. Taken stage by stage, many of them wait together.
     """
-    header, entries, buckets, text = vocabulary
-    hashes, mask = header.hashes, len(buckets) - 1
+    _, entries, buckets, text = vocabulary
     for first in range(0, len(indices), _AT_ONCE):
-        count = min(_AT_ONCE, len(indices) - first)
-        for k in range(count):
-            hashes[k] = _hash(vocabulary, names, indices[first + k])
-            prefetch(buckets, hashes[k] & mask)
-        for k in range(count):
-            prefetch(entries, buckets[hashes[k] & mask])
-        for k in range(count):
-            prefetch(text, entries[buckets[hashes[k] & mask]].start)
-        for k in range(count):
-            index = indices[first + k]
-            slots[index] = buckets[_probe(vocabulary, names, index, hashes[k])]
+        block = indices[first : first + _AT_ONCE]
+        for index in block:
+            slots[index] = _hash(vocabulary, names, index) & (len(buckets) - 1)  # for now, a bucket
+            prefetch(buckets, slots[index])
+        for index in block:
+            prefetch(entries, buckets[slots[index]])
+        for index in block:
+            prefetch(text, entries[buckets[slots[index]]].start)
+        for index in block:
+            name_hash = _hash(vocabulary, names, index)
+            slots[index] = buckets[_probe(vocabulary, names, index, name_hash)]
 
 
 @inline
@@ -184,6 +188,13 @@ def _copy(source: Bytes, target: Bytes, start: int) -> int:
     for offset in range(len(source)):
         target[start + offset] = source[offset]
     return start + len(source)
+
+
+@kernel
+def _hash_entries(vocabulary: Vocabulary) -> None:
+    header, entries, _, text = vocabulary
+    for entry in entries:
+        entry.hash = spans.hash_of(text, entry.start, entry.length, header.seed)
 
 
 @kernel

@@ -52,6 +52,10 @@ class Weights:
             Vocabulary.empty(),
         )
 
+    def __setstate__(self, pickled: State) -> None:
+        vars(self).update(pickled)
+        self.vector.names.hash_anew()
+
     @property
     def nonzeros(self) -> int:
         return int(self.vector.header["nonzeros"])

@@ -1,5 +1,6 @@
 """Checking every row as the server will, so that a bad one cannot leave a job half done."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -10,12 +11,13 @@ from app.cli.output import CommandError, note
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Record
 from app.cli.readers.columns import listed
-from app.errors import ServiceError
+from app.errors import ServiceError, quoted
+from app.models.calls import FeedbackItem
 from app.models.features import PLAIN, Style
 from app.models.schema import validate
 from app.models.spec import Spec
 
-_MOST_FIELDS_KEPT = 100
+_MOST_FIELDS_KEPT, _MOST_IDS_KEPT = 100, 10_000
 
 
 @dataclass
@@ -43,6 +45,7 @@ class LabelledFile:
 def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
     checked, remarks = LabelledFile(file, Census(file.source)), _Remarks()
     has_features, unlabelled, first_unlabelled = False, 0, 0
+    ids = _RecentIds(file)
     for record in _tracked(file):
         if "label" not in record.item:
             unlabelled, first_unlabelled = unlabelled + 1, first_unlabelled or record.line
@@ -51,6 +54,7 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
             item = validate(InstanceToLearn, record.item).as_item(style)
         except ServiceError as error:
             raise file.source.error(record.line, error) from None
+        ids.check(record.line, item)
         checked.rows += 1
         checked.labels.add(record.line, item.label)
         if item.weight != 1:
@@ -93,6 +97,28 @@ def _tracked(file: DataFile) -> Iterator[Record]:
         for record in file.records():
             yield record
             advance(1)
+
+
+class _RecentIds:
+    """An id that two different rows share would make the second pass for a resend of the first."""
+
+    def __init__(self, file: DataFile) -> None:
+        self._source = file.source
+        self._seen = OrderedDict[str, tuple[int, int]]()  # the line, and a hash of its instance
+
+    def check(self, line: int, item: FeedbackItem) -> None:
+        if item.id is None or item.row is None or item.amend:
+            return
+        own = hash(frozenset(item.row.to_dict().items()))
+        first_line, first = self._seen.setdefault(str(item.id), (line, own))
+        if first != own:
+            raise self._source.error(
+                line,
+                f"The id {quoted(item.id)} is that of line {first_line}, a different row, so this "
+                "one would not be learned. Give each row its own id, or --ignore their column.",
+            )
+        if len(self._seen) > _MOST_IDS_KEPT:
+            self._seen.popitem(last=False)
 
 
 class _Remarks:

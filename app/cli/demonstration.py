@@ -50,7 +50,7 @@ def run(port: int, *, quick: bool) -> None:
             console.print(f"Watch them at {dashboard}\n")
         _stream(client, pause=0 if quick else _SECONDS_PER_STEP)
         if not quick:
-            console.print(f"Still serving. The dashboard is at {dashboard}\nCtrl-C stops.")
+            console.print(f"\nStill serving. The dashboard is at {dashboard}\nCtrl-C stops.")
             if console.is_terminal and _has_a_screen():
                 webbrowser.open(dashboard)
             threading.Event().wait()

@@ -35,6 +35,7 @@ class Options:
     ignore: Sequence[str] = ()
     missing: Sequence[str] = ()
     header: bool | None = None
+    flat: bool = False
     decimal: DecimalMark | None = None
     encoding: str | None = None
     format: Format | None = None
@@ -67,6 +68,7 @@ _FLAGS = [
     _flag("ignore", list[str], "A column to leave out. Repeatable.", metavar="COLUMN"),
     _flag("missing", list[str], "A cell that stands for a gap. Repeatable.", metavar="CELL"),
     _flag("header", bool, "Whether the first row names the columns.", "--header/--no-header"),
+    _flag("flat", bool, "In JSON Lines, take the fields beside `text` as features.", "--flat"),
     _flag("decimal", DecimalMark, "The decimal mark, where the numbers do not tell."),
     _flag("encoding", str, "Such as windows-1251.", metavar="NAME"),
     _flag("format", Format, "The format, where the content does not tell."),

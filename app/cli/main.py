@@ -12,7 +12,7 @@ import typer
 
 from app.cli import tables
 from app.cli.file_options import Options, with_file_flags
-from app.cli.output import CommandError, console, note
+from app.cli.output import CommandError, check_output, console, note
 from app.collection import collect_seldom
 from app.errors import ServiceError
 from app.settings import PREFIX, Settings
@@ -172,6 +172,7 @@ def evaluate(
     """Compare specs on a labelled file, with the service's own models and no server."""
     from app.cli import evaluation
 
+    check_output("--report", report, file, test, *map(Path, spec or []))
     plan = evaluation.Plan(delay=delay, shuffle=shuffle, passes=passes, runs=runs, seed=seed)
     candidates = evaluation.candidates(spec or ["auto"], grid or [])
     comparison = evaluation.compare(candidates, plan, file, test, options)

@@ -1,5 +1,7 @@
 """Printing. Users' text is never read as markup or as a terminal's control codes."""
 
+from pathlib import Path
+
 from rich.console import Console
 
 console = Console(markup=False, emoji=False, highlight=False)
@@ -8,6 +10,24 @@ messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft
 
 class CommandError(Exception):
     """A command cannot go on. The message says why."""
+
+
+def check_output(flag: str, path: Path | None, *inputs: Path | None) -> None:
+    """Before the work whose result is to be written there."""
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise CommandError(f"Cannot write {path}: there is no folder {path.parent}.")
+    for source in filter(None, inputs):
+        if _is_same_file(path, source):
+            raise CommandError(f"{flag} would overwrite {source}, which is the input.")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:  # one of them is no file
+        return False
 
 
 def printable(value: object) -> str:

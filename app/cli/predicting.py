@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 import msgspec
 
 from app.api.csv_output import as_csv
+from app.cli import mismatches
 from app.cli.batches import batches
 from app.cli.checking import check_instances, instance_of, spec_of
-from app.cli.output import CommandError
+from app.cli.output import CommandError, check_output
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
 from app.models.classes import as_key
@@ -27,11 +28,11 @@ Answers: TypeAlias = Iterable[list[dict[str, Any]]]  # batch by batch
 def predict(
     client: Client, model: str, path: Path, options: Options, output: Path | None, *, as_json: bool
 ) -> None:
-    if output and output.exists() and path.exists() and output.samefile(path):
-        raise CommandError(f"--output would overwrite {path}, which is the input.")
+    check_output("--output", output, path)
     spec = spec_of(client.get_model(model))
     with open_file(path, replace(options, needs_labels=False)) as file:
         answers = _answers(client, model, file, check_instances(file, spec.style))
+        mismatches.tell_unknown_to_model(client, model, file)
         if as_json or (output and output.suffix.lower() in _JSON_SUFFIXES):
             chunks = map(msgspec.json.Encoder().encode_lines, answers)
             _write(chunks, output)

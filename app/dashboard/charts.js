@@ -49,6 +49,7 @@ class Chart {
       width: this.box.clientWidth,
       height: this.height,
       cursor: { sync: { key: "revision" }, drag: { x: false }, y: false },
+      legend: { markers: { dash: (_, series) => lines[series - 1]?.border ?? "solid" } },
       scales: { x: { time: false }, y: { range: this.range } },
       axes: [axis(whole, { size: 32, space: 70 }), axis(tick, { size: 66 })],
       series: [
@@ -99,11 +100,14 @@ export function showCharts(pasts) {
     pasts.map(({ name, points }, index) => {
       return { label: name, stroke: colour(`line-${index % 5}`), points, figure };
     });
-  const baseline = (label, field, dash) => {
+  const baseline = (label, field, dash, border) => {
     const figure = (point) => point.baselines[field];
-    return { label, dash, stroke: colour("quiet"), points: own.points, figure };
+    return { label, dash, border, stroke: colour("quiet"), points: own.points, figure };
   };
-  const baselines = [baseline("majority", "majority", [8, 4]), baseline("last label", "last_label", [2, 3])];
+  const baselines = [
+    baseline("majority", "majority", [8, 4], "dashed"),
+    baseline("last label", "last_label", [2, 3], "dotted"),
+  ];
   $("no-labels").hidden = own.points.length > 0;
   accuracy.show([...lines((point) => point.accuracy), ...baselines], own);
   size.show(lines((point) => point.nonzero_weights), own);

@@ -67,7 +67,7 @@ async function showModel({ chosen, overlaid }) {
   $("model").hidden = false;
   document.title = `${chosen} · Driftline`;
   showDetails(spec, stats, own.events);
-  showCharts([own, ...others.filter(Boolean)]);
+  showCharts([own.upTo(stats), ...others.filter(Boolean)]);
   offerTrial(spec, () => wake());
   await showFeatures(spec, stats);
 }
@@ -101,6 +101,6 @@ onhashchange = document.onvisibilitychange = $("from").oninput = $("class").onch
 
 const server = new URL(".", location).href;
 $("first-steps").textContent =
-  `curl -X PUT ${server}models/spam --json '{"classes": ["ham", "spam"]}'\n` +
+  `curl -X PUT ${server}models/spam --json '{"classes": ["ham", "spam"], "positive_class": "spam"}'\n` +
   `curl ${server}feedback --json '{"model": "spam", "text": "Cheap watches", "label": "spam"}'`;
 poll();

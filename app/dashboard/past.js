@@ -24,6 +24,14 @@ export class Past {
     return this;
   }
 
+  // With the model as it is now: a point comes only with every tenth label, and none with a rollback.
+  upTo({ revision, window, nonzero_weights }) {
+    const last = this.points.at(-1);
+    if (!last || last.revision >= revision) return this;
+    const now = { revision, nonzero_weights, accuracy: window.accuracy, baselines: last.baselines };
+    return { ...this, points: [...this.points, now] };
+  }
+
   async #extend(kind, route) {
     const after = this.#cursors[kind];
     const page = await get(route, { after });

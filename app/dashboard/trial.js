@@ -49,7 +49,9 @@ async function predict(onLabel) {
   const chance = percent(answer.probabilities[answer.prediction]);
   const prediction = element("strong", {}, theirs(answer.prediction));
   const favoured = theirs(spec.positive_class ?? answer.prediction);
-  $("verdict").replaceChildren(prediction, `, at ${chance}. Terms above 0 speak for `, favoured, ".");
+  const threshold = spec.probability_threshold;
+  const ending = threshold == null ? "." : `, which needs ${percent(threshold)} to be the answer.`;
+  $("verdict").replaceChildren(prediction, `, at ${chance}. Terms above 0 speak for `, favoured, ending);
   const { features, remainder } = answer.explanation;
   const terms = features.map(({ feature, contribution }) => [feature, contribution]);
   fill($("reasons"), bars(Math.abs(remainder) > 1e-9 ? [...terms, ["all others", remainder]] : terms));

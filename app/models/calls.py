@@ -65,7 +65,7 @@ class Result(msgspec.Struct, gc=False):
     """What a commit came to, for one of its calls."""
 
     outcomes: Sequence[Outcome]  # of each write
-    served: Sequence[Served]  # for each row in passing
+    served: Sequence[Served]  # for each unremembered row
     lessons: dict[int, Lesson]  # by position
 
 
@@ -73,8 +73,8 @@ class Call(ABC, Generic[Answer]):
     """One request. Its items succeed or fail one by one, unless the whole call is refused."""
 
     # The queue scores these with those of the other calls: before the commit, and after it.
-    rows_to_remember: Sequence[PackedRow] = ()
-    rows_in_passing: Sequence[PackedRow] = ()
+    remembered_rows: Sequence[PackedRow] = ()
+    unremembered_rows: Sequence[PackedRow] = ()
 
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
@@ -117,9 +117,9 @@ class PredictCall(Call[Prediction]):
         ]
         self._remembered = [item for item in self._items if item.remember]
         self._decided: list[_Decided] = []
-        self.rows_to_remember = [item.row for item in self._remembered]
+        self.remembered_rows = [item.row for item in self._remembered]
         # What is not stored is scored only when the model is known to be current.
-        self.rows_in_passing = [item.row for item in items if not item.remember]
+        self.unremembered_rows = [item.row for item in items if not item.remember]
 
     def writes(self, model: Model, served: Sequence[Served]) -> list[Remember]:
         self._decided = [
@@ -131,11 +131,11 @@ class PredictCall(Call[Prediction]):
         ]
 
     def answers(self, model: Model, result: Result) -> list[Prediction | ServiceError]:
-        stored, passing = zip(self._decided, result.outcomes, strict=True), iter(result.served)
+        stored, unremembered = zip(self._decided, result.outcomes, strict=True), iter(result.served)
         return [
             self._of_stored(model, item, *next(stored))
             if item.remember
-            else self._prediction(model, None, _decide(model, item, next(passing)))
+            else self._prediction(model, None, _decide(model, item, next(unremembered)))
             for item in self._items
         ]
 

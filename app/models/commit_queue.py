@@ -86,9 +86,7 @@ class CommitQueue:
 def _plan(model: Model, calls: list[AnyCall]) -> tuple[dict[AnyCall, Writes], Replies]:
     plans: dict[AnyCall, Writes] = {}
     refusals: Replies = {}
-    for call, served in zip(
-        calls, _scored(model, [c.rows_to_remember for c in calls]), strict=True
-    ):
+    for call, served in zip(calls, _scored(model, [c.remembered_rows for c in calls]), strict=True):
         try:
             call.check_style(model)
             plans[call] = call.writes(model, served)
@@ -103,8 +101,8 @@ def _answer(
     """Replies for all calls but those with outdated predictions, which go round again."""
     replies: Replies = {}
     remaining = iter(outcomes)
-    passing = _scored(model, [call.rows_in_passing for call in plans])
-    for (call, writes), served in zip(plans.items(), passing, strict=True):
+    unremembered = _scored(model, [call.unremembered_rows for call in plans])
+    for (call, writes), served in zip(plans.items(), unremembered, strict=True):
         own = list(islice(remaining, len(writes)))
         if all(outcome.status is not Status.OUTDATED for outcome in own):
             try:

@@ -78,13 +78,15 @@ class Replica:
         """The changed spec, and a revision that has it."""
 
         async def when_current(model: Model) -> tuple[Spec, int]:
-            spec = None
+            def has(spec: Spec) -> bool:
+                return spec.as_dict() == model.spec.as_dict()
+
+            refused = None
             while True:
                 await self.catch_up(model)
-                # A refusal may be of the store's own resend, and a promotion cannot be repeated.
-                if spec is None or spec.as_dict() != model.spec.as_dict():
-                    spec = change(model.spec)
-                if spec.as_dict() == model.spec.as_dict():
+                # The store also refuses its own resend, and a promotion cannot be made again.
+                spec = refused if refused and has(refused) else change(model.spec)
+                if has(spec):
                     await self._store.confirm(self.name)
                     return spec, model.cursor.position
                 # Refused only if another change came first, to which ours is then added.
@@ -94,6 +96,7 @@ class Replica:
                     with suppress(StaleCursor):  # it is stored, and must not be made twice
                         await self.catch_up(model)
                     return spec, model.cursor.position
+                refused = spec
 
         return await self.use(when_current)
 

@@ -94,7 +94,9 @@ def _scan_objects(
     for i, length in enumerate(lengths):
         if length <= _LONGEST_INPUT:
             own_table = table[: _places_for(length // _SHORTEST_MEMBER + 1)]
-            more = _scan_numbers(json[at:], seed, names[end:], values[count:], own_table)
+            more = _scan_numbers(
+                json[at : at + length], seed, names[end:], values[count:], own_table
+            )
             count, end = count + more[0], end + more[1]
         at, ends[i + 1, 0], ends[i + 1, 1] = at + length, count, end
 

@@ -137,6 +137,7 @@ def _catch_up(feature: Record, born_at: Lanes, clock: float) -> tuple[Lanes, Lan
     wandered = lanes.if_at_least(prior, wandered, wandered, prior)
     variances = lanes.if_at_least(seen_at, born_at, wandered, prior)
     # A product, since a choice would compile to a masked store, which is slow on AMD processors.
+    # Adding 0 turns −0 into 0.
     means = lanes.of(feature.means) * lanes.if_at_least(seen_at, born_at, 1.0, 0.0) + 0.0
     return lanes.put(feature.means, means), lanes.put(feature.variances, variances)
 

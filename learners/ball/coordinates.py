@@ -19,6 +19,10 @@ class Coordinates:
         self.ignored = 0  # values of features that came too late
         self._vocabulary = Vocabulary.empty()  # releases no slot, so a slot is its coordinate + 1
 
+    def __setstate__(self, pickled: State) -> None:
+        vars(self).update(pickled)
+        self._vocabulary.hash_anew()
+
     def __len__(self) -> int:
         return int(self._vocabulary.header["size"])
 

@@ -148,7 +148,7 @@ def _learn(
 @inline
 def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
     frequencies, _, totals = statistics
-    for k in range(len(x.columns)):
+    for k in range(len(x.columns)):  # at first, `out` gets ln(1 + frequency)
         out[k] = 1 + vector.weight(frequencies, x.slots[x.columns[k]])
     log_all(out[: len(x.columns)])
 

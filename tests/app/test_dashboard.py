@@ -108,6 +108,16 @@ def test_charts_follow_a_model_and_mark_its_drift(page, sqlite_server, client, n
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 26)")
 
 
+def test_charts_end_on_the_model_as_a_rollback_left_it(page, sqlite_server, client, name):
+    client.create_model(name, {"learner": {"kind": "gd_lc"}})
+    client.feedback(name, text="one", label=1)
+    client.create_checkpoint(name, "small")
+    client.feedback(name, text="two three four", label=1)
+    client.roll_back(name, "small")
+    page.goto(f"{sqlite_server.url}/#model={name}")
+    expect(page.locator("#size")).to_have_attribute("aria-label", f"Now: {name} 1")
+
+
 def test_users_text_stays_text_and_fits_a_phone(page, sqlite_server, client, name):
     classes = [MARKUP, "__proto__", "long" * 60]
     client.create_model(name, {"classes": classes})

@@ -44,6 +44,13 @@ def test_numpy_values_and_other_containers_are_sent(client, name):
     assert list(client.weights(name)) == ["a", "b.0", "c.1"]
 
 
+def test_a_slice_of_one_row_is_sent_and_its_masked_gaps_are_null(client, name):
+    client.create_model(name, {"learner": {"kind": "salc"}})
+    xs = np.ma.masked_invalid([[np.nan, 2.0], [3.0, 4.0]])
+    client.feedback(name, features=xs[:1], label=1)
+    assert list(client.weights(name)) == ["1"]
+
+
 @pytest.mark.parametrize(
     ("value", "message"), [(np.nan, "'a' is nan"), ("\ud800", "surrogate"), (object(), "object")]
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from app.cli import mismatches
 from app.cli.checking import LabelledFile, check_labelled
 from app.cli.evaluation import trial
 from app.cli.evaluation.specs import Candidate
@@ -48,6 +49,8 @@ def compare(
             for own in filter(None, (path, test_path))
         ]
         specs = _resolve(candidates, files)
+        if test_path:
+            mismatches.tell_only_in_test(files[0].file, files[1].file)
         if not has_compiled_kernels():
             note("Compiling the learners. This happens once, and takes some seconds.")
         spools: dict[object, list[Spool]] = {}

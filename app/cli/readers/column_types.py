@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.cli.file_options import DecimalMark
+from app.cli.output import note
 from app.cli.readers import numerals
 from app.cli.readers.columns import SENTENCE_WORDS, Role, flag, sentences_in
 from app.cli.readers.source import Source
@@ -17,8 +18,7 @@ _DIGITS = r"[+−-]?[0-9][0-9.,\s]*"
 _has_unit = re.compile(
     rf"[+−-]?[$€£¥₹]\s?{_DIGITS}|{_DIGITS}[$€£¥₹%-]|\([$€£¥₹]?{_DIGITS}\)"
 ).fullmatch
-_MEASURE = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)")
-_MOST_GRADES = 10  # 4G and 5G are categories, but not as many numbers of kg as this
+_is_like_a_measure = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)").fullmatch  # or 5G
 
 
 class Cell(NamedTuple):
@@ -36,12 +36,11 @@ class Survey:
     others: int = 0
     booleans: int = 0
     with_units: int = 0
+    like_measures: int = 0
     spaces: int = 0
     others_differ: bool = False
     first_other: Cell | None = None
     first_with_unit: Cell | None = None
-    measures: dict[str, Cell] = field(default_factory=dict)  # the first different ones, like 5 kg
-    with_measure: int = 0
     first_ambiguous: dict[str, Cell] = field(default_factory=dict)  # by its separator
     first_needing: dict[DecimalMark, Cell] = field(default_factory=dict)
 
@@ -70,30 +69,19 @@ class Survey:
         self.others_differ |= cell.text != self.first_other.text
         self.booleans += numerals.boolean(cell.text) is not None
         self.spaces += cell.text.count(" ")
+        self.like_measures += bool(_is_like_a_measure(cell.text))
         if _has_unit(cell.text):
             self.with_units += 1
             self.first_with_unit = self.first_with_unit or cell
-        elif _MEASURE.fullmatch(cell.text):
-            self.with_measure += 1
-            if len(self.measures) <= _MOST_GRADES:
-                self.measures.setdefault(cell.text, cell)
-
-    def _with_unit(self) -> Cell | None:
-        """The first such cell, if the column is mostly of them."""
-        if 2 * self.with_units >= self.others:
-            return self.first_with_unit
-        units = {re.sub(_DIGITS, "", text) for text in self.measures}
-        is_measured = len(self.measures) > _MOST_GRADES and 2 * self.with_measure >= self.others
-        return min(self.measures.values()) if is_measured and len(units) == 1 else None
 
     def role(self, source: Source) -> Role:
         if not (other := self.first_other):
             return Role.NUMBER
         as_categories = flag("category", self.name)
-        if with_unit := self._with_unit():
+        if self.first_with_unit and 2 * self.with_units >= self.others:
             raise source.error(
-                with_unit.line,
-                f"{quoted(with_unit.text)} in {quoted(self.name)} is not a plain "
+                self.first_with_unit.line,
+                f"{quoted(self.first_with_unit.text)} in {quoted(self.name)} is not a plain "
                 f"number. Save the column without its unit or format, or give {as_categories}.",
             )
         if self.numbers >= self.others or (self.numbers and not self.others_differ):
@@ -104,6 +92,11 @@ class Survey:
             )
         if self.spaces >= (SENTENCE_WORDS - 1) * self.others:
             raise source.error(other.line, sentences_in(self.name, other.text))
+        if 2 * self.like_measures > self.others:
+            note(
+                f"{quoted(self.name)} is read as categories, such as {quoted(other.text, 40)}. If "
+                "they are numbers, save the column without its unit."
+            )
         return Role.BOOLEAN if self.booleans == self.others + self.numbers else Role.CATEGORY
 
 

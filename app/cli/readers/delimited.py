@@ -15,6 +15,7 @@ from app.cli.readers.source import Source
 from app.errors import quoted
 
 _LIKE_A_GAP = ("NA", "N/A", "#N/A", "NAN", "NULL", "\\N")
+_is_unnamed = re.compile(r"|Unnamed: [0-9]+").fullmatch
 _is_whole_with_comma = re.compile(r"[+−-]?[0-9]+,00?").fullmatch
 
 
@@ -25,7 +26,7 @@ def reader(source: Source, options: Options) -> Reader:
         raise no_label(source, grid.line, grid.names)
 
     # A column without a name is a spreadsheet's margin, or the row numbers that pandas writes.
-    roles = {p: Role.IGNORE for p, name in enumerate(grid.names) if not name} | roles
+    roles = {p: Role.IGNORE for p, name in enumerate(grid.names) if _is_unnamed(name)} | roles
     names = [name or f"column {number}" for number, name in enumerate(grid.names, 1)]
     surveys = {p: Survey(name) for p, name in enumerate(names) if p not in roles}
     labels, doubtful = [p for p, role in roles.items() if role is Role.LABEL], set[str]()

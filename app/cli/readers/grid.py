@@ -158,6 +158,13 @@ class Grid:
             return sample[0]  # and not a title: it is the only column
         top = full[0] if full else sample[0]
         if options.header is None and (cell := self._data_in(top, sample)):
+            for row in opening[: opening.index(top)][-1:]:
+                if 1 < row.width == usual - 1:
+                    raise self._source.error(
+                        row.line,
+                        "This header has one name fewer than the rows have cells. If the first "
+                        "holds row names, as R writes them, save the file with row.names = FALSE.",
+                    )
             raise self._source.error(
                 top.line,
                 f"{quoted(cell)} looks like data, not a column's name. Give --no-header, which "

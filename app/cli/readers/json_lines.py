@@ -8,8 +8,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from app.cli.file_options import Options
-from app.cli.output import CommandError
-from app.cli.readers.columns import SENTENCE_WORDS, sentences_in
+from app.cli.output import CommandError, note
+from app.cli.readers.columns import SENTENCE_WORDS, flag, sentences_in
 from app.cli.readers.numerals import is_numeral
 from app.cli.readers.records import Reader, Record, as_text
 from app.cli.readers.source import Source
@@ -17,33 +17,39 @@ from app.errors import quoted
 
 _FORM = "JSON Lines has one whole object on each line."
 _INSTANCE = ("text", "features")
+_OF_THE_API = (*_INSTANCE, "label", "id", "weight", "amend")
 
 
 def reader(source: Source, options: Options) -> Reader:
-    options = _with_customary_names(source, options)
-    is_flat, unseen = True, {name: flag for flag, name in options.named_columns()}
+    first = next((record.item for record in _objects(source)), {})
+    options = _with_customary_names(first, options)
+    is_flat, unseen = True, {name: own for own, name in options.named_columns()}
     for _, row, *_ in _objects(source):
-        is_flat = is_flat and not any(field in row for field in _INSTANCE)
+        is_flat = options.flat or (is_flat and not any(field in row for field in _INSTANCE))
         for name in [*unseen]:
             if name in row or name in _named_features(row):
                 del unseen[name]
         if not (is_flat or unseen):
             break
-    for name, flag in unseen.items():
-        raise CommandError(f"--{flag}: no row of {source.name} has the field {quoted(name)}.")
+    for name, own in unseen.items():
+        raise CommandError(f"--{own}: no row of {source.name} has the field {quoted(name)}.")
+    read = {*_OF_THE_API, *(name for _, name in options.named_columns())}
+    if not is_flat and "features" not in first and first.keys() - read:
+        note("To take the fields beside 'text' as features, give --flat.")
     return partial(source.records, partial(_parse, options, is_flat))
 
 
-def _with_customary_names(source: Source, options: Options) -> Options:
-    """As in a table, the first row's `Label` and `Text` need no flag, in any letter case."""
-    first = next((record.item for record in _objects(source)), {})
+def _with_customary_names(first: dict[str, Any], options: Options) -> Options:
+    """The first row's `Label` needs no flag, and in a `flat` file neither does its text."""
     named = {name for _, name in options.named_columns()}
     spellings = {name.lower(): name for name in first if name not in named}
-    if options.label is None and "label" not in first:
+    if options.needs_labels and options.label is None and "label" not in first:
         options = replace(options, label=spellings.get("label"))
-    is_text = "text" in spellings and isinstance(first[spellings["text"]], str | None)
-    if is_text and not options.text and "text" not in first:
-        options = replace(options, text=[spellings["text"]])
+    if not options.text and (text := spellings.get("text")):
+        if options.flat:
+            return replace(options, text=[text])
+        if "text" not in first:
+            note(f"{quoted(text)} is not split into words. For that, give {flag('text', text)}.")
     return options
 
 

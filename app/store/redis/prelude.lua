@@ -1,5 +1,5 @@
 -- Put before every script, after the constants of protocol.py. Scripts do not roll back, so each
--- makes all its checks before its first write.
+-- fails, if at all, before its first write.
 
 local HEAD = KEYS[1]           -- hash
 local LOG = KEYS[2]            -- stream; the entry at position n has the id n-0
@@ -90,23 +90,26 @@ local function read_log(head, page_bytes)
   return entries, positions
 end
 
--- A token is random, so one hash and one time serve for all the labels of its call.
-local stamp, at, at_as_number
+local function new_stamp(head, seed)
+  local at = next_time(head)
+  local hash = string.sub(redis.sha1hex(head.chain .. at .. seed), 1, 16)
+  return { hash = hash, at = at, time = head.clock }
+end
+
+-- A token is random, so one stamp serves for a run of labels. Any other entry ends the run.
+local stamp_of_labels
 
 -- Returns the entry without its event, which the sender has.
 local function append(head, token, event, prediction)
-  local parent = head.chain
-  if not stamp then
-    at, at_as_number = next_time(head), head.clock
-    stamp = string.sub(redis.sha1hex(parent .. at .. (token ~= '' and token or event)), 1, 16)
-  end
+  local is_label = token ~= ''
+  local stamp = is_label and stamp_of_labels or new_stamp(head, is_label and token or event)
+  stamp_of_labels = is_label and stamp
   head.position = head.position + 1
-  local id = decimal(head.position)
-  head.chain = stamp .. id
-  if token == '' then stamp = nil end
+  local parent, id = head.chain, decimal(head.position)
+  head.chain = stamp.hash .. id
   redis.call('XADD', LOG, id, 'parent', parent, 'chain', head.chain,
-    'time', at, 'token', token, 'event', event, 'prediction', prediction)
-  return { head.position, head.chain, at_as_number, '', prediction }
+    'time', stamp.at, 'token', token, 'event', event, 'prediction', prediction)
+  return { head.position, head.chain, stamp.time, '', prediction }
 end
 
 -- Ids

@@ -53,6 +53,12 @@ def test_a_changed_body_is_read_alike_or_declined(schema):
             assert meaning(schema, quick) == meaning(schema, validate(schema, body)), body
 
 
+@pytest.mark.parametrize("schema", SOUND)
+def test_no_schema_has_a_validator_that_its_twin_would_lack(schema):
+    decorators = schema.__pydantic_decorators__  # an item's schema is a single request's base
+    assert (decorators.field_validators, decorators.model_validators) == ({}, {})
+
+
 def test_a_batch_past_the_limit_is_declined():
     body = {"model": "m", "items": [{"text": ""}] * (limits.BATCH_ITEMS + 1)}
     assert parse_quickly(schemas.PredictBatchRequest, json.dumps(body).encode()) is None

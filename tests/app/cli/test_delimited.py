@@ -43,6 +43,7 @@ def column(read):
         'sep=;\namount;town;text;label\n1.250,5;Orléans;"Hi, ""you""";spam\n;NA;Bye;ham\n',
         'amount\ttown\ttext\tlabel\n1 250,5\tOrléans\tHi, "you"\tspam\n\tNA\tBye\tham\n',
         'amount|town|text|label\n1,250.5|Orléans|Hi, "you"|spam\n?|NA|Bye|ham\n',
+        'Unnamed: 0,amount,town,text,label\n0,1250.5,Orléans,"Hi, ""you""",spam\n1,,NA,Bye,ham\n',
         ',amount,town,Text,Class\n0,1250.5,Orléans,"Hi, ""you""",spam\n1,,NA,Bye,ham\n',
     ],
 )
@@ -50,10 +51,11 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
     assert read(content) == ITEMS
 
 
-def test_a_few_grades_and_codes_with_a_letter_stay_categories(column):
-    assert column("3G", "4G", "5G") == ["3G", "4G", "5G"]
-    seats = [f"{row}{letter}" for row in range(1, 9) for letter in "AB"]
-    assert column(*seats) == seats
+def test_measures_are_categories_but_not_silently(column, capsys):
+    assert column("Lyon", "5G") == ["Lyon", "5G"]
+    assert "unit" not in capsys.readouterr().err
+    assert column("5 kg", "1,5 KG", "20°C") == ["5 kg", "1,5 KG", "20°C"]
+    assert "'x' is read as categories, such as '5 kg'" in capsys.readouterr().err
 
 
 def test_flags_give_columns_their_roles(read, capsys):
@@ -98,7 +100,7 @@ def test_the_whole_column_decides_its_type(column):
         ("x;label\n1.5;1\n2,5;1", r"line 3: '2,5' .* line 2 \(1.5\)"),
         ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
         ("x,label\n$5,1\n$6,1", r"line 2: '\$5' in 'x' is not a plain number"),
-        ("x,label\n" + "".join(f"{n}.5 kg,1\n" for n in range(11)), "line 2: '0.5 kg' in 'x'"),
+        ("x,label\n1,0.5,a\n2,0.7,b\n3,0.1,a", "line 1: This header has one name fewer"),
         ("my x,label\nthis is a sentence,1", "line 2: .* --text 'my x'"),
         ("1,0.5\n-1,0.7", "line 1: '1' looks like data.* --no-header"),
         ("ham,Hi\nspam,Win\nham,Bye", "line 1: 'ham' looks like data"),

@@ -110,3 +110,26 @@ def test_the_report_stands_alone_and_keeps_text_as_text(invoke, evaluate, write,
         assert shown in page
     assert page.count('role="img"') == 2
     assert [tag for tag in ("<script", "<b>", "http", "src=", "href=") if tag in page] == []
+
+
+def test_columns_that_only_the_test_file_has_are_named(invoke, write):
+    train = write("amount,town,label\n1,Lyon,a\n2,Oslo,b\n")
+    test = write("Amount,town,label\n1,Lyon,a\n", "test")
+    assert "test has: 'Amount'. Check" in invoke("evaluate", train, "--test", test).stderr
+    assert "Check" not in invoke("evaluate", train, "--test", train).stderr
+
+
+def test_a_report_overwrites_no_input(invoke, write, tmp_path):
+    inputs = train, test, spec = write(ITEMS), write(ITEMS, "test"), write("{}", "spec")
+    for report in inputs:
+        with pytest.raises(CommandError, match="which is the input"):
+            invoke("evaluate", train, "--test", test, "--spec", spec, "--report", report)
+    with pytest.raises(CommandError, match="there is no folder"):
+        invoke("evaluate", train, "--report", tmp_path / "missing" / "report.html")
+
+
+def test_different_rows_cannot_share_an_id(evaluate, write):
+    file = write("id,text,label\n1,win,spam\n2,hi,ham\n1,win,spam\n2,lunch,ham\n")
+    with pytest.raises(CommandError, match="line 5: The id '2' is that of line 3"):
+        evaluate(file)
+    assert evaluate(file, "--ignore", "id")[0]["runs"][0]["stats"]["labels"] == 4

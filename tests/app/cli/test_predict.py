@@ -45,3 +45,14 @@ def test_a_failure_overwrites_nothing(on_model, write):
     with pytest.raises(CommandError, match="which is the input"):
         on_model("predict", output, "--output", output)
     assert output.read_text() == "kept"
+
+
+def test_columns_that_the_model_does_not_know_are_named(on_model, client, name, write):
+    rows = [
+        {"features": {"amount": 7 * n % 11, "town": ["Lyon", "Leeds"][n % 2]}, "label": "ham"}
+        for n in range(1, 30)
+    ]
+    client.feedback_batch(name, rows)
+    assert "no weight" not in on_model("predict", write("amount,town\n9,Oslo\n3,Lyon\n")).stderr
+    told = on_model("predict", write("Amount,town,subject\n9,Lyon,win\n")).stderr
+    assert "The model has no weight for: 'Amount', 'subject'." in told

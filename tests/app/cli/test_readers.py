@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import tracemalloc
 
 import pytest
@@ -110,10 +112,24 @@ def test_the_corners_of_vowpal_wabbit(read):
     ]
 
 
-def test_json_fields_in_another_letter_case_need_no_flags(read):
+def test_json_fields_in_another_letter_case_are_not_misread_silently(read, capsys):
     rows = [{"Label": "a", "TEXT": "Hi there", "size": 2}]
-    assert read(rows) == [{"label": "a", "text": "Hi there", "features": {"size": 2}}]
-    assert read(rows, category=["TEXT"])[0]["features"] == {"size": 2, "TEXT": "Hi there"}
+    assert read(rows) == [{"label": "a", "features": {"TEXT": "Hi there", "size": 2}}]
+    assert "give --text TEXT" in capsys.readouterr().err
+    assert read(rows, flat=True) == [{"label": "a", "text": "Hi there", "features": {"size": 2}}]
+
+
+def test_fields_beside_text_are_features_if_the_file_is_flat(read, capsys):
+    rows = [{"label": "a", "text": "Hi", "size": 2}]
+    assert read(rows) == [{"label": "a", "text": "Hi"}]
+    assert "give --flat" in capsys.readouterr().err
+    assert read(rows, flat=True) == [{"label": "a", "text": "Hi", "features": {"size": 2}}]
+
+
+@pytest.mark.parametrize("packer", [bz2, lzma])
+def test_another_compression_is_named(read, packer):
+    with pytest.raises(CommandError, match="compressed, but not by gzip"):
+        read(packer.compress(SVMLIGHT.encode()))
 
 
 def test_flat_json_is_read_as_a_table(read):

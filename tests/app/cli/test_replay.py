@@ -71,7 +71,7 @@ def test_nothing_is_learned_of_a_file_with_a_bad_row(
 
 
 def test_duplicates_and_conflicts_are_reported(on_model, client, name, write):
-    rows = [{"id": 1, "features": {"amount": x}, "label": 1} for x in ("12.5", 3)]
+    rows = [{"id": x, "features": {"amount": x}, "label": 1} for x in ("12.5", 3, 3)]
     result = on_model("replay", write(rows))
     assert re.search(r"already learned +1\b", result.stdout)
     assert "so categories: 'amount'" in result.stderr

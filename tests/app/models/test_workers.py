@@ -64,6 +64,19 @@ async def test_a_prediction_sees_what_another_worker_learned(
     assert feedback.was_correct
 
 
+async def test_predictions_that_are_scored_together_each_get_their_own_answer(host):
+    await learn(host, STREAM[:100])
+    calls = [
+        [PredictItem(None, featurize(x, None), (n + k) % 3 > 0) for k, (x, _) in enumerate(rows)]
+        for n in range(9)
+        for rows in [STREAM[5 * n : 5 * n + n % 4]]
+    ]
+    together = await asyncio.gather(*(host.predict("m", items) for items in calls))
+    alone = [[(await host.predict("m", [item]))[0].score for item in items] for items in calls]
+    assert [[answer.score for answer in answers] for answers in together] == alone
+    assert len({score for scores in alone for score in scores}) > 9
+
+
 async def test_calls_that_wait_share_a_commit_and_a_bad_one_fails_alone(host, store, monkeypatch):
     commits, commit = [], store.commit
 

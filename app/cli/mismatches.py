@@ -1,0 +1,53 @@
+"""Noticing that a file's columns are not those that a model has learned from."""
+
+from itertools import islice
+from typing import Any
+
+from app.cli.output import note
+from app.cli.readers import DataFile
+from app.cli.readers.columns import listed
+from driftline import Client
+from learners.scaling.scaler import INTERCEPT
+
+_SAMPLE_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES = 200, 100, 20
+_ADVICE = "Check the names' letter case, and the flags."
+
+
+def tell_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
+    """A column is unknown if, sent alone, it has no term in the score."""
+    probes = {name: _probe(values) for name, values in _columns(file).items()}
+    items = [{"features": {name: probe}} for name, probe in probes.items() if probe]
+    results: Any = client.predict_batch(model, items, remember=False, explain=True)["results"]
+    unknown = [
+        name
+        for item, result in zip(items, results, strict=True)
+        for name in item["features"]
+        if all(term["feature"] == INTERCEPT for term in result["explanation"]["features"])
+    ]
+    if unknown:
+        note(f"The model has no weight for: {listed(unknown)}. {_ADVICE}")
+
+
+def tell_only_in_test(train: DataFile, test: DataFile) -> None:
+    learned = {name for features in _sample(train) for name in features}
+    if unknown := [name for name in _columns(test) if name not in learned]:
+        note(f"Only {test.source.name} has: {listed(unknown)}. {_ADVICE}")
+
+
+def _sample(file: DataFile) -> list[dict[str, Any]]:
+    rows = (record.item.get("features") for record in islice(file.records(), _SAMPLE_ROWS))
+    return [features for features in rows if isinstance(features, dict)]
+
+
+def _columns(file: DataFile) -> dict[str, list[Any]]:
+    """The values of the features that every sampled row has. A sparse file has few or none."""
+    first, *others = _sample(file) or [{}]
+    names = (name for name in first if all(name in row for row in others))
+    return {name: [row[name] for row in (first, *others)] for name in islice(names, _MOST_COLUMNS)}
+
+
+def _probe(values: list[Any]) -> Any:
+    """Its first categories, or else its largest number."""
+    if categories := [value for value in values if isinstance(value, str)]:
+        return list(dict.fromkeys(categories))[:_MOST_CATEGORIES]
+    return max((value for value in values if isinstance(value, int | float)), key=abs, default=None)
