@@ -40,7 +40,8 @@ def run(stream: Stream, **fields: Any) -> Run:
     else:
         verdicts, trace = classifier.learn(rows, labels)
         drifts = int(np.sum(trace.drift == DriftState.DRIFT))
-    answers, _, probabilities = map(np.array, zip(*verdicts, strict=True))
+    answers = np.array([verdict.answer for verdict in verdicts])
+    probabilities = np.array([verdict.probabilities for verdict in verdicts])
     return Run(answers, probabilities, drifts, classifier.learner.nonzero_weights)
 
 
