@@ -47,11 +47,13 @@ def begin(column: Record, now: int) -> None:
 
 
 @inline
-def observe(column: Record, x: float, now: int) -> None:
+def observe(column: Record, x: float, log_x: float, now: int) -> bool:
+    """`log_x` is ln |x|, unless x is 0. Returns whether `observe_damped` must follow."""
     column.values += 1
     column.nonzeros += x != 0
-    if column.nonzeros > 3 or (column.nonzeros == 3 and x == 0):
-        _track(column, x)
+    is_tracked = column.nonzeros > 3 or (column.nonzeros == 3 and x == 0)
+    if is_tracked:
+        _track(column, x, log_x)
     elif x != 0:
         _gather_first_three(column, x)
     column.previous = x
@@ -60,6 +62,25 @@ def observe(column: Record, x: float, now: int) -> None:
     is_common = column.nonzeros >= least * (now - column.since + 1)
     is_known = column.nonzeros >= _LEAST_VALUES and column.variance > 0
     column.is_measured = is_known and (is_common or _is_far_from_zero(column))
+    return bool(is_tracked)
+
+
+@inline
+def observe_damped(column: Record, damped: float) -> None:
+    column.damped_mean, column.damped_variance = _moved(
+        column.damped_mean, column.damped_variance, damped, 1 / min(column.values, _MEMORY)
+    )
+
+
+@inline
+def relative_size(column: Record, log_x: float) -> float:
+    """Its softplus is the damped |x|: logarithmic from about an eighth of the typical size."""
+    return float(min(log_x - column.log_size + 2, 50.0))
+
+
+@inline
+def softplus(x: float) -> float:
+    return log(1 + exp(x))
 
 
 @inline
@@ -115,9 +136,9 @@ def _gather_first_three(column: Record, x: float) -> None:
 
 
 @inline
-def _track(column: Record, x: float) -> None:
+def _track(column: Record, x: float, log_x: float) -> None:
     if x != 0:
-        shift = min(max(log(abs(x)) - column.log_size, -5.0), 5.0)
+        shift = min(max(log_x - column.log_size, -5.0), 5.0)
         column.log_size += shift / min(column.nonzeros, _MEMORY)
     rate = 1 / min(column.values, _MEMORY)
     ahead = (x - column.mean) / _deviation(column.mean, column.variance)
@@ -126,9 +147,6 @@ def _track(column: Record, x: float) -> None:
     column.rises += slow_rate * ((x > column.previous) - column.rises)
     column.falls += slow_rate * ((x < column.previous) - column.falls)
     column.mean, column.variance = _moved(column.mean, column.variance, x, rate)
-    column.damped_mean, column.damped_variance = _moved(
-        column.damped_mean, column.damped_variance, _damped(column, x), rate
-    )
 
 
 @inline
@@ -145,7 +163,6 @@ def _deviation(mean: float, variance: float) -> float:
 
 @inline
 def _damped(column: Record, x: float) -> float:
-    """Logarithmic from about an eighth of the typical size."""
     if x == 0:
         return 0.0
-    return math.copysign(log(1 + exp(min(log(abs(x)) - column.log_size + 2, 50.0))), x)
+    return math.copysign(softplus(relative_size(column, log(abs(x)))), x)

@@ -55,6 +55,11 @@ class _Statistics(NamedTuple):
     totals: Record
 
 
+class _Scratch(NamedTuple):
+    entries: Indices  # of one row
+    sizes: Floats
+
+
 class Scaler:
     def __init__(self, max_features: int) -> None:
         self.max_features = max_features
@@ -71,7 +76,8 @@ class Scaler:
         scaled, batch = _with_intercept(rows), self._frequencies.admit(rows)
         if len(self._columns) < (slots := len(self._frequencies.vector.raw)):
             self._columns = grown(self._columns, slots)
-        _learn(self._statistics(), batch, rows.names, self.max_features, scaled.values)
+        scratch = _Scratch(np.empty(len(rows.values), np.uint32), np.empty(len(rows.values)))
+        _learn(self._statistics(), batch, rows.names, self.max_features, scratch, scaled.values)
         self._frequencies.settle(self.max_features)
         return scaled
 
@@ -131,15 +137,19 @@ def _scale_all(statistics: _Statistics, batch: Batch, values: Floats) -> None:
 
 @kernel
 def _learn(
-    statistics: _Statistics, batch: Batch, names: Names, max_features: int, values: Floats
+    statistics: _Statistics,
+    batch: Batch,
+    names: Names,
+    max_features: int,
+    scratch: _Scratch,
+    values: Floats,
 ) -> None:
     frequencies, _, totals = statistics
     for i in range(len(batch.indptr) - 1):
         x = row(batch, i)
         _scale(statistics, x, values[batch.indptr[i] + i :])
         vector.multiply(frequencies, 1 - 1 / _MEMORY)
-        for k in range(len(x.columns)):
-            _observe(statistics, x.slots[x.columns[k]], x.values[k], _is_word(names, x.columns[k]))
+        _observe(statistics, x, names, scratch)
         vector.cap(frequencies, max_features)
         totals.rows = totals.rows * (1 - 1 / _MEMORY) + 1
         totals.rounds += 1
@@ -180,14 +190,32 @@ def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
 
 
 @inline
-def _observe(statistics: _Statistics, slot: int, value: float, is_word: bool) -> None:
-    frequencies, column, now = statistics.frequencies, statistics.columns[slot], statistics.totals
-    if frequencies.raw[slot] == 0:
-        columns.begin(column, now.rounds)
-    if value != 0:
-        vector.assign(frequencies, slot, frequencies.raw[slot] + 1 / frequencies.header.scale)
-    if not is_word:
-        columns.observe(column, value, now.rounds)
+def _observe(statistics: _Statistics, x: Row, names: Names, scratch: _Scratch) -> None:
+    """In stages, so that the logarithms and exponentials are loops of their own."""
+    (frequencies, by_slot, totals), (entries, sizes), numbers = statistics, scratch, 0
+    for k in range(len(x.columns)):
+        slot, value = x.slots[x.columns[k]], x.values[k]
+        if frequencies.raw[slot] == 0:
+            columns.begin(by_slot[slot], totals.rounds)
+        if value != 0:
+            vector.assign(frequencies, slot, frequencies.raw[slot] + 1 / frequencies.header.scale)
+        if not _is_word(names, x.columns[k]):
+            entries[numbers], sizes[numbers], numbers = k, abs(value) or 1.0, numbers + 1
+    log_all(sizes[:numbers])
+
+    tracked = 0
+    for n in range(numbers):
+        k = entries[n]
+        column = by_slot[x.slots[x.columns[k]]]
+        if columns.observe(column, x.values[k], sizes[n], totals.rounds):
+            entries[tracked], sizes[tracked] = k, columns.relative_size(column, sizes[n])
+            tracked += 1
+    for n in range(tracked):
+        sizes[n] = columns.softplus(sizes[n])
+    for n in range(tracked):
+        value = x.values[entries[n]]
+        damped = math.copysign(sizes[n], value) if value != 0 else 0.0
+        columns.observe_damped(by_slot[x.slots[x.columns[entries[n]]]], damped)
 
 
 @inline
