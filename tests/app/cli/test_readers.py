@@ -79,7 +79,7 @@ def test_only_a_newline_ends_a_line(read):
             "line 2: This is not UTF-8",
         ),
         ("1 1:1".encode("utf-16-le"), "line 1: This is not UTF-8"),
-        (gzip.compress(SVMLIGHT.encode() * 9)[:-9], "damaged or cut short"),
+        (gzip.compress(SVMLIGHT.encode() * 9, mtime=0)[:-9], "damaged or cut short"),
     ],
 )
 def test_a_bad_file_is_named_with_its_line(read, content, message):
