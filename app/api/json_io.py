@@ -27,7 +27,7 @@ class JsonRequest(Request):
 
     async def load(self) -> None:
         self._body = body = await read_body(self.scope, self.receive, limits.BODY_BYTES)
-        self._json = parse(body, self.headers.get("content-type", ""))
+        self._json = parse(body, header(self.scope, b"content-type"))
 
 
 class JsonRoute(APIRoute):

@@ -15,13 +15,12 @@ _ADVICE = "Check the names' letter case, and the flags."
 
 def tell_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
     """A column is unknown if, sent alone, it has no term in the score."""
-    probes = {name: _probe(values) for name, values in _columns(file).items()}
-    items = [{"features": {name: probe}} for name, probe in probes.items() if probe]
+    probes = {name: probe for name, values in _columns(file).items() if (probe := _probe(values))}
+    items = [{"features": {name: probe}} for name, probe in probes.items()]
     results: Any = client.predict_batch(model, items, remember=False, explain=True)["results"]
     unknown = [
         name
-        for item, result in zip(items, results, strict=True)
-        for name in item["features"]
+        for name, result in zip(probes, results, strict=True)
         if all(term["feature"] == INTERCEPT for term in result["explanation"]["features"])
     ]
     if unknown:

@@ -70,9 +70,8 @@ class Classifier(ABC):
         is_burst = self._bursts.observe(classes, is_late)
         evidence[is_burst] *= _BURST_EVIDENCE
         verdicts, traces = [], []
-        for start, stop in pairwise(
-            [0, *(is_burst[1:] != is_burst[:-1]).nonzero()[0] + 1, len(rows)]
-        ):
+        borders = (is_burst[1:] != is_burst[:-1]).nonzero()[0] + 1
+        for start, stop in pairwise([0, *borders, len(rows)]):
             self.learner.set_wary(bool(is_burst[start]))
             part, own_rows = slice(start, stop), rows.between(start, stop)
             own, trace = self._learn(own_rows, classes[part], weights[part], evidence[part])

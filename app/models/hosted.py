@@ -40,7 +40,8 @@ class Hosted:
         model = self.replica.model
         if model is None:
             return False
-        return bool(self._uncounted) or model.cursor != self._summarised_at or not self._was_quiet
+        is_settled = model.cursor == self._summarised_at and self._was_quiet
+        return self.has_uncounted_predictions or not is_settled
 
     def count_unremembered(self, predictions: int) -> None:
         if predictions and self.replica.model:

@@ -88,7 +88,7 @@ class Head(NamedTuple):
     time: int  # now, in microseconds since 1970 on the store's clock
 
 
-# There are some of these for each row, and a struct is made five times as fast as a named tuple.
+# There are some of these for each row, and a struct is quicker to make than a named tuple.
 class Entry(msgspec.Struct, gc=False):
     position: int
     chain: str

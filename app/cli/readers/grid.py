@@ -61,7 +61,6 @@ class Grid:
         self.names = self._top.cells
         if not self._has_header:
             self.names = [str(number) for number in range(1, len(self.names) + 1)]
-        self._names_sorted = sorted(self.names)
         self._least_cells = self._top.width
         for name, count in Counter(filter(None, self.names)).items():
             if count > 1:
@@ -69,14 +68,15 @@ class Grid:
 
     def rows(self) -> Iterator[Row]:
         """Each has a cell for every name."""
-        width = len(self.names)
+        width, names = len(self.names), sorted(self.names)
+        header_cells = set(names) if self._has_header else set()
         for row in self._split(self.delimiter):
             # Files that were joined repeat their header.
             if row.line < self.line or (self._has_header and row.cells == self._top.cells):
                 continue
             if len(row.cells) == 1 < width and row.cells[0].startswith("#"):
                 continue
-            if self._has_header and sorted(row.cells) == self._names_sorted:
+            if row.cells[0] in header_cells and sorted(row.cells) == names:
                 raise self._source.error(row.line, "This header has its columns in another order.")
             if len(row.cells) < self._least_cells or any(row.cells[width:]):
                 raise self._source.error(
@@ -158,13 +158,13 @@ class Grid:
             return sample[0]  # and not a title: it is the only column
         top = full[0] if full else sample[0]
         if options.header is None and (cell := self._data_in(top, sample)):
-            for row in opening[: opening.index(top)][-1:]:
-                if 1 < row.width == usual - 1:
-                    raise self._source.error(
-                        row.line,
-                        "This header has one name fewer than the rows have cells. If the first "
-                        "holds row names, as R writes them, save the file with row.names = FALSE.",
-                    )
+            above = opening[: opening.index(top)]
+            if above and 1 < above[-1].width == usual - 1:
+                raise self._source.error(
+                    above[-1].line,
+                    "This header has one name fewer than the rows have cells. If the first holds "
+                    "row names, as R writes them, save the file with row.names = FALSE.",
+                )
             raise self._source.error(
                 top.line,
                 f"{quoted(cell)} looks like data, not a column's name. Give --no-header, which "

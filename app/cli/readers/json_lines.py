@@ -24,6 +24,7 @@ def reader(source: Source, options: Options) -> Reader:
     first = next((record.item for record in _objects(source)), {})
     options = _with_customary_names(first, options)
     is_flat, unseen = True, {name: own for own, name in options.named_columns()}
+    others = first.keys() - {*_OF_THE_API, *unseen}
     for _, row, *_ in _objects(source):
         is_flat = options.flat or (is_flat and not any(field in row for field in _INSTANCE))
         for name in [*unseen]:
@@ -33,8 +34,7 @@ def reader(source: Source, options: Options) -> Reader:
             break
     for name, own in unseen.items():
         raise CommandError(f"--{own}: no row of {source.name} has the field {quoted(name)}.")
-    read = {*_OF_THE_API, *(name for _, name in options.named_columns())}
-    if not is_flat and "features" not in first and first.keys() - read:
+    if not is_flat and "features" not in first and others:
         note("To take the fields beside 'text' as features, give --flat.")
     return partial(source.records, partial(_parse, options, is_flat))
 

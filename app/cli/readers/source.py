@@ -20,9 +20,7 @@ STANDARD_INPUT = Path("-")
 
 _GZIP = b"\x1f\x8b"
 _ZIP = "PK\x03\x04"
-_OTHERWISE_COMPRESSED = re.compile(
-    rb"BZh[1-9]1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd"
-)  # bzip2, xz, zstd
+_BZIP2_XZ_OR_ZSTD = re.compile(rb"BZh[1-9]1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
 _BYTE_ORDER_MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first: its mark starts as UTF-16's does
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
@@ -85,7 +83,7 @@ class Source:
         try:
             with self._path.open("rb") as raw:
                 stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
-                if _OTHERWISE_COMPRESSED.match(start := stream.peek(10)):
+                if _BZIP2_XZ_OR_ZSTD.match(start := stream.peek(10)):
                     raise CommandError(
                         f"{self.name} is compressed, but not by gzip. Unpack it first."
                     )

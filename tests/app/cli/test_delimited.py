@@ -101,6 +101,9 @@ def test_the_whole_column_decides_its_type(column):
         ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
         ("x,label\n$5,1\n$6,1", r"line 2: '\$5' in 'x' is not a plain number"),
         ("x,label\n1,0.5,a\n2,0.7,b\n3,0.1,a", "line 1: This header has one name fewer"),
+        ('text\tlabel\n"great\tpos\nbad\tneg\nhe is 6"\tneg\nok\tpos\n', "line 2: A quote here"),
+        ('price,ratio,label\n"1,5",1.234,a\n', "line 2: '1.234' .* --decimal"),
+        ("town,label\nRome,a\nlabel,town\nb,Oslo\n", "line 3: .* another order"),
         ("my x,label\nthis is a sentence,1", "line 2: .* --text 'my x'"),
         ("1,0.5\n-1,0.7", "line 1: '1' looks like data.* --no-header"),
         ("ham,Hi\nspam,Win\nham,Bye", "line 1: 'ham' looks like data"),
@@ -121,19 +124,6 @@ def test_a_flag_must_name_one_column(read):
         read(CLEAN, ignore=["twon"])
     with pytest.raises(CommandError, match="given to --id and to --ignore"):
         read(CLEAN, id="town", ignore=["town"])
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ('text\tlabel\n"great\tpos\nbad\tneg\nhe is 6"\tneg\nok\tpos\n', "line 2: A quote here"),
-        ('price,ratio,label\n"1,5",1.234,a\n', "line 2: '1.234' .* --decimal"),
-        ("town,label\nRome,a\nlabel,town\nb,Oslo\n", "line 3: .* another order"),
-    ],
-)
-def test_what_would_be_misread_is_refused(read, content, message):
-    with pytest.raises(CommandError, match=message):
-        read(content)
 
 
 def test_the_header_of_an_only_column_is_no_title(read):
