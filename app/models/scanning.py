@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from app.models.words import LONGEST_WORD
+from learners import spans
 from learners.arrays import Bytes, Floats, Integers
 from learners.jit import brief_kernel, inline, small_kernel
 from learners.rows import END_OF_NAME, PackedRow
@@ -41,8 +42,10 @@ def of_json_numbers(jsons: Sequence[Any]) -> list[PackedRow | None]:
     names, values, table = np.empty(len(json), np.uint8), np.empty(most), _table_for(most_in_one)
     ends = np.zeros((len(jsons) + 1, 2), np.int64)
     _scan_objects(json, np.array(lengths), _SEED, names, values, table, ends)
+    count, length = ends[-1]
+    all_names, all_values = _packed(names[:length], values[:count])
     return [
-        _packed(names[start:end], values[first:last]) if end > start else None
+        PackedRow(all_names[start:end], all_values[8 * first : 8 * last]) if end > start else None
         for (first, start), (last, end) in pairwise(ends.tolist())
     ]
 
@@ -156,15 +159,9 @@ def _scan_words(
 @inline
 def _number_of(names: Bytes, start: int, end: int, new: int, seed: int, table: Integers) -> int:
     """That of an equal name, or else `new`. The table holds each name's start and number."""
-    mixed = seed
-    for k in range(start, end):
-        mixed = (mixed ^ names[k]) * 0x2545F4914F6CDD1D
-    place = (mixed >> 40) & (len(table) - 1)
+    place = spans.hash_of(names, start, end - start, np.uint64(seed)) & (len(table) - 1)
     while table[place]:
-        other, same = table[place] >> 32, 0
-        while same < end - start and names[other + same] == names[start + same]:
-            same += 1
-        if same == end - start:
+        if spans.are_equal(names, table[place] >> 32, names, start, end - start):
             return int(table[place] & 0xFFFFFFFF) - 1
         place = (place + 1) & (len(table) - 1)
     table[place] = start << 32 | new + 1
