@@ -2,20 +2,20 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextvars import Context
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull
-from app.models.calls import Answer, AnyCall, Call, OtherStyle, Result
+from app.models.calls import Answer, AnyCall, Call, FeedbackCall, OtherStyle, Result
 from app.models.limits import MIB
 from app.models.model import Lesson, Model
-from app.models.offload import offload
+from app.models.offload import is_long, offload
 from app.models.records import Served
 from app.models.replica import Replica
-from app.store.protocol import Label, Outcome, Remember, Status
+from app.store.protocol import Commit, Label, Outcome, Remember, Status
 from learners.rows import PackedRow
 
 _GROUP_BYTES = MIB
@@ -23,6 +23,37 @@ _QUEUE_BYTES = 256 * MIB
 
 Writes = Sequence[Remember | Label]
 Replies = dict[AnyCall, list[Any] | Exception]
+
+
+class _Plan:
+    """What some calls will write, and which of them are refused."""
+
+    def __init__(self, model: Model, calls: list[AnyCall]) -> None:
+        self.spec = model.spec
+        self.writes_by_call: dict[AnyCall, Writes] = {}
+        self.refusals: Replies = {}
+        remembered = _scored(model, [call.remembered_rows for call in calls])
+        for call, served in zip(calls, remembered, strict=True):
+            try:
+                call.check_style(model)
+                self.writes_by_call[call] = call.writes(model, served)
+            except (InvalidInput, OtherStyle) as error:
+                self.refusals[call] = error
+        self.writes = [write for own in self.writes_by_call.values() for write in own]
+
+    def answer(self, model: Model, outcomes: list[Outcome], lessons: dict[int, Lesson]) -> Replies:
+        """Replies for all calls but those with outdated predictions, which go round again."""
+        replies: Replies = {}
+        remaining = iter(outcomes)
+        unremembered = _scored(model, [call.unremembered_rows for call in self.writes_by_call])
+        for (call, writes), served in zip(self.writes_by_call.items(), unremembered, strict=True):
+            own = list(islice(remaining, len(writes)))
+            if all(outcome.status is not Status.OUTDATED for outcome in own):
+                try:
+                    replies[call] = call.answers(model, Result(own, served, lessons))
+                except ServiceError as error:
+                    replies[call] = error
+        return replies
 
 
 class CommitQueue:
@@ -47,10 +78,8 @@ class CommitQueue:
         try:
             while self._waiting:
                 group = self._next_group()
-                try:
-                    await self._replica.use(partial(self._serve, group))
-                except Exception as error:
-                    _send(dict.fromkeys(group, error))
+                serve = partial(self._serve, group)
+                await _or_fail(group, self._replica.use(serve, only_labels=_are_labels(group)))
         finally:
             self._worker = None
 
@@ -66,50 +95,44 @@ class CommitQueue:
     async def _serve(self, group: list[AnyCall], model: Model) -> None:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
-            spec, size = model.spec, model.work_on(sum(call.nbytes for call in calls))
-            plans, refusals = await offload(size, _plan, model, calls)
-            writes = [write for own in plans.values() for write in own]
+            size = model.work_on(sum(call.nbytes for call in calls))
+            plan = await offload(size, _Plan, model, calls)
             try:
-                outcomes, lessons = await self._replica.commit(model, writes, caught_up=caught_up)
+                commit = await self._replica.commit(model, plan.writes, caught_up=caught_up)
             except StoreFull as error:
-                if not writes:
-                    raise
-                _send({call: error for call, own in plans.items() if own})
+                _send({call: error for call, own in plan.writes_by_call.items() if own})
                 continue
             caught_up = True
-            if model.spec is spec:  # an outdated copy might have had other classes
-                _send(refusals)
-            if outcomes is not None:
-                _send(await offload(size, _answer, model, plans, outcomes, lessons))
+            concluding = self._conclude(model, plan, commit, size)
+            if is_long(size) and _are_labels(calls) and _has_only_its_own(commit):
+                # The store can take the next group meanwhile.
+                self._replica.leave_backlog(model, commit, _or_fail(calls, concluding))
+                return
+            await concluding
+
+    async def _conclude(self, model: Model, plan: _Plan, commit: Commit, size: int) -> None:
+        lessons = await self._replica.take_in(model, commit)
+        if model.spec is plan.spec:  # an outdated copy might have had other classes
+            _send(plan.refusals)
+        if commit.outcomes is not None:
+            _send(await offload(size, plan.answer, model, commit.outcomes, lessons))
 
 
-def _plan(model: Model, calls: list[AnyCall]) -> tuple[dict[AnyCall, Writes], Replies]:
-    plans: dict[AnyCall, Writes] = {}
-    refusals: Replies = {}
-    for call, served in zip(calls, _scored(model, [c.remembered_rows for c in calls]), strict=True):
-        try:
-            call.check_style(model)
-            plans[call] = call.writes(model, served)
-        except (InvalidInput, OtherStyle) as error:
-            refusals[call] = error
-    return plans, refusals
+def _are_labels(calls: list[AnyCall]) -> bool:
+    return all(isinstance(call, FeedbackCall) for call in calls)
 
 
-def _answer(
-    model: Model, plans: dict[AnyCall, Writes], outcomes: list[Outcome], lessons: dict[int, Lesson]
-) -> Replies:
-    """Replies for all calls but those with outdated predictions, which go round again."""
-    replies: Replies = {}
-    remaining = iter(outcomes)
-    unremembered = _scored(model, [call.unremembered_rows for call in plans])
-    for (call, writes), served in zip(plans.items(), unremembered, strict=True):
-        own = list(islice(remaining, len(writes)))
-        if all(outcome.status is not Status.OUTDATED for outcome in own):
-            try:
-                replies[call] = call.answers(model, Result(own, served, lessons))
-            except ServiceError as error:
-                replies[call] = error
-    return replies
+def _has_only_its_own(commit: Commit) -> bool:
+    """Whether there are entries, and none of them can change the spec."""
+    appended = sum(outcome.status is Status.APPENDED for outcome in commit.outcomes or ())
+    return 0 < appended == len(commit.entries)
+
+
+async def _or_fail(calls: list[AnyCall], work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception as error:
+        _send(dict.fromkeys(calls, error))
 
 
 def _scored(model: Model, rows_by_call: list[Sequence[PackedRow]]) -> list[list[Served]]:

@@ -11,6 +11,10 @@ Result = TypeVar("Result")
 _INLINE_BYTES = 100_000
 
 
+def is_long(nbytes: int) -> bool:
+    return nbytes > _INLINE_BYTES
+
+
 async def offload(
     nbytes: int,
     work: Callable[Parameters, Result],
@@ -18,6 +22,6 @@ async def offload(
     **kwargs: Parameters.kwargs,
 ) -> Result:
     """Do work on `nbytes` of data: here if that is little, otherwise in a thread."""
-    if nbytes <= _INLINE_BYTES:
+    if not is_long(nbytes):
         return work(*args, **kwargs)
     return await asyncio.to_thread(work, *args, **kwargs)

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from app.errors import DamagedData, Unavailable, Unfilled, UnknownModel
 from app.models import snapshots
@@ -18,11 +18,11 @@ from app.models.spec import Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import (
     ANY_LAG,
+    Commit,
     Cursor,
     Entry,
     Head,
     Label,
-    Outcome,
     Remember,
     StaleCursor,
     Store,
@@ -36,6 +36,13 @@ _PAGE_BYTES = MIB
 _MOST_RELOADS = 5
 
 
+class _Backlog(NamedTuple):
+    """Labels that are stored, and still being learned."""
+
+    learning: asyncio.Task[None]
+    end: Cursor
+
+
 class Replica:
     """The model is touched by one `use` at a time, so its work may go to a thread."""
 
@@ -45,10 +52,18 @@ class Replica:
         self.damaged_snapshots: set[str] = set()
         self._store = store
         self._lock = asyncio.Lock()
+        self._backlog: _Backlog | None = None
 
-    async def use(self, work: Callable[[Model], Awaitable[Result]]) -> Result:
-        """Do work on the copy. If that proves to be off the log, load afresh and do it again."""
+    async def use(
+        self, work: Callable[[Model], Awaitable[Result]], *, only_labels: bool = False
+    ) -> Result:
+        """Do work on the copy. If that proves to be off the log, load afresh and do it again.
+
+        Work on `only_labels` reads just the spec until its `commit`, so it starts beside a backlog.
+        """
         async with self._lock:
+            if not (only_labels and self.model):
+                await self._finish_backlog()
             for _ in range(_MOST_RELOADS):
                 try:
                     self.model = self.model or await self._load()
@@ -109,27 +124,47 @@ class Replica:
 
     async def commit(
         self, model: Model, writes: Sequence[Remember | Label], *, caught_up: bool
-    ) -> tuple[list[Outcome] | None, dict[int, Lesson]]:
-        """Store the writes and catch up, in one call.
+    ) -> Commit:
+        """Store the writes, and fetch the entries that the copy lacks for `take_in`.
 
         Unless the copy has just `caught_up`, it may lack acknowledged labels. Predictions are then
         stored only if it lacks none, and if it lacks many it only catches up, with no outcomes.
         """
-        if not writes:
+        commit = Commit([], [])
+        try:
+            if writes:
+                commit = await self._store.commit(
+                    self.name,
+                    self._backlog.end if self._backlog else model.cursor,
+                    writes,
+                    token=secrets.token_urlsafe(12),
+                    max_lag=ANY_LAG if caught_up else _PAGE_BYTES,
+                    if_current=not caught_up,
+                )
+        finally:
+            await self._finish_backlog()
+        if self.model is not model:  # not `StaleCursor`, which would store the writes again
+            raise RuntimeError(f"Learning the earlier labels of '{self.name}' failed.")
+        return commit
+
+    async def take_in(self, model: Model, commit: Commit) -> dict[int, Lesson]:
+        lessons = await self._apply(model, commit.entries)
+        if not commit.outcomes:  # nothing was written, so the entries need not be all
             await self.catch_up(model)
-            return [], {}
-        entries, outcomes = await self._store.commit(
-            self.name,
-            model.cursor,
-            writes,
-            token=secrets.token_urlsafe(12),
-            max_lag=ANY_LAG if caught_up else _PAGE_BYTES,
-            if_current=not caught_up,
-        )
-        lessons = await self._apply(model, entries)
-        if outcomes is None:
-            await self.catch_up(model)
-        return outcomes, lessons
+        return lessons
+
+    def leave_backlog(
+        self, model: Model, commit: Commit, learning: Coroutine[Any, Any, None]
+    ) -> None:
+        """Let `learning` take in a commit of labels alone, after the present `use` has ended."""
+        last = commit.entries[-1]
+        end = Cursor(model.cursor.incarnation, last.position, last.chain)
+        self._backlog = _Backlog(asyncio.create_task(learning), end)
+
+    async def _finish_backlog(self) -> None:
+        if self._backlog:
+            await asyncio.wait([self._backlog.learning])  # which a cancelled caller leaves running
+            self._backlog = None
 
     async def _apply(self, model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
         if not entries:

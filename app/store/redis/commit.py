@@ -26,7 +26,7 @@ from app.store.redis.scripts import Script
 Writes = Sequence[Remember | Label]
 Outdated = Literal["never", "if_behind", "always"]
 
-_SLICE_WRITES, _SLICE_BYTES = 100, 500_000
+_SLICE_WRITES, _SLICE_BYTES = 200, 500_000
 _STATUSES = {status.encode(): status for status in Status}
 
 

@@ -2,14 +2,16 @@
 
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from app.errors import DamagedData, InvalidInput, NewerFormat, Overloaded, UnknownId, UnknownModel
-from app.models import commit_queue, records, replica, upkeep, warm_up
+from app.models import commit_queue, offload, records, replica, upkeep, warm_up
 from app.models.calls import FeedbackItem, OtherStyle, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
+from app.models.model import Model
 from app.models.spec import LiveSettings, Spec
 from app.store.protocol import FORMAT, Cursor, Label, StaleCursor
 from learners import BOAGrid
@@ -90,6 +92,82 @@ async def test_calls_that_wait_share_a_commit_and_a_bad_one_fails_alone(host, st
     assert commits == [3]
     assert isinstance(replies.pop(2), InvalidInput)
     assert [feedback.revision for (feedback,) in replies] == [1, 2, 3]
+
+
+@pytest.fixture
+def held_learning(monkeypatch):
+    """Each call is a group. The first to be learned waits for `resume`, and then raises `error`."""
+    held, apply = (
+        SimpleNamespace(has_begun=False, resume=threading.Event(), error=None),
+        Model.apply,
+    )
+
+    def held_once(*arguments):
+        if not held.has_begun:
+            held.has_begun = True
+            held.resume.wait(30)
+            if held.error:
+                raise held.error
+        return apply(*arguments)
+
+    monkeypatch.setattr(Model, "apply", held_once)
+    monkeypatch.setattr(offload, "_INLINE_BYTES", 0)
+    monkeypatch.setattr(commit_queue, "_GROUP_BYTES", 0)
+    yield held
+    held.resume.set()
+
+
+async def until_stored(store, position):
+    async with asyncio.timeout(20):
+        while (await store.head("m")).cursor.position < position:
+            pass
+
+
+def in_batches(host, count):
+    batches = (learn(host, STREAM[100 * n : 100 * n + 100]) for n in range(count))
+    return asyncio.gather(*batches, return_exceptions=True)
+
+
+async def test_a_batch_is_stored_while_the_one_before_is_learned(host, store, held_learning):
+    batches = in_batches(host, 3)
+    await until_stored(store, 200)
+    weights = asyncio.create_task(host.weights("m", 1))
+    held_learning.resume.set()
+    assert [f.revision for batch in await batches for f in batch] == [*range(1, 301)]
+    assert (await weights).revision in (200, 300)
+    assert await everything(host) == await everything(Host(store))
+
+
+async def test_a_prediction_waits_for_the_batch_that_is_being_learned(host, store, held_learning):
+    batches = in_batches(host, 1)
+    await until_stored(store, 100)
+    predicting = asyncio.create_task(host.predict("m", [PredictItem("x", A)]))
+    assert not (await asyncio.wait([predicting], timeout=0.05))[0]
+    held_learning.resume.set()
+    assert (await predicting)[0].revision == (await batches)[0][-1].revision == 100
+    assert await everything(host) == await everything(Host(store))
+
+
+async def test_a_batch_behind_one_that_cannot_be_learned_is_stored_once(host, store, held_learning):
+    held_learning.error = MemoryError()
+    batches = in_batches(host, 3)
+    await until_stored(store, 200)
+    held_learning.resume.set()
+    first, second, third = await batches
+    assert (type(first), type(second), third[-1].revision) == (MemoryError, RuntimeError, 300)
+    assert await everything(host) == await everything(Host(store))
+
+
+async def test_a_batch_behind_another_is_not_lost_to_a_model_made_anew(host, store, held_learning):
+    first = in_batches(host, 1)
+    await until_stored(store, 100)
+    await Host(store).delete("m")
+    await create(Host(store))
+    second = in_batches(host, 1)
+    await asyncio.wait([second], timeout=0.05)
+    held_learning.resume.set()
+    assert (await first)[0][-1].revision == (await second)[0][-1].revision == 100
+    assert await everything(host) == await everything(Host(store))
 
 
 async def test_a_caller_that_gives_up_disturbs_no_other(host):
