@@ -46,14 +46,17 @@ def meld(nodes: Records, names: Vocabulary, first: int, second: int) -> int:
 
 
 @inline
-def cut(nodes: Records, slot: int) -> None:
-    """Make a heap of its own out of a node, other than a root, and its descendants."""
+def without(nodes: Records, names: Vocabulary, root: int, slot: int) -> int:
+    descendants = without_root(nodes, names, slot)
+    if slot == root:
+        return descendants
     previous, sibling = nodes[slot].previous, nodes[slot].sibling
     if nodes[previous].child == slot:
         nodes[previous].child = sibling
     else:
         nodes[previous].sibling = sibling
     nodes[sibling].previous = previous
+    return meld(nodes, names, root, descendants)
 
 
 @inline

@@ -1,10 +1,12 @@
 """The sparse weight vector, and the steps on it that learners are written in.
 
 The vector is `scale * raw`, so decay is one multiplication. A common scale keeps the order of
-magnitudes, so a heap over `|raw|` finds the smallest weight. A key in the heap is only a lower
-bound: a weight that grows is left where it is until it comes to the top.
+magnitudes, so a heap over `|raw|` finds the smallest weight. It holds only the weights up to a
+ceiling, and most steps never touch it. When it runs out, one pass gathers the next smallest.
+No result depends on where the ceiling is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,15 @@ import numpy as np
 from learners import heap
 from learners.arrays import Floats, Indices, Record, Records, struct
 from learners.jit import inline
-from learners.vocabulary import NO_SLOT, Vocabulary, rank
+from learners.vocabulary import NO_SLOT, Vocabulary
 
 HEADER = struct(
     scale=np.float64,
     nonzeros=np.int64,
     capped=np.int64,  # weights lost to the cap
+    ceiling=np.float64,
+    removals=np.int64,  # from the heap, since it was gathered
+    draws=np.uint64,  # a multiple of the golden ratio, whose fractions spread evenly
     root=np.uint32,
     first_vacant=np.uint32,
 )
@@ -26,13 +31,18 @@ HEADER = struct(
 # folds, which makes their cost a constant for each entry learned.
 _SMALLEST_SCALE = 1e-100
 
-_SLACK = 8
+# No larger weight can fade to 0 before the scale is folded.
+LOWEST_CEILING = 1e-200
+
+# A ceiling is the least weight of n slots drawn at random, so about one slot in n is under it.
+_MOST_DRAWS, _SLOTS_A_DRAW = 64, 64
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vector(NamedTuple):
     header: Record
     raw: Floats  # by slot
-    nodes: Records  # by slot; the heap holds exactly the non-zero weights
+    nodes: Records  # by slot; the heap holds exactly the non-zero weights up to the ceiling
     vacancies: Indices  # links the slots that may have no weight; the last points to itself
     names: Vocabulary
 
@@ -73,52 +83,55 @@ def multiply(w: Vector, factor: float) -> None:
 def add(w: Vector, factor: float, x: Row) -> None:
     """w ← w + factor·x."""
     header, raw, nodes, _, names = w
-    step = factor / header.scale
+    step, ceiling, gained = factor / header.scale, header.ceiling, 0
     # The smallest newcomers mostly tie, and are the next to be truncated. In a heap of their own
     # they form a chain, which gives them up at one comparison each.
     least = others = NO_SLOT
     for k in range(len(x.columns)):
         slot = x.slots[x.columns[k]]
         before = raw[slot]
-        raw[slot] += step * x.values[k]
-        magnitude = abs(raw[slot])
-        if before == 0:
-            if magnitude > 0:
-                header.nonzeros += 1
-                node = heap.singleton(nodes, slot, magnitude)
-                if least == NO_SLOT or magnitude <= nodes[least].key:
-                    least = heap.meld(nodes, names, least, node)
-                else:
-                    others = heap.meld(nodes, names, others, node)
-        elif magnitude < nodes[slot].key:
+        after = before + step * x.values[k]
+        if (abs(after) > ceiling) & (not _is_under(before, ceiling)):  # the heap has no part in it
+            raw[slot] = after
+            gained += before == 0
+        elif before == 0 and after != 0:
+            raw[slot] = after
+            gained += 1
+            node = heap.singleton(nodes, slot, abs(after))
+            if least == NO_SLOT or abs(after) <= nodes[least].key:
+                least = heap.meld(nodes, names, least, node)
+            else:
+                others = heap.meld(nodes, names, others, node)
+        else:
             if slot in (least, others):  # the row names it twice
                 _join(w, others, least)
                 least = others = NO_SLOT
-            _lower_key(w, slot, magnitude)
+            assign(w, slot, after)
     _join(w, others, least)
+    header.nonzeros += gained
 
 
 @inline
 def assign(w: Vector, slot: int, raw_value: float) -> None:
-    before, w.raw[slot] = w.raw[slot], raw_value
-    if before == 0:
-        if raw_value != 0:
-            w.header.nonzeros += 1
-            node = heap.singleton(w.nodes, slot, abs(raw_value))
-            w.header.root = heap.meld(w.nodes, w.names, w.header.root, node)
-    elif abs(raw_value) < w.nodes[slot].key:
-        _lower_key(w, slot, abs(raw_value))
+    header, raw, nodes, _, names = w
+    before, raw[slot] = raw[slot], raw_value
+    header.nonzeros += int(raw_value != 0) - int(before != 0)
+    if _is_under(before, header.ceiling):
+        header.root = heap.without(nodes, names, header.root, slot)
+        header.removals += 1
+    if raw_value == 0:
+        mark_vacant(w, slot)
+    elif abs(raw_value) <= header.ceiling:
+        _insert(w, slot)
 
 
 @inline
 def smallest(w: Vector) -> int:
     """The slot of the smallest weight of a non-zero vector; of equals, the last by name."""
-    header, raw, nodes, _, names = w
-    while nodes[header.root].key != abs(raw[header.root]):
-        outgrown = header.root
-        rest = heap.without_root(nodes, names, outgrown)
-        moved = heap.singleton(nodes, outgrown, abs(raw[outgrown]))
-        header.root = heap.meld(nodes, names, rest, moved)
+    header = w.header
+    # Enough removals pay for a pass, in case the ceiling was drawn high.
+    if header.root == NO_SLOT or header.removals > _SLOTS_A_DRAW + len(w.raw) // 2:
+        _gather(w, _drawn_ceiling(w))
     return int(header.root)
 
 
@@ -127,6 +140,7 @@ def drop_smallest(w: Vector) -> None:
     """Zero the weight that `smallest` has just returned."""
     slot = w.header.root
     w.header.root = heap.without_root(w.nodes, w.names, slot)
+    w.header.removals += 1
     w.header.nonzeros -= 1
     w.raw[slot] = 0.0
     mark_vacant(w, slot)
@@ -143,12 +157,10 @@ def evict_smallest(w: Vector) -> None:
 def cap(w: Vector, max_weights: int) -> None:
     """The end of a round: drop what has faded to 0, and what is past the cap."""
     while w.header.nonzeros > max_weights or (
-        w.header.nonzeros > 0 and w.header.scale * w.nodes[w.header.root].key == 0
+        w.header.root != NO_SLOT and weight(w, w.header.root) == 0
     ):
-        if weight(w, smallest(w)) == 0:
-            drop_smallest(w)
-        elif w.header.nonzeros > max_weights:
-            evict_smallest(w)
+        w.header.capped += weight(w, smallest(w)) != 0
+        drop_smallest(w)
 
 
 @inline
@@ -160,15 +172,40 @@ def mark_vacant(w: Vector, slot: int) -> None:
 
 
 @inline
-def rebuild_heap(w: Vector) -> None:
-    header, raw, nodes, _, names = w
-    header.root, header.nonzeros = NO_SLOT, 0
+def _gather(w: Vector, ceiling: float) -> None:
+    """Make the heap anew."""
+    header, raw = w.header, w.raw
+    header.ceiling, header.root, header.removals = ceiling, NO_SLOT, 0
     for slot in range(len(raw)):
-        if raw[slot] != 0:
-            nodes[slot].rank = rank(names, slot)
-            node = heap.singleton(nodes, slot, abs(raw[slot]))
-            header.root = heap.meld(nodes, names, header.root, node)
-            header.nonzeros += 1
+        if _is_under(raw[slot], ceiling):
+            _insert(w, slot)
+
+
+@inline
+def _drawn_ceiling(w: Vector) -> float:
+    """If the draws find no weight, there are few enough for the heap to hold them all."""
+    slots = len(w.raw)
+    ceiling = math.inf if w.header.root == NO_SLOT else w.header.ceiling
+    for _ in range(min(slots // _SLOTS_A_DRAW, _MOST_DRAWS)):
+        w.header.draws += _GOLDEN_RATIO
+        share = (w.names.header.seed + w.header.draws) >> np.uint64(32)
+        drawn = abs(w.raw[share * np.uint64(slots) >> np.uint64(32)])
+        if drawn != 0:
+            ceiling = min(ceiling, drawn)
+    return max(ceiling, LOWEST_CEILING)
+
+
+@inline
+def _is_under(raw_value: float, ceiling: float) -> bool:
+    """0 < |raw_value| ≤ ceiling, with no branch on 0 to mispredict: its bits wrap around."""
+    below = np.float64(abs(raw_value)).view(np.uint64) - np.uint64(1)
+    return bool(below < np.float64(ceiling).view(np.uint64))
+
+
+@inline
+def _insert(w: Vector, slot: int) -> None:
+    node = heap.singleton(w.nodes, slot, abs(w.raw[slot]))
+    w.header.root = heap.meld(w.nodes, w.names, w.header.root, node)
 
 
 @inline
@@ -178,24 +215,12 @@ def _join(w: Vector, first_heap: int, second_heap: int) -> None:
 
 
 @inline
-def _lower_key(w: Vector, slot: int, magnitude: float) -> None:
-    header, _, nodes, _, names = w
-    # A weight that shrinks tends to shrink again, so unless it is about to go, its key gets slack.
-    is_far_from_the_top = magnitude > _SLACK * nodes[header.root].key
-    nodes[slot].key = magnitude / _SLACK if is_far_from_the_top else magnitude
-    if slot != header.root:
-        heap.cut(nodes, slot)
-        header.root = heap.meld(nodes, names, header.root, slot)
-    if magnitude == 0:
-        drop_smallest(w)
-
-
-@inline
 def _fold_scale(w: Vector) -> None:
     for slot in range(len(w.raw)):
         if w.raw[slot] != 0:
             w.raw[slot] *= w.header.scale
             if w.raw[slot] == 0:
+                w.header.nonzeros -= 1
                 mark_vacant(w, slot)
     w.header.scale = 1.0
-    rebuild_heap(w)
+    _gather(w, LOWEST_CEILING)

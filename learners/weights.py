@@ -45,7 +45,7 @@ def margin(label: float, score: float) -> float:
 class Weights:
     def __init__(self) -> None:
         self.vector = Vector(
-            new_record(vector.HEADER, scale=1.0),
+            new_record(vector.HEADER, scale=1.0, ceiling=vector.LOWEST_CEILING),
             np.zeros(1),
             np.zeros(1, heap.NODE),
             np.zeros(1, np.uint32),
@@ -164,5 +164,6 @@ def _settle(w: Vector, max_weights: int) -> None:
 @kernel
 def _fill(w: Vector, names: Names, columns: Indices, raw: Floats) -> None:
     for column in columns:
-        w.raw[vocabulary.find_or_add(w.names, names, column)] = raw[column]
-    vector.rebuild_heap(w)
+        slot = vocabulary.find_or_add(w.names, names, column)
+        w.nodes[slot].rank = vocabulary.rank(w.names, slot)
+        vector.assign(w, slot, raw[column])

@@ -190,7 +190,6 @@ def _prefetch_row(w: Vector, panel: Experts, x: Row) -> None:
         slot = x.slots[x.columns[k]]
         prefetch(panel.features, slot)
         prefetch(panel.features, slot + 1)  # where its own record ends
-        prefetch(w.nodes, slot)
         prefetch(w.raw, slot)
 
 

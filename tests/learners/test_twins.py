@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from learners import GDLC, SALC, DriftState, Retraining
 from learners.registry import DETECTORS, LEARNERS
-from learners.rows import Rows
+from learners.rows import PackedRow, Rows
 from tests import reference
+from tests.reference.linear import combination
 from tests.support.streams import drifting_stream
 
 seeds = st.integers(0, 10**6)
@@ -127,6 +128,47 @@ def test_ties_and_cancellations_match_exactly(kind, choices, seed, cap):
         learner.learn_many(xs, ys)
         for x, y in zip(xs, ys, strict=True):
             twin.learn(x, y)
+        assert list(learner.weights().items()) == list(twin.w.items())
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "has_ties"),
+    [
+        ("salc", {"eta": 0.25, "lambda_": 0, "epsilon": 1}, True),
+        ("spa", {"lambda_": 0}, True),
+        ("fobos", {"eta": 0.25, "gamma": 1 / 32}, True),
+        ("salc", {"eta": 0.1, "lambda_": 0.3, "epsilon": math.pi / 10}, False),
+        ("proj_l1", {"eta": 0.1, "r": 20 * math.pi}, False),
+        ("ftrl", {}, False),
+        ("auto", {}, False),
+    ],
+)
+def test_a_vector_that_outgrows_its_heap_loses_the_same_weights(kind, parameters, has_ties):
+    learner, twin = (
+        c(**parameters, max_weights=500) for c in (LEARNERS[kind], reference.TWINS[kind])
+    )
+    xs, ys = drifting_stream(150, vocabulary=1500, width=40)
+    if has_ties:
+        xs = [{name: math.ceil(value) for name, value in x.items()} for x in xs]
+    ceilings = set()
+    for x, y in zip(xs, ys, strict=True):
+        learner.learn_one(x, y)
+        twin.learn(x, y)
+        ceilings.add(learner._weights.vector.header["ceiling"])
+    assert learner.weights() == pytest.approx(twin.w, rel=1e-9, abs=1e-10)
+    assert len(ceilings) > 1
+
+
+@settings(max_examples=30)
+@given(seed=seeds)
+def test_a_row_that_repeats_a_name_counts_their_sum(seed):
+    generator, parameters = random.Random(seed), {"eta": 0.25, "lambda_": 0, "epsilon": 0.5}
+    learner, twin = SALC(**parameters), reference.SALC(**parameters)
+    for y in generator.choices([-1, 1], k=40):
+        halves = [{name: generator.randint(-2, 2) for name in NAMES[:9]} for _ in range(2)]
+        row = PackedRow(*map(bytes.__add__, *map(PackedRow.from_dict, halves)))
+        learner.learn_rows(Rows.from_packed([row]), np.array([y], float))
+        twin.learn(combination(1, halves[0], 1, halves[1]), y)
         assert list(learner.weights().items()) == list(twin.w.items())
 
 
