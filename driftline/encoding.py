@@ -3,8 +3,10 @@
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 from urllib.parse import quote
+from uuid import UUID
 
 from driftline.errors import DriftlineError
 
@@ -63,8 +65,10 @@ def in_parts(items: Iterable[Item]) -> list[list[str]]:
 def as_json(body: Any) -> str:
     """NaN is sent, so that the server can name its field."""
     try:
-        return _ENCODER.encode(body)
-    except (TypeError, ValueError) as error:
+        with suppress(TypeError):  # the encoder offers no hook for keys
+            return _ENCODER.encode(body)
+        return _ENCODER.encode(_with_plain_keys(body))
+    except (TypeError, ValueError, RecursionError) as error:
         raise DriftlineError("invalid_input", f"This cannot be sent as JSON: {error}.") from None
 
 
@@ -91,7 +95,18 @@ def _sparse_rows(matrix: Any) -> Iterator[dict[str, float]]:
         yield dict(zip(names, rows.data[start:stop].tolist(), strict=True))
 
 
+def _with_plain_keys(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {
+            key.item() if hasattr(key, "item") else key: _with_plain_keys(member)
+            for key, member in value.items()
+        }
+    return list(map(_with_plain_keys, value)) if isinstance(value, list) else value
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, UUID):
+        return str(value)
     if hasattr(value, "tocsr"):
         if value.ndim == 2 and value.shape[0] != 1:
             raise TypeError(f"a sparse matrix of {value.shape[0]} rows is a batch")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, cast
+from uuid import UUID
 
 import httpx
 
@@ -55,7 +56,7 @@ def predict(
     *,
     features: Features | None = None,
     text: Text | None = None,
-    id: Id | None = None,
+    id: Id | UUID | None = None,
     remember: bool = True,
     explain: bool = False,
 ) -> Steps[Prediction]:
@@ -70,7 +71,7 @@ def feedback(
     model: str,
     *,
     label: Class | float,
-    id: Id | None = None,
+    id: Id | UUID | None = None,
     features: Features | None = None,
     text: Text | None = None,
     weight: float = 1.0,
@@ -88,7 +89,7 @@ def predict_batch(
     model: str,
     items: Items,
     *,
-    ids: Iterable[Id] | None = None,
+    ids: Iterable[Id | UUID] | None = None,
     remember: bool = True,
     explain: bool = False,
 ) -> Steps[Batch[Prediction]]:
@@ -104,7 +105,7 @@ def feedback_batch(
     items: Items,
     *,
     labels: Iterable[Class | float] | None = None,
-    ids: Iterable[Id] | None = None,
+    ids: Iterable[Id | UUID] | None = None,
 ) -> Steps[Batch[Feedback]]:
     """Items are dicts with the keywords of `feedback`, or the rows of a NumPy or SciPy matrix."""
     given = list(as_items(items, label=labels, id=ids))
@@ -115,9 +116,9 @@ def feedback_batch(
     return batch
 
 
-def erase_prediction(self: Exchange, model: str, id: Id) -> Steps[None]:
+def erase_prediction(self: Exchange, model: str, id: Id | UUID) -> Steps[None]:
     """Remove a prediction that waits for its label, with its instance."""
-    return self._json("DELETE", path("models", model, "pending"), repeatable=False, id=id)
+    return self._json("DELETE", path("models", model, "pending"), repeatable=False, id=str(id))
 
 
 def stats(self: Exchange, model: str) -> Steps[Stats]:

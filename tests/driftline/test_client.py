@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from types import MappingProxyType
+from uuid import UUID
 
 import numpy as np
 import pytest
@@ -42,6 +43,16 @@ def test_numpy_values_and_other_containers_are_sent(client, name):
     features = MappingProxyType({"a": np.float32(1), "b": np.ones(1), "c": range(2)})
     client.feedback(name, features=features, label=np.int64(1))
     assert list(client.weights(name)) == ["a", "b.0", "c.1"]
+
+
+def test_numpy_keys_and_uuids_are_sent_as_their_text(client, name):
+    client.create_model(name, COUNTING)
+    first, second = UUID(int=1), UUID(int=2)
+    items = [{"features": {np.int32(7): 0.5}}] * 2
+    assert client.predict_batch(name, items, ids=[first, second])["results"][0]["id"] == str(first)
+    client.feedback(name, id=first, label=1)
+    client.erase_prediction(name, second)
+    assert (client.weights(name), client.stats(name)["pending"]) == ({"7": 0.5}, 0)
 
 
 def test_a_slice_of_one_row_is_sent_and_its_masked_gaps_are_null(client, name):
