@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 import json
 import logging
 import re
@@ -196,7 +197,12 @@ class Host:
 
 
 def spec_in(head: Head) -> Spec:
-    return unseal(head.spec, StoredSpec).parse()
+    return _parsed(head.spec)
+
+
+@functools.lru_cache(256)  # a sweep reads every model's, and many tend to share one
+def _parsed(spec: bytes) -> Spec:
+    return unseal(spec, StoredSpec).parse()
 
 
 def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """A worker's background work: summaries, snapshots, expiry, checkpoints and its memory budget."""
 
 import asyncio
-import functools
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -9,9 +8,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, contextmanag
 
 from app.errors import ServiceError, StoreUnavailable, UnknownModel
 from app.models import checkpoints, replacing
-from app.models.host import Host
-from app.models.records import StoredSpec, unseal
-from app.models.spec import Spec
+from app.models.host import Host, spec_in
 from app.store.protocol import StaleCursor
 
 logger = logging.getLogger("driftline")
@@ -93,18 +90,13 @@ async def sweep(host: Host) -> None:
 
 async def _look_after(host: Host, name: str) -> None:
     head = await host.store.head(name)
-    spec = _parsed(head.spec)
+    spec = spec_in(head)
     if head.has_overdue and not replacing.is_unfilled(head):
         await host.prune(name, head.cursor)
         if spec.on_expiry:  # only a worker that has the model can trim its log
             with host.using(name) as hosted:
                 await hosted.do_chores()
     await checkpoints.keep_automatic(host, name, head, spec)
-
-
-@functools.lru_cache(256)  # many models tend to share a spec
-def _parsed(spec: bytes) -> Spec:
-    return unseal(spec, StoredSpec).parse()
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def reader(source: Source, options: Options) -> Reader:
         for name in [*unseen]:
             if name in row or name in _named_features(row):
                 del unseen[name]
-        if not (is_flat or unseen):
+        if not unseen and (options.flat or not is_flat):
             break
     for name, own in unseen.items():
         raise CommandError(f"--{own}: no row of {source.name} has the field {quoted(name)}.")
