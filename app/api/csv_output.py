@@ -8,10 +8,12 @@ from collections.abc import Iterable, Sequence
 _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> bytes:
+def as_csv(
+    header: Sequence[str], rows: Iterable[Sequence[str | float]], delimiter: str = ","
+) -> bytes:
     """With a byte-order mark, without which Excel would not read it as UTF-8."""
     text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(header)
     writer.writerows(map(_as_text, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")

@@ -47,26 +47,35 @@ class Digest:
 
 
 class Shelf:
-    """The bookmarks of one model on one server, of which `path`'s is the one to save."""
+    """The bookmarks of one model's name, of which that of `url` and `path` is the one to save."""
 
     def __init__(self, url: str, model: str, path: Path) -> None:
         self._folder = user_state_path("driftline") / "replays"
-        self._prefix = _short_hash(f"{url.rstrip('/')} {model}")
-        place = path.resolve() if path.is_file() else "a pipe"
-        self._own = self._folder / f"{self._prefix}-{_short_hash(str(place))}.json"
+        self._model = _short_hash(model)
+        self._server = _short_hash(url.rstrip("/").replace("//localhost:", "//127.0.0.1:"))
+        place = _short_hash(str(path.resolve() if path.is_file() else "a pipe"))
+        self._own = self._folder / f"{self._model}-{self._server}-{place}.json"
         self._can_save = True
 
     def find(self, records: Callable[[], Iterator[Record]]) -> tuple[Bookmark, bool] | None:
         """The bookmark for these rows or else for this path, and whether the rows are its own."""
-        of_this_path = None
-        for path in sorted(self._folder.glob(f"{self._prefix}-*.json"), key=self._own.__ne__):
+        of_this_path = elsewhere = None
+        for path in sorted(self._folder.glob(f"{self._model}-*.json"), key=self._own.__ne__):
             if not (mark := self._load(path)):
                 continue
-            if Digest().add(islice(records(), mark.acknowledged + mark.in_flight)) == mark.digest:
+            if Digest().add(islice(records(), mark.acknowledged + mark.in_flight)) != mark.digest:
+                of_this_path = (mark, False) if path == self._own else of_this_path
+            elif self._server in path.name:
                 path.replace(self._own)
                 return mark, True
-            if path == self._own:
-                of_this_path = mark, False
+            else:
+                elsewhere = path
+        if elsewhere:
+            raise CommandError(
+                "A replay of these rows was interrupted under another --url. If this is the same "
+                "server, give that URL. If not, give --from-line 1, or give up that replay by "
+                f"removing {elsewhere}."
+            )
         return of_this_path
 
     def save(self, mark: Bookmark) -> None:
@@ -120,6 +129,13 @@ def can_resume(
         f"The rows before line {first} were learned, and perhaps those up to line {last}. "
         "Say where to start with --from-line; 1 learns the whole file."
     )
+    for event in client.events(model, after=mark.revision)["events"]:
+        if event["kind"] in ("rollback", "import"):
+            raise CommandError(
+                f"The model's state was replaced ({event['kind']}) since the replay was "
+                f"interrupted, near line {first}. Say where to start with --from-line; 1 learns "
+                "the whole file."
+            )
     if not has_same_rows:
         raise CommandError(
             f"The file or its flags have changed since its replay was interrupted. {way_out}"

@@ -6,7 +6,7 @@ from typing import Any
 from app.cli.output import note
 from app.cli.readers import DataFile
 from app.cli.readers.columns import listed
-from driftline import Client
+from driftline import Client, DriftlineError
 from learners.scaling.scaler import INTERCEPT
 
 _SAMPLE_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES = 200, 100, 20
@@ -17,7 +17,12 @@ def tell_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
     """A column is unknown if, sent alone, it has no term in the score."""
     probes = {name: probe for name, values in _columns(file).items() if (probe := _probe(values))}
     items = [{"features": {name: probe}} for name, probe in probes.items()]
-    results: Any = client.predict_batch(model, items, remember=False, explain=True)["results"]
+    try:
+        results: Any = client.predict_batch(model, items, remember=False, explain=True)["results"]
+    except DriftlineError as error:
+        if error.code == "forbidden":  # a key for teaching need not have the scope to predict
+            return
+        raise
     unknown = [
         name
         for name, result in zip(probes, results, strict=True)

@@ -33,12 +33,14 @@ def predict(
     with open_file(path, replace(options, needs_labels=False)) as file:
         answers = _answers(client, model, file, check_instances(file, spec.style))
         mismatches.tell_unknown_to_model(client, model, file)
-        if as_json or (output and output.suffix.lower() in _JSON_SUFFIXES):
+        suffix = output.suffix.lower() if output else ""
+        if as_json or suffix in _JSON_SUFFIXES:
             chunks = map(msgspec.json.Encoder().encode_lines, answers)
             _write(chunks, output)
         else:
             keys = [as_key(value) for value in spec.classes]
-            _write(_csv(answers, keys, is_for_spreadsheet=output is not None), output)
+            delimiter = "\t" if suffix == ".tsv" else ","
+            _write(_csv(answers, keys, delimiter, is_for_spreadsheet=output is not None), output)
 
 
 def _answers(client: Client, model: str, file: DataFile, rows: int) -> Answers:
@@ -54,14 +56,16 @@ def _answer(record: Record, result: Any) -> dict[str, Any]:
     return of_row | {field: result[field] for field in ("prediction", "score", "probabilities")}
 
 
-def _csv(answers: Answers, classes: list[str], *, is_for_spreadsheet: bool) -> Iterator[bytes]:
+def _csv(
+    answers: Answers, classes: list[str], delimiter: str, *, is_for_spreadsheet: bool
+) -> Iterator[bytes]:
     fields = ["line", "id", "label", "prediction", "score"]
     header = [*fields, *(f"probability:{key}" for key in classes)]
-    opening = as_csv(header, [])
+    opening = as_csv(header, [], delimiter)
     yield opening if is_for_spreadsheet else opening.removeprefix(codecs.BOM_UTF8)
     for batch in answers:
         rows = ([*map(own.get, fields), *map(own["probabilities"].get, classes)] for own in batch)
-        yield as_csv(header, ([*map(_cell, row)] for row in rows)).removeprefix(opening)
+        yield as_csv(header, ([*map(_cell, row)] for row in rows), delimiter).removeprefix(opening)
 
 
 def _cell(value: Any) -> str | float:

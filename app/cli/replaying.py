@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from app.cli import bookmarks, tables
+from app.cli import bookmarks, mismatches, tables
 from app.cli.batches import BATCH_ROWS, batches
 from app.cli.bookmarks import Bookmark, Digest, Shelf
 from app.cli.checking import LabelledFile, check_labelled, spec_of
@@ -15,7 +15,7 @@ from app.cli.labels import Matcher
 from app.cli.output import CommandError, console, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, Record, open_file
-from app.models.classes import Classes
+from app.models.classes import Classes, as_json
 from app.models.features import PLAIN
 from app.models.spec import Spec
 from driftline import Client, DriftlineError
@@ -30,13 +30,20 @@ def replay(
         checked = check_labelled(file, spec.style if spec else PLAIN)
         if spec is None:
             spec = spec_of(client.create_model(model, {"classes": checked.labels.classes()}))
-            note(f"Created the model '{model}', with the classes {Classes(spec.classes)}.")
+            note(f"Created the model '{model}', with the classes {_classes_of(spec)}.")
+        elif client.stats(model)["labels"]:
+            mismatches.tell_unknown_to_model(client, model, file)
         checked.check_against(spec)
         run = _Replay(client, model, spec, checked, Shelf(url, model, path))
         run.learn(run.start_at(from_line) if from_line else run.start_or_resume())
 
     console.print(tables.of_figures(Path(file.source.name).name, run.figures()))
     console.print(tables.of_figures(f"model {model}", tables.figures(client.stats(model))))
+    if line := run.first_known_id:
+        note(
+            f"Rows whose id the model knows were not learned again, from line {line}. "
+            "If the ids only count this file's rows, --ignore their column."
+        )
     if run.first_failure:
         raise CommandError(f"The first row that failed: {run.first_failure}")
 
@@ -48,6 +55,11 @@ def _existing(client: Client, model: str) -> Spec | None:
         if error.code == "unknown_model":
             return None
         raise
+
+
+def _classes_of(spec: Spec) -> str:
+    classes, positive = Classes(spec.classes), spec.positive_class
+    return str(classes) if positive is None else f"{classes}; {as_json(positive)} is positive"
 
 
 class _Replay:
@@ -62,7 +74,9 @@ class _Replay:
         self._max_ids = spec.max_labelled_ids
         self._counts = Counter[str]()
         self._seconds = 0.0
+        self._in_doubt_until = 0  # the line up to which an interrupted replay may have got
         self.first_failure: CommandError | None = None
+        self.first_known_id: int | None = None  # its line
 
     def start_at(self, line: int) -> Bookmark:
         before = sum(record.line < line for record in self._checked.records()) if line > 1 else 0
@@ -75,6 +89,7 @@ class _Replay:
                 self._client, self._model, self._max_ids, mark, has_same_rows=has_same_rows
             ):
                 note(f"Resuming an interrupted replay after {mark.acknowledged:,} rows.")
+                self._in_doubt_until = mark.lines_in_flight[1]
                 return mark
         return self.start_at(1)
 
@@ -129,6 +144,9 @@ class _Replay:
                 failure = self._checked.file.source.error(record.line, result["detail"])
                 self.first_failure = self.first_failure or failure
                 continue
+            is_known = result["status"] == "duplicate" and "id" in record.item
+            if is_known and record.line > self._in_doubt_until:
+                self.first_known_id = self.first_known_id or record.line
             self._counts[result["status"]] += 1
             self._counts["scored"] += result["was_correct"] is not None
             self._counts["correct"] += bool(result["was_correct"])

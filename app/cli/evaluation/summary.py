@@ -10,6 +10,7 @@ from app.cli import tables
 from app.cli.evaluation.comparison import Comparison, Result
 from app.cli.evaluation.trial import Run
 from app.cli.output import console, printable
+from app.errors import quoted
 from app.models.answers import Stats
 
 
@@ -92,6 +93,9 @@ def caption(comparison: Comparison) -> str:
         parts.append(f"{plan.passes} passes, so online figures include rows that were seen before")
     if plan.runs > 1:
         parts.append(f"mean ± standard deviation of {plan.runs} runs")
+    positives = {result.spec.positive_class for result in comparison.results}
+    if len(positives) == 1 and (positive := positives.pop()) is not None:
+        parts.append(f"F1 is of the class {quoted(positive)}")
     return f"{'; '.join(parts)}."
 
 

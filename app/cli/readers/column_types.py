@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from unicodedata import normalize
 
 from app.cli.file_options import DecimalMark
 from app.cli.output import note
@@ -19,6 +20,7 @@ _has_unit = re.compile(
     rf"[+−-]?[$€£¥₹]\s?{_DIGITS}|{_DIGITS}[$€£¥₹%-]|\([$€£¥₹]?{_DIGITS}\)"
 ).fullmatch
 _is_like_a_measure = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)").fullmatch  # or 5G
+_MOST_SPELLINGS_KEPT, _LONGEST_SPELLING = 200, 100
 
 
 class Cell(NamedTuple):
@@ -41,12 +43,17 @@ class Survey:
     others_differ: bool = False
     first_other: Cell | None = None
     first_with_unit: Cell | None = None
+    first_code: Cell | None = None
+    first_respelled: Cell | None = None
+    spellings: dict[str, str] = field(default_factory=dict)  # of the first values, by their fold
     first_ambiguous: dict[str, Cell] = field(default_factory=dict)  # by its separator
     first_needing: dict[DecimalMark, Cell] = field(default_factory=dict)
 
     def add(self, line: int, text: str) -> None:
         if text.isascii() and text.isdecimal():
             self.numbers += 1
+            if not self.first_code and text[0] == "0" and len(text) > 1:
+                self.first_code = Cell(line, self.name, text)
             return
         point = numerals.number(text, DecimalMark.POINT)
         comma = numerals.number(text, DecimalMark.COMMA)
@@ -73,11 +80,21 @@ class Survey:
         if _has_unit(cell.text):
             self.with_units += 1
             self.first_with_unit = self.first_with_unit or cell
+        fold = _folded(cell.text)
+        if self.spellings.get(fold, cell.text) != cell.text:
+            self.first_respelled = self.first_respelled or cell
+        elif len(self.spellings) < _MOST_SPELLINGS_KEPT and len(fold) <= _LONGEST_SPELLING:
+            self.spellings[fold] = cell.text
 
     def role(self, source: Source) -> Role:
-        if not (other := self.first_other):
-            return Role.NUMBER
         as_categories = flag("category", self.name)
+        if not (other := self.first_other):
+            if code := self.first_code:
+                note(
+                    f"{quoted(self.name)} is read as numbers, though line {code.line} has "
+                    f"{quoted(code.text, 40)}. If they are codes, give {as_categories}."
+                )
+            return Role.NUMBER
         if self.first_with_unit and 2 * self.with_units >= self.others:
             raise source.error(
                 self.first_with_unit.line,
@@ -97,7 +114,19 @@ class Survey:
                 f"{quoted(self.name)} is read as categories, such as {quoted(other.text, 40)}. If "
                 "they are numbers, save the column without its unit."
             )
-        return Role.BOOLEAN if self.booleans == self.others + self.numbers else Role.CATEGORY
+        if self.booleans == self.others + self.numbers:
+            return Role.BOOLEAN
+        if respelled := self.first_respelled:
+            first = self.spellings[_folded(respelled.text)]
+            note(
+                f"In {quoted(self.name)}, {quoted(respelled.text)} on line {respelled.line} and "
+                f"{quoted(first)} are two categories: their letter case or encoding differs."
+            )
+        return Role.CATEGORY
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
 
 
 def decimal_mark(

@@ -27,7 +27,7 @@ _SVMLIGHT = re.compile(r"([\w.+-]+\s+)?(qid|[0-9]+):[^\s,;|:]*(\s+\w+:|\s*#|\s*$
 _SVMLIGHT_START = re.compile(r"[+-]?[0-9.]+ +(qid|[0-9]+):")
 # Some feature must follow a space, as none does in `a|b|c`.
 _VOWPAL_WABBIT = re.compile(
-    r"([\w.+:-]+ +)?([0-9.eE+-]+ +){0,2}([^\s|,;]+ *)?(\|[^\s|]*)+\s+[^\s|]"
+    r"([\w.+:-]+ +|[0-9,]+ +)?([0-9.eE+-]+ +){0,2}([^\s|,;]+ *)?(\|[^\s|]*)+\s+[^\s|]"
 )
 _NAMES_BETWEEN_BARS = re.compile(r"[^\W\d][\w ]*(\|[\w ]+)+")
 

@@ -58,6 +58,8 @@ def _objects(source: Source) -> Iterator[Record]:
 
 
 def _object(line: str) -> dict[str, Any]:
+    if line.lstrip().startswith("["):
+        raise ValueError(f"This is an array. {_FORM} `jq -c '.[]'` makes that of an array's items.")
     try:
         row = from_json(line)
     except ValueError as error:

@@ -57,6 +57,8 @@ def _head(head: str, *, tag_is_id: bool) -> tuple[dict[str, Any], list[str]]:
         item["label"] = numerals.label(words[0])
     if len(words) > 1:
         item["weight"] = float(words[1])
+        if item["weight"] == 0:  # its way of keeping a row from being learned
+            del item["label"], item["weight"]
     if len(words) > 2:
         unused.append("initial prediction")
     return item, unused

@@ -58,6 +58,21 @@ def test_measures_are_categories_but_not_silently(column, capsys):
     assert "'x' is read as categories, such as '5 kg'" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("cells", "remark"),
+    [
+        (["7", "01234"], "line 3 has '01234'. If they are codes, give --category x"),
+        (["Paris", "PARIS"], "'PARIS' on line 3 and 'Paris' are two categories"),
+        (["K\u00f6ln", "Ko\u0308ln"], "on line 3 and 'K\u00f6ln' are two categories"),
+    ],
+)
+def test_codes_and_near_spellings_are_told_of(column, capsys, cells, remark):
+    column("0", "10"), column("Paris", "Lyon", "Paris"), column("true", "TRUE")
+    assert "line" not in capsys.readouterr().err
+    column(*cells)
+    assert remark in capsys.readouterr().err
+
+
 def test_flags_give_columns_their_roles(read, capsys):
     flags = {"text": ["to", "Body"], "category": ["zip"], "ignore": ["5"]}
     assert read("key,to,body,zip,day,y\n07,me,Hi,1012,3,1.0\n", id="key", label="y", **flags) == [

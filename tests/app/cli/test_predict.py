@@ -25,10 +25,11 @@ def test_predictions_are_the_servers_and_change_nothing(on_model, client, name):
     assert (client.stats(name)["pending"], client.stats(name)["labels"]) == (0, 18)
 
 
-def test_cells_stay_text_in_a_spreadsheet(on_model, write, tmp_path):
-    output = tmp_path / "out.csv"
+@pytest.mark.parametrize(("suffix", "delimiter"), [("csv", ","), ("tsv", "\t")])
+def test_cells_stay_text_in_a_spreadsheet(on_model, write, tmp_path, suffix, delimiter):
+    output = tmp_path / f"out.{suffix}"
     on_model("predict", write("id,text,label\n" + "@a,win,ham\n" * 501), "--output", output)
-    header, *rows = csv.reader(output.read_text("utf-8").splitlines())
+    header, *rows = csv.reader(output.read_text("utf-8").splitlines(), delimiter=delimiter)
     assert header[0].startswith("\ufeff")
     assert header[-2:] == ["probability:ham", "probability:=spam"]
     assert [row[:4] for row in rows] == [[str(n), "'@a", "ham", "'=spam"] for n in range(2, 503)]

@@ -52,6 +52,10 @@ def test_the_corners_of_svmlight(read):
     ]
 
 
+def test_an_importance_of_0_keeps_a_row_from_being_learned(read):
+    assert read("1 0 | a\n") == [{"features": {"a": 1}}]
+
+
 def test_only_a_newline_ends_a_line(read):
     assert read('{"label": 1, "text": "a\u2028b\x85c"}'.encode())[0]["text"] == "a\u2028b\x85c"
 
@@ -70,7 +74,7 @@ def test_only_a_newline_ends_a_line(read):
         (b"PK\x03\x04\x00", "is a workbook"),
         (b"", "has no rows"),
         (b'{"label": 1, "text": "x"},', "line 1: This is not JSON"),
-        (b'[{"label": 1, "text": "x"}]', "line 1: This is not an object"),
+        (b'{"label": 1, "text": "x"}\n7', "line 2: This is not an object"),
         (b'{"label": 1, "text": "x"}\n{"label": 1, "body": "x"}', "line 2: A row needs .* 'body'"),
         (b'{"y": 1, "text": "x"}', "line 1: .*'y'.* --label"),
         (b'{"label": 1, "body": "a b c d e f g h i"}', "line 1: .* --text body"),
@@ -78,6 +82,8 @@ def test_only_a_newline_ends_a_line(read):
             b'{"label": 1, "text": "\xc3\xa9"}\n{"label": 1, "text": "caf\xe9"}',
             "line 2: This is not UTF-8",
         ),
+        (b"1,2 |a x\n3,1 |a y\n", "line 1: '1,2' is not one label"),
+        (b'[\n{"label": 1, "text": "a"}\n]', "line 1: This is an array"),
         ("1 1:1".encode("utf-16-le"), "line 1: This is not UTF-8"),
         (gzip.compress(SVMLIGHT.encode() * 9, mtime=0)[:-9], "damaged or cut short"),
     ],

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from app.cli.output import CommandError
+from benchmarks.chaos.proxy import Proxy
 from driftline import Client, DriftlineError
 from tests.support.replies import learned
 from tests.support.streams import labelled_items
@@ -162,6 +163,37 @@ def test_forgotten_ids_are_not_guessed_at(
     with pytest.raises(CommandError, match=r"no longer knows the ids.* --from-line"):
         on_model("replay", file)
     assert client.stats(name)["revision"] == before
+
+
+def test_a_rollback_needs_a_line_to_start_from(interrupt, on_model, client, name, write):
+    client.create_checkpoint(name, "before")
+    file = interrupt(write(ITEMS))
+    client.roll_back(name, "before")
+    with pytest.raises(CommandError, match=r"replaced \(rollback\).* --from-line"):
+        on_model("replay", file)
+    on_model("replay", file, "--from-line", 1)
+    assert client.stats(name)["labels"] == 60
+
+
+def test_another_url_may_be_the_same_server(interrupt, invoke, sqlite_server, client, name, write):
+    command = "replay", interrupt(write(ITEMS)), "--model", name, "--url"
+    with Proxy(sqlite_server.port) as proxy, pytest.raises(CommandError, match="another --url"):
+        invoke(*command, proxy.url.replace("redis", "http"))
+    invoke(*command, f"http://localhost:{sqlite_server.port}/")
+    assert client.stats(name)["labels"] == 60
+
+
+def test_only_ids_that_were_known_before_are_told_of(interrupt, on_model, write):
+    rows = [item | {"id": number} for number, item in enumerate(ITEMS)]
+    assert "whose id" not in on_model("replay", interrupt(write(rows))).stderr
+    assert "not learned again, from line 1." in on_model("replay", write(rows[-2:])).stderr
+
+
+def test_a_column_that_the_model_has_not_learned_is_named(on_model, write):
+    rows = "".join(f"{n},{'ab'[n % 2]}\n" for n in range(1, 9))
+    assert '"b" is positive' in on_model("replay", write(f"amount,label\n{rows}")).stderr
+    assert "no weight" not in on_model("replay", write(f"amount,label\n{rows}")).stderr
+    assert "no weight for: 'Amount'" in on_model("replay", write(f"Amount,label\n{rows}")).stderr
 
 
 def test_replay_works_with_nowhere_to_keep_a_bookmark(on_model, client, name, write, state_folder):
