@@ -30,7 +30,7 @@ function showFigures(stats) {
     ["Labels", count(stats.labels)],
     ["Awaiting a label", count(stats.pending)],
     ["Weights", count(stats.nonzero_weights)],
-    drift.detector ? [`Drifts; now ${drift.state}`, count(drift.count)] : ["Drifts; no detector", "–"],
+    drift.detector ? [`Drifts (now: ${drift.state})`, count(drift.count)] : ["Drifts (no detector)", "–"],
   ];
   if (stats.assumed_labels) {
     figures.push(["Reported mistakes", percent(stats.reported_mistakes_per_prediction)]);

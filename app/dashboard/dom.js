@@ -25,6 +25,7 @@ export function fill(table, rows, whenEmpty) {
 export function bars(amounts, largest = Math.max(...amounts.map(([, amount]) => Math.abs(amount)))) {
   return amounts.map(([name, amount]) => {
     const bar = row(theirs(name), (amount > 0 ? "+" : "") + amount.toPrecision(3));
+    bar.title = name;
     bar.className = amount < 0 ? "bar against" : "bar";
     bar.style.setProperty("--share", `${(100 * Math.abs(amount)) / (largest || 1)}%`);
     return bar;

@@ -30,7 +30,9 @@ export function showList(models, { chosen, overlaid, addressOf, onOverlay }) {
     box.disabled = name === chosen;
     box.checked = name === chosen || overlaid.includes(name);
     link.href = addressOf(name);
+    const isNewlyChosen = name === chosen && link.ariaCurrent !== "true";
     link.ariaCurrent = name === chosen;
     figures.textContent = `${percent(stats.window.accuracy)} · ${count(stats.labels)} label${stats.labels === 1 ? "" : "s"}`;
+    if (isNewlyChosen) link.scrollIntoView({ block: "nearest" });
   });
 }

@@ -52,6 +52,7 @@ async function refresh() {
   showScreen("board");
   showList(page.models, { ...view(), addressOf, onOverlay });
   $("more").hidden = !page.next;
+  $("none").hidden = page.models.length > 0;
   if (view().chosen) await showModel(view());
 }
 
@@ -83,7 +84,9 @@ async function poll() {
   for (;;) {
     const woken = new Promise((resolve) => (wake = resolve));
     if (!document.hidden) await refresh().then(() => $("trouble").replaceChildren(), showTrouble);
-    await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS))]);
+    // The server logs each refusal, so none is sought while a key is awaited.
+    if ($("key-form").hidden) setTimeout(wake, POLL_MILLISECONDS);
+    await woken;
   }
 }
 

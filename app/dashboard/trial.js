@@ -32,10 +32,14 @@ async function reporting(work) {
 }
 
 function typedFeatures() {
+  const finite = (name, value) => {
+    if (value === Infinity || value === -Infinity) throw new RangeError(`The number of "${name}" is too large.`);
+    return value;
+  };
   try {
-    return JSON.parse($("features").value.trim() || "null");
-  } catch {
-    throw new Error('The features are not JSON. Write them like {"amount": 12.5}.');
+    return JSON.parse($("features").value.trim() || "null", finite);
+  } catch (error) {
+    throw error instanceof RangeError ? error : new Error('The features are not JSON. Write them like {"amount": 12.5}.');
   }
 }
 

@@ -128,6 +128,9 @@ def test_users_text_stays_text_and_fits_a_phone(page, sqlite_server, client, nam
     expect(page.locator("#for tbody")).to_contain_text(MARKUP)
     expect(page.locator("#classes tbody tr")).to_have_count(3)
 
+    page.get_by_label("Features, as JSON").fill('{"a": 1e999}')
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text('The number of "a" is too large.')
     page.get_by_label("Features, as JSON").fill(json.dumps({MARKUP: 1}))
     page.keyboard.press("Enter")
     expect(page.locator("#verdict strong")).to_have_text(MARKUP)
