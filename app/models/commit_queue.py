@@ -123,7 +123,7 @@ def _are_labels(calls: list[AnyCall]) -> bool:
 
 
 def _has_only_its_own(commit: Commit) -> bool:
-    """Whether there are entries, and none of them can change the spec."""
+    """Whether it has entries, and all are its own labels, so that none changes the spec."""
     appended = sum(outcome.status is Status.APPENDED for outcome in commit.outcomes or ())
     return 0 < appended == len(commit.entries)
 

@@ -44,7 +44,7 @@ class _Backlog(NamedTuple):
 
 
 class Replica:
-    """The model is touched by one `use` at a time, so its work may go to a thread."""
+    """One `use` or one backlog at a time changes the model, so its work may go to a thread."""
 
     def __init__(self, name: str, store: Store) -> None:
         self.name = name
@@ -164,6 +164,8 @@ class Replica:
     async def _finish_backlog(self) -> None:
         if self._backlog:
             await asyncio.wait([self._backlog.learning])  # which a cancelled caller leaves running
+            if self._backlog.learning.cancelled():  # its thread may still be at work on the model
+                self.model = None
             self._backlog = None
 
     async def _apply(self, model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:

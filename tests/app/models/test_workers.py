@@ -96,7 +96,7 @@ async def test_calls_that_wait_share_a_commit_and_a_bad_one_fails_alone(host, st
 
 @pytest.fixture
 def held_learning(monkeypatch):
-    """Each call is a group. The first to be learned waits for `resume`, and then raises `error`."""
+    """Each call is a group. The first to be learned waits for `resume`, and may raise `error`."""
     held, apply = (
         SimpleNamespace(has_begun=False, resume=threading.Event(), error=None),
         Model.apply,
@@ -168,6 +168,35 @@ async def test_a_batch_behind_another_is_not_lost_to_a_model_made_anew(host, sto
     held_learning.resume.set()
     assert (await first)[0][-1].revision == (await second)[0][-1].revision == 100
     assert await everything(host) == await everything(Host(store))
+
+
+async def test_a_label_after_a_batch_that_could_not_be_learned_is_learned(host, held_learning):
+    held_learning.error = MemoryError()
+    held_learning.resume.set()
+    assert isinstance((await in_batches(host, 1))[0], MemoryError)
+    await learn(Host(host.store), STREAM[:1])
+    assert (await learn(host, STREAM[:1]))[0].revision == (await host.stats("m")).labels == 102
+
+
+async def test_a_forced_quit_in_the_middle_of_learning_leaves_the_copy_alone(host, held_learning):
+    before = asyncio.all_tasks()
+    in_batches(host, 1)
+    while not held_learning.has_begun:
+        await host.store.ping()
+    hosted = host.hosted["m"]
+    in_hand = hosted.replica.model
+    for task in asyncio.all_tasks() - before:
+        task.cancel()
+    assert await hosted.replica.read(lambda model: model.cursor.position) == 100
+    assert hosted.replica.model is not in_hand
+
+
+async def test_a_batch_behind_a_change_of_classes_is_judged_by_them(host, store, monkeypatch):
+    await learn(host, STREAM[:1])
+    await Host(store).configure("m", LiveSettings(classes=[-1, 1, 2]))
+    monkeypatch.setattr(offload, "_INLINE_BYTES", 0)
+    first, second = await asyncio.gather(learn(host, STREAM[:1]), learn(host, [({"a": 1}, 2)]))
+    assert (first[0].revision, second[0].revision) == (3, 4)
 
 
 async def test_a_caller_that_gives_up_disturbs_no_other(host):
