@@ -47,6 +47,7 @@ def meld(nodes: Records, names: Vocabulary, first: int, second: int) -> int:
 
 @inline
 def without(nodes: Records, names: Vocabulary, root: int, slot: int) -> int:
+    """The slot may also be below the root of another heap. Its descendants then join this one."""
     descendants = without_root(nodes, names, slot)
     if slot == root:
         return descendants

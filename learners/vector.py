@@ -21,7 +21,7 @@ HEADER = struct(
     nonzeros=np.int64,
     capped=np.int64,  # weights lost to the cap
     ceiling=np.float64,
-    removals=np.int64,  # from the heap, since it was gathered
+    removals=np.int64,  # from the heap, since a ceiling was last drawn
     draws=np.uint64,  # a multiple of the golden ratio, whose fractions spread evenly
     root=np.uint32,
     first_vacant=np.uint32,
@@ -36,6 +36,7 @@ LOWEST_CEILING = 1e-200
 
 # A ceiling is the least weight of n slots drawn at random, so about one slot in n is under it.
 _MOST_DRAWS, _SLOTS_A_DRAW = 64, 64
+_FEWEST_REMOVALS = 64
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -130,8 +131,10 @@ def smallest(w: Vector) -> int:
     """The slot of the smallest weight of a non-zero vector; of equals, the last by name."""
     header = w.header
     # Enough removals pay for a pass, in case the ceiling was drawn high.
-    if header.root == NO_SLOT or header.removals > _SLOTS_A_DRAW + len(w.raw) // 2:
-        _gather(w, _drawn_ceiling(w))
+    if header.root == NO_SLOT or header.removals > _FEWEST_REMOVALS + len(w.raw) // 2:
+        ceiling, header.removals = _drawn_ceiling(w), 0
+        if header.root == NO_SLOT or ceiling < header.ceiling:
+            _gather(w, ceiling)
     return int(header.root)
 
 
@@ -175,7 +178,7 @@ def mark_vacant(w: Vector, slot: int) -> None:
 def _gather(w: Vector, ceiling: float) -> None:
     """Make the heap anew."""
     header, raw = w.header, w.raw
-    header.ceiling, header.root, header.removals = ceiling, NO_SLOT, 0
+    header.ceiling, header.root = ceiling, NO_SLOT
     for slot in range(len(raw)):
         if _is_under(raw[slot], ceiling):
             _insert(w, slot)
