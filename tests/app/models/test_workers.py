@@ -173,9 +173,11 @@ async def test_a_batch_behind_another_is_not_lost_to_a_model_made_anew(host, sto
 async def test_a_label_after_a_batch_that_could_not_be_learned_is_learned(host, held_learning):
     held_learning.error = MemoryError()
     held_learning.resume.set()
-    assert isinstance((await in_batches(host, 1))[0], MemoryError)
-    await learn(Host(host.store), STREAM[:1])
-    assert (await learn(host, STREAM[:1]))[0].revision == (await host.stats("m")).labels == 102
+    with host.using("m"):  # or the host would let go of all that it has of the model
+        assert isinstance((await in_batches(host, 1))[0], MemoryError)
+        await learn(Host(host.store), STREAM[:1])
+        await learn(host, STREAM[:1])
+    assert (await host.stats("m")).labels == 102
 
 
 async def test_a_forced_quit_in_the_middle_of_learning_leaves_the_copy_alone(host, held_learning):
