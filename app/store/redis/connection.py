@@ -48,6 +48,12 @@ class Connection:
                 except exceptions.TimeoutError as error:
                     raise self._breakers[place].trip(f"Redis does not answer: {error}") from error
 
+    async def info(self, key: str, section: str) -> dict[str, str]:
+        """A section of INFO, from the primary that holds the key."""
+        with translated_errors():
+            (found,) = await self.topology.send_together(key, ("INFO", section))
+        return {name: str(value) for name, value in found.items()}
+
     async def _send_and_wait(self, key: str, command: Command) -> Any:
         wait = "WAIT", self._wait_replicas, _REPLICAS_WAIT_MILLISECONDS
         reply, replicas = await self.topology.send_together(key, command, wait)
