@@ -4,29 +4,37 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numba
+from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 
 
-def _find_cache_folder() -> Path | None:
-    """A writable folder named after all of this package's source.
+def _find_folders() -> tuple[list[Path], bool]:
+    """Where to look for compiled code, and whether the last of these folders takes more.
 
-    Numba keys a cached function on its own file alone, so it would go on running old code after
-    a callee in another file has changed.
+    Each is named after all of this package's source. Numba keys a cached function on its own file
+    alone, so it would go on running old code after a callee in another file has changed.
     """
     source = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
     name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    for parent in (numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache / "driftline"):
-        if parent and _is_writable(Path(parent, name)):
-            return Path(parent, name)
-    return None
+    parents = [numba.config.CACHE_DIR, _PACKAGE / "__pycache__"]
+    with suppress(RuntimeError):  # a container's user may have no home
+        user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        parents.append(Path(user_cache, "driftline"))
+    folders: list[Path] = []
+    for folder in (Path(parent, name) for parent in parents if parent):
+        if _is_writable(folder):
+            return [*folders, folder], True
+        if os.access(folder, os.R_OK | os.X_OK):
+            folders.append(folder)
+    return folders, False
 
 
 def _is_writable(folder: Path) -> bool:
@@ -38,30 +46,68 @@ def _is_writable(folder: Path) -> bool:
     return True
 
 
-_CACHE_FOLDER = _find_cache_folder()
+_FOLDERS, _CAN_WRITE = _find_folders()
 
 
 def can_keep_kernels() -> bool:
-    return _CACHE_FOLDER is not None
+    return _CAN_WRITE
 
 
 def has_compiled_kernels(module: str = "*") -> bool:
     """Whether an earlier process left compiled code for this one: any, or of one module."""
     files = f"{module.rpartition('.')[2]}.*.nbc"
-    return _CACHE_FOLDER is not None and any(_CACHE_FOLDER.rglob(files))
+    return any(any(folder.rglob(files)) for folder in _FOLDERS)
+
+
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Numba's own refuses a folder that it cannot write to, even one that has all it needs."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Self:
+        return cls(function, file)
+
+
+class _Format(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _FolderCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Format
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    """Loads from any of the folders, and saves to the last. Failing at either only costs time."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._caches = [_FolderCache(function, folder) for folder in _FOLDERS]
+
+    def load_overload(self, signature: object, context: object) -> object:
+        for cache in self._caches:
+            with suppress(OSError):
+                if compiled := cache.load_overload(signature, context):
+                    return compiled
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        if _CAN_WRITE:
+            with suppress(OSError):
+                self._caches[-1].save_overload(signature, compiled)
 
 
 def _compile(function: Function, *, cache: bool = True, **options: bool) -> Function:
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
-    try:
-        # Kernels allocate nothing, so they run without Numba's reference counting (`_nrt`), which
-        # would cost more than their arithmetic. `fastmath` stays off: replay must be bit-exact.
-        decorate = numba.njit(
-            cache=cache and can_keep_kernels(), error_model="numpy", _nrt=False, **options
-        )
-        return cast(Function, decorate(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    # Kernels allocate nothing, so they run without Numba's reference counting (`_nrt`), which
+    # would cost more than their arithmetic. `fastmath` stays off: replay must be bit-exact.
+    compiled = numba.njit(error_model="numpy", _nrt=False, **options)(function)
+    if cache:
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
