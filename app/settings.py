@@ -1,6 +1,8 @@
 """The server's settings. Each is a variable DRIFTLINE_<NAME> and, but for the keys, a flag."""
 
 import ipaddress
+import os
+import re
 from pathlib import Path
 
 from pydantic import Field, SecretStr
@@ -46,6 +48,17 @@ class Settings(BaseSettings):
         """For the workers, which inherit the keys."""
         shown = self.model_dump(exclude={"api_keys"}, exclude_none=True)
         return {PREFIX + name.upper(): str(value) for name, value in shown.items()}
+
+
+def drop_injected_port() -> None:
+    """Kubernetes puts the address of a Service named `driftline` into the variable for our port.
+
+    It repeats the address in a second variable, which tells it from a user's mistake.
+    """
+    name = f"{PREFIX}PORT"
+    link = re.fullmatch(r"(\w+)://.+:(\d+)", os.environ.get(name, ""))
+    if link and os.environ.get(f"{name}_{link[2]}_{link[1].upper()}") == link[0]:
+        del os.environ[name]
 
 
 def _is_loopback(host: str) -> bool:

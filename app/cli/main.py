@@ -15,7 +15,7 @@ from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, check_output, console, note
 from app.collection import collect_seldom
 from app.errors import ServiceError
-from app.settings import PREFIX, Settings
+from app.settings import PREFIX, Settings, drop_injected_port
 from driftline import Client, DriftlineError
 from driftline.client import DEFAULT_URL
 
@@ -59,7 +59,7 @@ def serve(
     workers: Annotated[int, _setting("workers", "Processes.", min=1)] = _DEFAULTS.workers,
     store: Annotated[str, _setting("store", "sqlite:///FILE or redis://…")] = _DEFAULTS.store,
     wait_replicas: Annotated[
-        int, _setting("wait_replicas", "Redis replicas that must have each write.", min=0)
+        int, _setting("wait_replicas", "The fewest Redis replicas to have each write.", min=0)
     ] = _DEFAULTS.wait_replicas,
     models: Annotated[
         Path | None, _setting("models", "A JSON file of models to create if they are missing.")
@@ -221,6 +221,7 @@ def _print(data: object, table: object, as_json: bool) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale can print ‖w‖₀
+    drop_injected_port()
     try:
         cli()
     except (CommandError, DriftlineError, ServiceError) as error:
