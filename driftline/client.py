@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, cast
 import httpx
 
 from driftline import operations
-from driftline.exchange import DEFAULT_URL, Exchange, Result, Steps, options
+from driftline.exchange import DEFAULT_URL, Exchange, Result, Steps, connect, is_lost
 
 __all__ = ["DEFAULT_URL", "AsyncClient", "Client"]
 
@@ -66,7 +66,8 @@ class Client(Exchange):
         timeout: float = 60.0,
         retries: int = 3,
     ) -> None:
-        self._http, self._retries = httpx.Client(**options(url, api_key, timeout)), retries
+        self._http = connect(httpx.Client, httpx.HTTPTransport, url, api_key, timeout)
+        self._retries = retries
 
     def __enter__(self) -> Self:
         return self
@@ -83,8 +84,10 @@ class Client(Exchange):
             return None
         try:
             return self._http.send(step)
-        except httpx.RequestError as error:
-            return error
+        except Exception as error:
+            if is_lost(error):
+                return error
+            raise
 
     create_model = _blocking(operations.create_model)
     get_model = _blocking(operations.get_model)
@@ -123,7 +126,8 @@ class AsyncClient(Exchange):
         timeout: float = 60.0,
         retries: int = 3,
     ) -> None:
-        self._http, self._retries = httpx.AsyncClient(**options(url, api_key, timeout)), retries
+        self._http = connect(httpx.AsyncClient, httpx.AsyncHTTPTransport, url, api_key, timeout)
+        self._retries = retries
 
     async def __aenter__(self) -> Self:
         return self
@@ -140,8 +144,10 @@ class AsyncClient(Exchange):
             return None
         try:
             return await self._http.send(step)
-        except httpx.RequestError as error:
-            return error
+        except Exception as error:
+            if is_lost(error):
+                return error
+            raise
 
     create_model = _awaitable(operations.create_model)
     get_model = _awaitable(operations.get_model)

@@ -8,16 +8,18 @@ from typing import Any, TypeAlias, TypeVar
 
 import httpx
 
+from driftline import proxies
 from driftline.errors import DriftlineError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 Result = TypeVar("Result")
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
 # Yields a request to send or seconds to wait. Is sent the response, or why there was none.
 Steps: TypeAlias = Generator[httpx.Request | float, httpx.Response | Exception | None, Result]
 
-_PASSING_STATUSES = (502, 503, 504)
+_PASSING_STATUSES = (408, 502, 503, 504)
 _LASTING_CODES = ("damaged_data", "newer_format")
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 10.0
 
@@ -59,7 +61,8 @@ class Exchange:
                 is_passing = error.status in _PASSING_STATUSES and error.code not in _LASTING_CODES
                 may_retry = repeatable and is_passing
             else:
-                error = DriftlineError("unreachable", f"No reply from {self._address()}: {outcome}")
+                detail = f"No reply from {self._address()}{proxies.hint(self._address())}"
+                error = DriftlineError("unreachable", f"{detail}: {outcome}")
                 error.__cause__ = outcome
                 may_retry = repeatable or isinstance(
                     outcome, httpx.ConnectError | httpx.ConnectTimeout
@@ -84,8 +87,10 @@ class Exchange:
         return self._http.base_url.copy_with(userinfo=b"")
 
 
-def options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
-    """For either of httpx's clients."""
+def connect(
+    client: type[Http], transport: type[Any], url: str, api_key: str | None, timeout: float
+) -> Http:
+    """Either of httpx's clients, given its kind of transport."""
     try:
         base = httpx.URL(url)
     except httpx.InvalidURL:
@@ -97,7 +102,17 @@ def options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
         if not re.fullmatch("[!-~]+", api_key):  # httpx's own error would quote it
             raise DriftlineError("invalid_input", "An API key is ASCII, without spaces.")
         headers["Authorization"] = f"Bearer {api_key}"
-    return {"base_url": base, "timeout": timeout, "headers": headers}
+    # With a transport of our own, httpx reads no proxy from the environment.
+    direct = transport() if proxies.is_this_machine(base.host) else None
+    try:
+        return client(base_url=base, timeout=timeout, headers=headers, transport=direct)
+    except (ValueError, httpx.InvalidURL):
+        raise proxies.unusable() from None
+
+
+def is_lost(error: Exception) -> bool:
+    """Whether it says that a request got no reply."""
+    return isinstance(error, httpx.RequestError) or proxies.is_socks_failure(error)
 
 
 def _pause(attempt: int, outcome: object) -> float:

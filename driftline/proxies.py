@@ -1,0 +1,49 @@
+"""The environment's proxies, which are for other machines only."""
+
+import ipaddress
+import socket
+from contextlib import suppress
+from urllib.request import getproxies
+
+import httpx
+
+from driftline.errors import DriftlineError
+
+_VARIABLES = "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY"
+
+
+def is_this_machine(host: str) -> bool:
+    """A proxy would take such a host for itself, and be sent the API key on the way.
+
+    >>> [is_this_machine(host) for host in ("localhost", "127.1", "::1", "localhost.example.org")]
+    [True, True, True, False]
+    """
+    with suppress(OSError, ValueError):
+        host = socket.inet_ntoa(socket.inet_aton(host))  # which reads every spelling of IPv4
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
+
+
+def unusable() -> DriftlineError:
+    """In place of httpx's own error, which could quote a password."""
+    return DriftlineError(
+        "invalid_input",
+        "The proxy settings cannot be used. A proxy is like http://host:3128, or the same with "
+        f"https://, socks5:// or socks5h://. See {_VARIABLES}.",
+    )
+
+
+def is_socks_failure(error: Exception) -> bool:
+    """httpx passes on the errors of its SOCKS package as they are."""
+    return type(error).__module__.startswith("socksio.")
+
+
+def hint(url: httpx.URL) -> str:
+    """For a request that got no reply, since the fault may be the proxy's."""
+    if is_this_machine(url.host) or not getproxies().keys() & {url.scheme, "all"}:
+        return ""
+    return f" (a proxy is set: see {_VARIABLES})"
