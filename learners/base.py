@@ -16,7 +16,7 @@ from learners.table import WeightTable
 DEFAULT_MAX_WEIGHTS = 2_000_000
 LIGHTEST_ROW, HEAVIEST_ROW = 1e-6, 1e6
 
-# A batch's features all hold slots until it ends, and arrays do not shrink.
+# A batch's features all hold slots until it ends, and arrays do not shrink by themselves.
 _FEATURES_AT_ONCE = 100_000
 
 Instance: TypeAlias = Mapping[str, float]
@@ -120,6 +120,9 @@ class Learner(ABC):
 
     def set_wary(self, is_wary: bool) -> None:  # noqa: B027
         """Say whether labels are coming in a burst. Only a learner that `fears_bursts` cares."""
+
+    def release_room(self, spare: int) -> None:  # noqa: B027
+        """Shrink arrays that a wide batch has left with far more than `spare` free slots."""
 
     def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
         return np.logical_xor(scores > 0, labels > 0)

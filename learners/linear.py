@@ -59,6 +59,10 @@ class SparseLearner(Algorithm):
             self._recount()
             self.restore(self.state())  # in smaller arrays
 
+    def release_room(self, spare: int) -> None:
+        if self._weights.is_oversized(spare):
+            self.restore(self.state())
+
     def footprint(self) -> Footprint:
         return Footprint(self._weights.stored, self._weights.capped, self._weights.nbytes)
 

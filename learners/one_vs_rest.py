@@ -15,6 +15,10 @@ from learners.table import WeightTable
 # One change reaches each class's learner at its own pace, and is reported once.
 _SETTLING_ROWS_PER_CLASS = 100
 
+# Every member gives a slot to each feature of a batch, whatever its cap. Together they keep only so
+# many for the next batch, so a wide one takes the memory of one member and not of all.
+_SPARE_SLOTS = 200_000
+
 
 class OneVsRest(Learner):
     """Its labels and scores have a column for each class. The classes share the cap equally."""
@@ -74,7 +78,10 @@ class OneVsRest(Learner):
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         columns = np.ascontiguousarray((labels * self._signs).T)
-        traces = [m.learn_rows(rows, y) for m, y in zip(self._members, columns, strict=True)]
+        traces = []
+        for member, column in zip(self._members, columns, strict=True):
+            traces.append(member.learn_rows(rows, column))
+            member.release_room(_SPARE_SLOTS // len(self._members))
         scores, nonzeros, drift = (np.stack(part, 1) for part in zip(*traces, strict=True))
         return Trace(scores * self._signs + 0.0, nonzeros.sum(1), self._settled(drift.max(1)))
 

@@ -72,6 +72,12 @@ class Weights:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in (*self.vector[:-1], *self.vector.names))
 
+    def is_oversized(self, spare: int) -> bool:
+        """Whether its slots or its names have more room than growth alone would give them."""
+        names, slots = self.vector.names, 2 * self.stored + spare
+        text = 4 * int(names.header["text_in_use"]) + 16 * slots
+        return len(self.vector.raw) > slots or len(names.text) > text
+
     def scores(self, rows: Rows) -> Floats:
         scores = np.empty(len(rows))
         _score(self.vector, rows.names, rows.columns_in_use(), Batch.unresolved(rows), scores)
