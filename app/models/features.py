@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from app.errors import InvalidInput, TooLarge, quoted
 from app.models import limits, scanning
-from app.models.words import count_words
+from app.models.words import FREE_LONG_FORMS, count_words
 from learners.rows import MAX_MAGNITUDE, PackedRow
 from learners.scaling.scaler import WORD_PREFIX
 
@@ -120,7 +120,8 @@ class _Flattened:
         length = sum(map(len, fields.values()))
         limits.check(length, limits.TEXT_CHARACTERS, "characters of text in an instance")
         for prefix, content in fields.items():
-            counts = count_words(content, pairs=self._style.word_pairs)
+            share = math.ceil(FREE_LONG_FORMS / len(fields))
+            counts = count_words(content, pairs=self._style.word_pairs, free_long_forms=share)
             self._check_size(len(counts), len(counts) * len(prefix))
             self.values.update({prefix + word: count for word, count in counts.items()})
 

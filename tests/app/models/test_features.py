@@ -1,11 +1,17 @@
 import math
+import random
+import sys
+import unicodedata
+from collections import Counter
+from itertools import groupby, pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput, TooLarge
-from app.models import limits
+from app.models import limits, words
 from app.models.features import featurize
 from app.models.words import count_words
 from learners.rows import Rows
@@ -49,7 +55,7 @@ def test_words_never_collide_with_features():
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "expected"),
     [
         ("Don't PAY $5_000!", ["don", "t", "pay", "5_000"]),
         ("Straße STRASSE ＦＲＥＥ", ["strasse", "strasse", "free"]),
@@ -64,8 +70,69 @@ def test_words_never_collide_with_features():
         ("x" * 100, ["x" * 64]),
     ],
 )
-def test_words_in_any_script(text, words):
-    assert list(count_words(text).elements()) == words
+def test_words_in_any_script(text, expected):
+    assert list(count_words(text).elements()) == expected
+
+
+@pytest.fixture
+def normalised(monkeypatch):
+    """What `normalize` is given, decomposed. It takes the square of each run of marks."""
+    parts, normalize = [], unicodedata.normalize
+
+    def spy(form, text):
+        parts.append("".join(normalize("NFKD", character) for character in text))
+        return normalize(form, text)
+
+    monkeypatch.setattr(words, "unicodedata", SimpleNamespace(normalize=spy))
+    return parts
+
+
+@pytest.fixture(scope="module")
+def unusual_characters():
+    every = map(chr, range(sys.maxunicode + 1))
+    return [c for c in every if unicodedata.combining(c) or unicodedata.decomposition(c)]
+
+
+def test_no_long_run_of_marks_is_normalised(normalised, unusual_characters):
+    piles = [f"{character}\u0316\u200b" * 100 for character in unusual_characters]
+    count_words(" ".join(piles))
+    runs = groupby("".join(normalised), lambda character: unicodedata.combining(character) > 0)
+    assert max(len(list(run)) for is_marks, run in runs if is_marks) <= 64
+
+
+def test_the_long_forms_are_all_known(unusual_characters):
+    long = [c for c in unusual_characters if len(unicodedata.normalize("NFKC", c)) > 4]
+    assert "".join(long) == words.LONG_FORMS
+
+
+@pytest.mark.parametrize("fields", [1, 1000])
+def test_long_forms_do_not_multiply_the_work_or_hide_other_words(normalised, fields):
+    text = {str(field): "\ufdfa" * (100_000 // fields) + "ＦＲＥＥ" for field in range(fields)}
+    assert flat(text=text)["word:0:free"] == 1
+    assert sum(map(len, normalised)) < 300_000
+    assert max(map(len, normalised)) < 150_000
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "cafe\u0301 ",
+        "\u1112\u1161\u11ab\u1100\u1173\u11af ",
+        "ｶﾞｲﾄﾞ ½ ",
+        "قال رسول الله \ufdfa في الحديث ",
+        "a" + "\u0301\u0316" * 15 + " ",
+    ],
+)
+def test_a_long_text_has_the_words_of_its_phrases_in_order(phrase):
+    own = list(words._words(unicodedata.normalize("NFKC", phrase))) * 20_000
+    expected = Counter([*own, *map(" ".join, pairwise(own))])
+    assert list(count_words(phrase * 20_000, pairs=True).items()) == list(expected.items())
+
+
+def test_too_many_words_are_refused_before_all_are_counted():
+    text = "".join(map(chr, random.Random(0).choices(range(0x4E00, 0x9FFF), k=1_000_000)))
+    with pytest.raises(TooLarge, match=r"at least 1\d\d,\d{3}\."):
+        featurize(None, text)
 
 
 @given(st.text(st.characters(max_codepoint=127), max_size=200))
