@@ -42,6 +42,10 @@ class UnknownCheckpoint(ServiceError):
     status, code = 404, "unknown_checkpoint"
 
 
+class RequestTimeout(ServiceError):
+    status, code = 408, "request_timeout"
+
+
 class CheckpointConflict(ServiceError):
     status, code = 409, "checkpoint_conflict"
 
@@ -72,6 +76,10 @@ class NotJson(ServiceError):
 
 class InvalidInput(ServiceError):
     status, code = 422, "invalid_input"
+
+
+class HeadersTooLarge(TooLarge):
+    status = 431
 
 
 class InternalError(ServiceError):

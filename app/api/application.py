@@ -8,13 +8,15 @@ from contextlib import aclosing, asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
 from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
 from app.api.access import Access, declare_keys
 from app.api.request_log import RequestLog
 from app.api.shortcut import Shortcut
+from app.api.strictness import refuse_extras
+from app.api.timings import Timings
 from app.collection import collect_seldom
 from app.models.host import Host
 from app.models.limits import MIB
@@ -34,7 +36,7 @@ label, and read `/stats/example`.
 """
 
 
-def create_app(settings: Settings) -> ASGIApp:
+def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         collect_seldom()
@@ -46,7 +48,7 @@ def create_app(settings: Settings) -> ASGIApp:
         ) as store:
             host = Host(store)
             async with upkeep(host, settings.memory_mb * MIB):
-                yield {"host": host}
+                yield {"host": host, "timings": timings}
 
     app = FastAPI(
         title="Driftline",
@@ -55,7 +57,8 @@ def create_app(settings: Settings) -> ASGIApp:
         openapi_tags=[{"name": name} for name in ("models", "learning", "monitoring", "state")],
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
-        responses=errors.documented(401, 403),
+        dependencies=[Depends(refuse_extras)],
+        responses=errors.documented(401, 403, 422),
         docs_url=None,
         redoc_url=None,
     )
@@ -69,4 +72,4 @@ def create_app(settings: Settings) -> ASGIApp:
     # Around the framework and not in it, so that the shortcut passes its middleware by as well.
     routed = Shortcut(app, learning_routes.router.routes)
     guarded = Access(routed, settings.keys, settings.host_names)
-    return RequestLog(guarded, log_all=settings.log_requests)
+    return RequestLog(guarded, timings, log_all=settings.log_requests)

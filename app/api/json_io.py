@@ -1,6 +1,7 @@
 """Reading and writing JSON bodies."""
 
 import codecs
+import io
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -26,7 +27,7 @@ class JsonRequest(Request):
     """A request whose body has been read within the limit, and parsed."""
 
     async def load(self) -> None:
-        self._body = body = await read_body(self.scope, self.receive, limits.BODY_BYTES)
+        self._body = body = await read_body(self.scope, self.receive, limits.SETTINGS_BYTES)
         self._json = parse(body, header(self.scope, b"content-type"))
 
 
@@ -55,12 +56,12 @@ def header(scope: Scope, name: bytes) -> str:
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     declared, unit = header(scope, b"content-length"), "bytes in a request's body"
     limits.check(int(declared) if declared.isdecimal() else 0, limit, unit)
-    chunks, size = [], 0
+    body = io.BytesIO()  # which gives up its bytes without a copy
     while (message := await receive())["type"] == "http.request":
-        chunks.append(chunk := message.get("body", b""))
-        limits.check(size := size + len(chunk), limit, unit)
+        body.write(message.get("body", b""))
+        limits.check(body.tell(), limit, unit)
         if not message.get("more_body"):
-            return b"".join(chunks)
+            return body.getvalue()
     raise ClientDisconnect
 
 

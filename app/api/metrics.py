@@ -1,28 +1,20 @@
 """/metrics, in Prometheus's text format.
 
 The figures of models come from the store, so every worker gives the same. Those of requests are
-shared between a server's workers through files, in the folder that `serve` names for them.
+shared between a server's workers.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 
-from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
+from app.api.timings import BUCKETS, Timings
 from app.models.answers import Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-
-request_seconds = Histogram(
-    "driftline_request_seconds",
-    "The time to answer a request.",
-    ["method", "route", "status"],
-    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
-    registry=None,
-)
 
 # Gauges, all: a rollback takes most of them back, which would pass for a counter's restart.
 _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
@@ -46,8 +38,9 @@ _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
 
 
 class _Scrape(Collector):
-    def __init__(self, models: Sequence[Stats] | None) -> None:
+    def __init__(self, models: Sequence[Stats] | None, timings: Timings) -> None:
         self._models = models
+        self._timings = timings
 
     def collect(self) -> Iterator[Metric]:
         is_up = self._models is not None
@@ -58,14 +51,22 @@ class _Scrape(Collector):
                 if (value := figure(stats)) is not None:
                     family.add_metric([stats.model], value)
             yield family
+        yield self._request_seconds()
+
+    def _request_seconds(self) -> Metric:
+        family = HistogramMetricFamily(
+            "driftline_request_seconds",
+            "The time to answer a request.",
+            labels=["method", "route", "status"],
+        )
+        for series, figures in self._timings.totals().items():
+            buckets = zip(map(floatToGoString, BUCKETS), figures[:-1].cumsum(), strict=True)
+            family.add_metric(series, list(buckets), figures[-1])
+        return family
 
 
-def exposition(models: Sequence[Stats] | None) -> bytes:
+def exposition(models: Sequence[Stats] | None, timings: Timings) -> bytes:
     """Without models, the store is away."""
     registry = CollectorRegistry()
-    registry.register(_Scrape(models))
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    else:
-        registry.register(request_seconds)
+    registry.register(_Scrape(models, timings))
     return generate_latest(registry)

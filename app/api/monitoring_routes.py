@@ -58,9 +58,8 @@ async def get_metrics(
         await host_of(request).store.ping()  # a locked SQLite file can still be read
     except StoreUnavailable:
         every = None
-    return Response(
-        await asyncio.to_thread(metrics.exposition, every), media_type=metrics.CONTENT_TYPE
-    )
+    text = await asyncio.to_thread(metrics.exposition, every, request.state.timings)
+    return Response(text, media_type=metrics.CONTENT_TYPE)
 
 
 async def _all_stats(host: Host) -> list[Stats]:

@@ -1,19 +1,17 @@
 """An id and a timing for each request, and a log line for those that an operator would seek."""
 
-import functools
 import logging
 import random
 import re
 import time
 
-from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.access import scope_needed
 from app.api.errors import response_to
 from app.api.json_io import header
-from app.api.metrics import request_seconds
+from app.api.timings import Timings
 from app.errors import InternalError
 
 logger = logging.getLogger("driftline")
@@ -23,8 +21,9 @@ _ACCEPTABLE_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 
 class RequestLog:
-    def __init__(self, app: ASGIApp, *, log_all: bool) -> None:
+    def __init__(self, app: ASGIApp, timings: Timings, *, log_all: bool) -> None:
         self._app = app
+        self._timings = timings
         self._log_all = log_all
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -54,7 +53,7 @@ class RequestLog:
             seconds = time.perf_counter() - started
             if status and (route := getattr(scope.get("route"), "path", None)):
                 method = scope["method"] if status != 405 else "other"
-                _timer(method, route, status).observe(seconds)
+                self._timings.observe((method, route, str(status)), seconds)
             is_trouble = status in (401, 403) or status >= 500
             is_admin = scope_needed(scope["method"], scope["path"]) == "admin"
             if is_trouble or is_admin or self._log_all:
@@ -62,11 +61,6 @@ class RequestLog:
                 details = _details(scope, status, seconds)
                 logger.log(level, "Request", extra={"details": details})
             logs.request_id.reset(token)
-
-
-@functools.cache
-def _timer(method: str, route: str, status: int) -> Histogram:
-    return request_seconds.labels(method, route, status)
 
 
 def _details(scope: Scope, status: int, seconds: float) -> dict[str, object]:

@@ -11,12 +11,15 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.admission import Admission
 from app.api.errors import response_to
 from app.api.json_io import header, is_json, parse, read_body
 from app.api.quick_bodies import parse_quickly
+from app.api.strictness import check_query
 from app.errors import ServiceError
 from app.models import limits
-from app.models.offload import offload
+from app.models.offload import is_long, offload
+from app.models.scanning import count_containers
 from app.models.schema import Schema, validate
 
 _JSON = b"content-type", b"application/json"
@@ -27,16 +30,21 @@ class Shortcut:
         """Each route is a POST whose endpoint takes the request and a `body`."""
         self._app = app
         self._routes = {r.path: (r, get_type_hints(r.endpoint)["body"]) for r in routes}
+        self._admission = Admission()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or scope["path"] not in self._routes:
             return await self._app(scope, receive, send)
         scope["route"], schema = self._routes[scope["path"]]
         try:
+            if query := scope["query_string"]:
+                check_query(scope["route"], query)
             data = await read_body(scope, receive, limits.BODY_BYTES)
-            scope["state"]["body_bytes"] = len(data)
-            body = await offload(len(data), _read, schema, data, header(scope, b"content-type"))
-            reply = msgspec.json.encode(await scope["route"].endpoint(Request(scope), body))
+            if is_long(len(data)):
+                async with self._admission.turn(len(data)):
+                    reply = await _answer(scope, schema, data)
+            else:
+                reply = await _answer(scope, schema, data)
         except ServiceError as error:
             return await response_to(error)(scope, receive, send)
         except ClientDisconnect:
@@ -46,6 +54,15 @@ class Shortcut:
         return await send({"type": "http.response.body", "body": reply})
 
 
+async def _answer(scope: Scope, schema: type[Schema], data: bytes) -> bytes:
+    scope["state"]["body_bytes"] = len(data)
+    body = await offload(len(data), _read, schema, data, header(scope, b"content-type"))
+    return msgspec.json.encode(await scope["route"].endpoint(Request(scope), body))
+
+
 def _read(schema: type[Schema], data: bytes, content_type: str) -> Schema:
+    if len(data) > limits.OBJECTS_AND_ARRAYS:
+        unit = "objects and arrays in a body"
+        limits.check(count_containers(data), limits.OBJECTS_AND_ARRAYS, unit)
     body = parse_quickly(schema, data) if is_json(content_type) else None
     return body or validate(schema, parse(data, content_type))

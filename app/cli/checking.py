@@ -12,6 +12,7 @@ from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Record
 from app.cli.readers.columns import listed
 from app.errors import ServiceError, quoted
+from app.models import limits
 from app.models.calls import FeedbackItem
 from app.models.features import PLAIN, Style
 from app.models.schema import validate
@@ -28,6 +29,7 @@ class LabelledFile:
     labels: Census
     rows: int = 0
     first_weighted: Record | None = None
+    largest: tuple[int, int] = 0, 0  # the bytes of a flattened row, and its line
 
     def records(self) -> Iterator[Record]:
         """The labelled rows that were checked, though the file may have grown since."""
@@ -35,6 +37,11 @@ class LabelledFile:
 
     def check_against(self, spec: Spec) -> None:
         self.labels.check(spec.classes)
+        nbytes, line = self.largest
+        try:
+            limits.check_instance(nbytes, len(spec.classes))
+        except ServiceError as error:
+            raise self.file.source.error(line, error) from None
         if weighted := self.first_weighted:
             try:
                 spec.check_row_weight(weighted.item["weight"])
@@ -56,6 +63,7 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
             raise file.source.error(record.line, error) from None
         ids.check(record.line, item)
         checked.rows += 1
+        checked.largest = max(checked.largest, (item.row.nbytes if item.row else 0, record.line))
         checked.labels.add(record.line, item.label)
         if item.weight != 1:
             checked.first_weighted = checked.first_weighted or record

@@ -18,6 +18,7 @@ from rich.live import Live
 from rich.table import Table
 
 from app.api.application import create_app
+from app.api.timings import Timings
 from app.cli import inbox, tables
 from app.cli.output import CommandError, console, note
 from app.cli.server import UVICORN_OPTIONS, compile_kernels
@@ -113,7 +114,8 @@ def _temporary_server(port: int) -> Iterator[str]:
     except OSError as error:
         raise CommandError(f"Cannot listen: {error.strerror}. Choose another --port.") from None
     with listener, tempfile.TemporaryDirectory() as folder:
-        app = create_app(Settings.model_construct(store=f"sqlite:///{folder}/demo.db"))
+        settings = Settings.model_construct(store=f"sqlite:///{folder}/demo.db")
+        app = create_app(settings, Timings.blank())
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **UVICORN_OPTIONS))
         thread = threading.Thread(target=server.run, args=([listener.dup()],))
         thread.start()

@@ -5,17 +5,22 @@ import logging.config
 import multiprocessing
 import os
 import signal
-import tempfile
+import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import aclosing, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
 
 from app import logs
 from app.api.application import create_app
+from app.api.connection import Connection
+from app.api.timings import Timings
 from app.cli import models_file
 from app.errors import ModelConflict
 from app.models.host import Host
@@ -29,6 +34,7 @@ logger = logging.getLogger("driftline")
 
 UVICORN_OPTIONS: dict[str, Any] = {
     "access_log": False,
+    "http": Connection,
     "lifespan": "on",
     "timeout_graceful_shutdown": 20,
     "timeout_keep_alive": 75,  # longer than clients and proxies keep an idle connection
@@ -43,23 +49,24 @@ def serve(settings: Settings) -> None:
     # Here and not in each worker, so that a mistake is told once and the kernels compile once.
     asyncio.run(_prepare(settings))
     os.environ.update(settings.as_environment())
-    with _shared_metrics() if settings.workers > 1 else nullcontext():
-        uvicorn.run(
-            f"{__name__}:{worker.__name__}",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            log_config=logs.configuration(),
-            **UVICORN_OPTIONS,
-        )
-
-
-@contextmanager
-def _shared_metrics() -> Iterator[None]:
-    with tempfile.TemporaryDirectory(prefix="driftline-metrics-") as folder:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        yield
+    config = uvicorn.Config(
+        partial(worker, Timings.blank()),
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        log_config=logs.configuration(),
+        **UVICORN_OPTIONS,
+    )
+    # Not `uvicorn.run`, which can pass nothing to its workers.
+    if settings.workers > 1:
+        Multiprocess(config, sockets=[config.bind_socket()]).run()
+    else:
+        server = uvicorn.Server(config)
+        with suppress(KeyboardInterrupt):
+            server.run()
+        if not server.started:
+            sys.exit(STARTUP_FAILURE)
 
 
 def compile_kernels(tell: Callable[[str], None]) -> None:
@@ -68,7 +75,7 @@ def compile_kernels(tell: Callable[[str], None]) -> None:
         compile_on_two_cores()
 
 
-def worker() -> ASGIApp:
+def worker(timings: Timings) -> ASGIApp:
     if parent := multiprocessing.parent_process():
         # Left behind by a killed supervisor, a worker would hold the port against a restart.
         def stop_with_parent() -> None:
@@ -76,7 +83,7 @@ def worker() -> ASGIApp:
             os.kill(os.getpid(), signal.SIGTERM)
 
         threading.Thread(target=stop_with_parent, daemon=True).start()
-    return create_app(Settings())
+    return create_app(Settings(), timings)
 
 
 async def _prepare(settings: Settings) -> None:

@@ -17,6 +17,7 @@ from app.errors import (
     UnknownId,
     quoted,
 )
+from app.models import limits
 from app.models.answers import (
     ExplainedPrediction,
     Explanation,
@@ -79,12 +80,14 @@ class Call(ABC, Generic[Answer]):
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
         self._style = style if any(rows) else None
+        self._largest_row = max([row.nbytes for row in rows if row], default=0)
         self.nbytes = sum(_ITEM_BYTES + (row.nbytes if row else 0) for row in rows)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
 
-    def check_style(self, model: Model) -> None:
+    def check_rows(self, model: Model) -> None:
         if self._style not in (None, model.spec.style):
             raise OtherStyle(model.spec.style)
+        limits.check_instance(self._largest_row, len(model.spec.classes))
 
     @abstractmethod
     def writes(self, model: Model, served: Sequence[Served]) -> Sequence[Remember | Label]:

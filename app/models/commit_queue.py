@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull
+from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull, TooLarge
 from app.models.calls import Answer, AnyCall, Call, FeedbackCall, OtherStyle, Result
 from app.models.limits import MIB
 from app.models.model import Lesson, Model
@@ -32,12 +32,17 @@ class _Plan:
         self.spec = model.spec
         self.writes_by_call: dict[AnyCall, Writes] = {}
         self.refusals: Replies = {}
+        for call in calls:
+            try:
+                call.check_rows(model)
+            except (OtherStyle, TooLarge) as error:
+                self.refusals[call] = error
+        calls = [call for call in calls if call not in self.refusals]
         remembered = _scored(model, [call.remembered_rows for call in calls])
         for call, served in zip(calls, remembered, strict=True):
             try:
-                call.check_style(model)
                 self.writes_by_call[call] = call.writes(model, served)
-            except (InvalidInput, OtherStyle) as error:
+            except InvalidInput as error:
                 self.refusals[call] = error
         self.writes = [write for own in self.writes_by_call.values() for write in own]
 

@@ -5,6 +5,7 @@ from app.errors import TooLarge
 MIB = 1 << 20
 
 BODY_BYTES = 32 * MIB
+SETTINGS_BYTES = 4 * MIB  # any body without instances; more than the largest spec needs
 EXPORT_BYTES = 1024 * MIB
 BATCH_ITEMS = 10_000
 FEATURES = 100_000  # of one instance, distinct words included
@@ -19,8 +20,25 @@ MODEL_NAME_CHARACTERS = 254  # the longest mail address
 # Flattening repeats a path in every name below it, so a small body can stand for a large instance.
 INSTANCE_NAME_CHARACTERS = 16_000_000
 BATCH_FLATTENED_BYTES = 64 * MIB
+# Past two classes, each class has a learner of its own, which goes through the whole instance.
+INSTANCE_BYTES_TIMES_CLASSES = 64 * MIB
+# Parsed, each takes up to a hundred times its bytes.
+OBJECTS_AND_ARRAYS = 2_000_000
+
+HEADERS = 100
+HEADER_BYTES = 64 * 1024  # with the URL
+SILENT_SECONDS = 30  # in the middle of a request
+SLOWEST_BYTES_A_SECOND = 1000
+UNREAD_SECONDS = 60  # in the middle of a reply
+UNFINISHED_BYTES = 256 * MIB  # of all the requests that are arriving at a worker, but the largest
 
 
 def check(amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise TooLarge(f"The limit is {limit:,} {unit}, and this has at least {amount:,}.")
+
+
+def check_instance(nbytes: int, classes: int) -> None:
+    if classes > 2:
+        unit = f"bytes in a flattened instance for a model of {classes} classes"
+        check(nbytes, INSTANCE_BYTES_TIMES_CLASSES // classes, unit)

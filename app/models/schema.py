@@ -1,20 +1,30 @@
 """What all bodies share: strict types, no unknown fields, and errors that read as a sentence."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from app.errors import InvalidInput, ServiceError, TooLarge, quoted
 from learners.registry import DETECTORS, LEARNERS
 
 _KINDS = {"learner": LEARNERS.keys(), "drift": DETECTORS.keys()}
+_MOST_KEYS = 100  # more than any schema has fields
 
 
 class Schema(BaseModel):
     model_config = ConfigDict(
         strict=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_surplus_keys(cls, value: Any) -> Any:
+        """Pydantic builds an error for every unknown key. Among so many keys, one is sure to be."""
+        if isinstance(value, dict) and len(value) > _MOST_KEYS:
+            return dict(islice(value.items(), _MOST_KEYS))
+        return value
 
 
 Body = TypeVar("Body", bound=Schema)

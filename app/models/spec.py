@@ -82,7 +82,10 @@ class LiveSettings(Schema):
         description="Classes that are never predicted. Their labels are still learned.",
     )
     class_weights: dict[str, RowWeight] = Field(
-        {}, max_length=limits.CLASSES, description="By class: multiplies the weight of its labels."
+        {},
+        max_length=limits.CLASSES,
+        fail_fast=True,
+        description="By class: multiplies the weight of its labels.",
     )
     probability_threshold: float | None = Field(
         None, ge=0, le=1, description="Of two classes: predict the positive one from this up."

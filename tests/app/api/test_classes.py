@@ -3,7 +3,7 @@
 import pytest
 
 from learners.registry import LEARNERS
-from tests.support.replies import assert_error
+from tests.support.replies import assert_error, assert_raises
 from tests.support.streams import tickets
 
 TEAMS = ["billing", "sales", "support", "legal"]
@@ -168,3 +168,12 @@ def test_a_bad_change_is_named_and_changes_nothing(http, client, name, changes, 
     spec = client.create_model(name, {"classes": ["a", "b"], "probability_threshold": 0.2})
     assert_error(http.patch(f"/models/{name}", json=changes), 422, "invalid_input", phrase)
     assert client.get_model(name) == spec
+
+
+def test_an_instance_too_large_for_so_many_classes_is_refused_before_it_is_stored(client, name):
+    client.create_model(name, {"classes": list(range(256))})
+    text, phrase = " ".join(map(str, range(100_000))), "262,144 bytes .* 256 classes"
+    assert_raises("too_large", phrase, client.feedback, name, text=text, label=0)
+    assert_raises("too_large", phrase, client.predict, name, text=text)
+    assert_raises("too_large", phrase, client.feedback_batch, name, [{"text": text, "label": 0}])
+    assert client.stats(name).items() >= {"revision": 0, "pending": 0}.items()

@@ -1,6 +1,7 @@
 """History, events and metrics."""
 
 import re
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -76,7 +77,11 @@ def test_events_and_history_go_on_through_a_rollback(client, name):
     assert [point["labels"] for point in client.history(name, after=590)["points"]] == [600, 1]
 
 
-def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp_path):
+def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp_path, monkeypatch):
+    # With no temporary folder, there is none to be cleaned away either.
+    (tmp_path / "sitecustomize.py").write_text("import tempfile; tempfile.tempdir = '/dev/null'")
+    if sys.platform == "linux":
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     with (
         DriftlineServer(tmp_path, store=redis.url, workers=2) as server,
         Client(server.url) as client,

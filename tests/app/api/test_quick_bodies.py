@@ -56,7 +56,8 @@ def test_a_changed_body_is_read_alike_or_declined(schema):
 @pytest.mark.parametrize("schema", SOUND)
 def test_no_schema_has_a_validator_that_its_twin_would_lack(schema):
     decorators = schema.__pydantic_decorators__  # an item's schema is a single request's base
-    assert (decorators.field_validators, decorators.model_validators) == ({}, {})
+    assert decorators.field_validators == {}
+    assert list(decorators.model_validators) == ["_drop_surplus_keys"]  # of a body that is refused
 
 
 def test_a_batch_past_the_limit_is_declined():

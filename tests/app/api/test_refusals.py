@@ -73,12 +73,53 @@ def test_limits_are_named(http, name):
     refuses(limits.BODY_BYTES, content=b" " * (limits.BODY_BYTES + 1))
     refuses(limits.BODY_BYTES, content=(b" " * limits.MIB for _ in range(33)))
     refuses(limits.NESTING, content=b'{"features": ' * 100_000)
+    refuses(limits.OBJECTS_AND_ARRAYS, content=b"[%s]" % (b"{}," * limits.OBJECTS_AND_ARRAYS))
+    refuses(limits.SETTINGS_BYTES, f"/models/{name}/rollback", content=b" " * 5 * limits.MIB)
     refuses(limits.ID_CHARACTERS, json={"model": name, "text": "x", "id": "x" * 513})
     refuses(limits.MODEL_NAME_CHARACTERS, json={"model": "x" * 255, "text": "x"})
     items = [{"text": "x"}] * (limits.BATCH_ITEMS + 1)
     refuses(limits.BATCH_ITEMS, "/predict/batch", json={"model": name, "items": items})
     items = [{"features": {"x" * 4000: [1] * 3900}}] * 9
     refuses(limits.BATCH_FLATTENED_BYTES, "/predict/batch", json={"model": name, "items": items})
+
+
+def test_brackets_in_a_text_are_not_counted_as_arrays(client, name):
+    twin = client.create_model(f"{name}.twin")["name"]
+    assert client.predict(twin, text='\\"' + "[" * (limits.OBJECTS_AND_ARRAYS + 1))["score"] == 0
+
+
+def test_every_route_refuses_an_unknown_query_parameter(http, name):
+    for path, operations in http.get("/openapi.json").json()["paths"].items():
+        for method, operation in operations.items():
+            url = path.format(name=name, checkpoint="c") + "?colour=red&bare"
+            assert_error(http.request(method, url), 422, "invalid_input", "'colour', 'bare'")
+            assert "422" in operation["responses"]
+
+
+@pytest.mark.parametrize(
+    ("request_line", "body", "phrase"),
+    [
+        ("DELETE /models/{}?id=k", None, "'id'. This route takes no query parameters"),
+        ("DELETE /models/{}", {"id": "k"}, "takes no body"),
+        ("DELETE /models/{}/pending?id=a&id=b", None, "Repeated in the query: 'id'"),
+        ("GET /models/{}/export?include_ids=false", None, "This route takes 'ids', 'checkpoint'"),
+        ("GET /models/{}/export?ids=false&%69ds=true", None, "Repeated in the query: 'ids'"),
+        ("GET /models/{}/weights?class_key=1", None, "'class_key'"),
+        ("GET /models?%ff=1&" + "&".join("abcdefghijkl"), None, "'i' and 3 more"),
+        ("POST /predict?remember=false", {"text": "x"}, "'remember'"),
+        ("POST /feedback/batch?dry_run", {"items": [{"text": "x", "label": 1}]}, "'dry_run'"),
+    ],
+)
+def test_what_a_route_would_ignore_is_refused(http, name, request_line, body, phrase):
+    method, url = request_line.format(name).split()
+    response = http.request(method, url, json=body and body | {"model": name})
+    assert_error(response, 422, "invalid_input", phrase)
+
+
+def test_pages_take_any_query_and_an_empty_query_or_body_is_none(http, name):
+    for page in ("/", "/docs", "/openapi.json", "/static/main.js"):
+        assert http.get(f"{page}?utm_source=mail").status_code == 200
+    assert http.request("GET", f"/stats/{name}?&", json={}).status_code == 200
 
 
 def test_other_mistakes_have_the_same_shape(http, name):
