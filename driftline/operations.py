@@ -1,6 +1,7 @@
 """One operation for each route, written once for both clients."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 from uuid import UUID
@@ -203,11 +204,17 @@ def _batch(
     self: Exchange, route: str, fields: dict[str, Any], items: Iterable[Item]
 ) -> Steps[Batch[Any]]:
     whole: Batch[Any] = {"results": [], "failed": 0}
-    for part in in_parts(items):
+    parts = deque(in_parts(items))
+    while parts:
+        part = parts.popleft()
         body = f'{as_json(fields)[:-1]},"items":[{",".join(part)}]}}'
         try:
             reply = yield from self._json("POST", route, body)
         except DriftlineError as error:
+            # Only the server knows what a part comes to once flattened, for this model.
+            if error.status == 413 and "items[" not in error.detail and len(part) > 1:
+                parts.extendleft([part[len(part) // 2 :], part[: len(part) // 2]])
+                continue
             raise _after(len(whole["results"]), error) from error.__cause__
         whole["results"] += reply["results"]
         whole["failed"] += reply["failed"]

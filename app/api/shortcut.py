@@ -17,9 +17,8 @@ from app.api.json_io import header, is_json, parse, read_body
 from app.api.quick_bodies import parse_quickly
 from app.api.strictness import check_query
 from app.errors import ServiceError
-from app.models import limits
+from app.models import limits, outline
 from app.models.offload import is_long, offload
-from app.models.scanning import count_containers
 from app.models.schema import Schema, validate
 
 _JSON = b"content-type", b"application/json"
@@ -61,8 +60,6 @@ async def _answer(scope: Scope, schema: type[Schema], data: bytes) -> bytes:
 
 
 def _read(schema: type[Schema], data: bytes, content_type: str) -> Schema:
-    if len(data) > limits.OBJECTS_AND_ARRAYS:
-        unit = "objects and arrays in a body"
-        limits.check(count_containers(data), limits.OBJECTS_AND_ARRAYS, unit)
+    outline.check(data)
     body = parse_quickly(schema, data) if is_json(content_type) else None
     return body or validate(schema, parse(data, content_type))

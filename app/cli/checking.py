@@ -39,7 +39,7 @@ class LabelledFile:
         self.labels.check(spec.classes)
         nbytes, line = self.largest
         try:
-            limits.check_instance(nbytes, len(spec.classes))
+            limits.check_for_classes([nbytes], len(spec.classes))
         except ServiceError as error:
             raise self.file.source.error(line, error) from None
         if weighted := self.first_weighted:

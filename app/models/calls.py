@@ -80,14 +80,14 @@ class Call(ABC, Generic[Answer]):
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
         self._style = style if any(rows) else None
-        self._largest_row = max([row.nbytes for row in rows if row], default=0)
-        self.nbytes = sum(_ITEM_BYTES + (row.nbytes if row else 0) for row in rows)
+        self._sizes = [row.nbytes if row else 0 for row in rows]
+        self.nbytes = _ITEM_BYTES * len(rows) + sum(self._sizes)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
 
     def check_rows(self, model: Model) -> None:
         if self._style not in (None, model.spec.style):
             raise OtherStyle(model.spec.style)
-        limits.check_instance(self._largest_row, len(model.spec.classes))
+        limits.check_for_classes(self._sizes, len(model.spec.classes))
 
     @abstractmethod
     def writes(self, model: Model, served: Sequence[Served]) -> Sequence[Remember | Label]:

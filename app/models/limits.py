@@ -1,5 +1,7 @@
 """The stated limits on what a request may hold. They may be raised, never lowered."""
 
+from collections.abc import Sequence
+
 from app.errors import TooLarge
 
 MIB = 1 << 20
@@ -22,8 +24,10 @@ INSTANCE_NAME_CHARACTERS = 16_000_000
 BATCH_FLATTENED_BYTES = 64 * MIB
 # Past two classes, each class has a learner of its own, which goes through the whole instance.
 INSTANCE_BYTES_TIMES_CLASSES = 64 * MIB
+BATCH_BYTES_TIMES_CLASSES = 1024 * MIB
 # Parsed, each takes up to a hundred times its bytes.
 OBJECTS_AND_ARRAYS = 2_000_000
+MEMBERS = 500_000  # of one object or array; nearer limits give a more exact refusal
 
 HEADERS = 100
 HEADER_BYTES = 64 * 1024  # with the URL
@@ -38,7 +42,13 @@ def check(amount: int, limit: int, unit: str) -> None:
         raise TooLarge(f"The limit is {limit:,} {unit}, and this has at least {amount:,}.")
 
 
-def check_instance(nbytes: int, classes: int) -> None:
-    if classes > 2:
-        unit = f"bytes in a flattened instance for a model of {classes} classes"
-        check(nbytes, INSTANCE_BYTES_TIMES_CLASSES // classes, unit)
+def check_for_classes(sizes: Sequence[int], classes: int) -> None:
+    """Of the flattened instances of one request."""
+    if classes == 2:
+        return
+    model, most = f"for a model of {classes} classes", INSTANCE_BYTES_TIMES_CLASSES // classes
+    try:
+        check(largest := max(sizes, default=0), most, f"bytes in a flattened instance {model}")
+    except TooLarge as error:
+        raise error.at(f"items[{sizes.index(largest)}]") if len(sizes) > 1 else error from None
+    check(sum(sizes), BATCH_BYTES_TIMES_CLASSES // classes, f"bytes in a flattened batch {model}")

@@ -14,7 +14,7 @@ import numpy as np
 from app.models.words import LONGEST_WORD
 from learners import spans
 from learners.arrays import Bytes, Floats, Integers
-from learners.jit import brief_kernel, inline, kernel, small_kernel
+from learners.jit import brief_kernel, inline, small_kernel
 from learners.rows import END_OF_NAME, PackedRow
 from learners.scaling.scaler import WORD_PREFIX
 
@@ -26,7 +26,7 @@ _DECLINED = 0, 0
 _PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
 _FOLDED = np.array([ord(c.lower()) * (c.isalnum() or c == "_") for c in map(chr, range(128))])
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _MINUS, _POINT, _SPACE, _ZERO = b'"\\:,-. 0'
-_OPEN, _CLOSE, _OPEN_ARRAY = b"{}["
+_OPEN, _CLOSE = b"{}"
 # A quotient of two exact doubles is rounded as its decimal would be (Clinger 1990).
 _MOST_DIGITS = 15
 _SEED = secrets.randbits(62)  # or a sender could choose names that collide
@@ -60,13 +60,7 @@ def of_ascii_text(text: str) -> PackedRow | None:
     return _packed(names[:length], values[:count])
 
 
-def count_containers(json: bytes) -> int:
-    """The objects and arrays that parsing would build. It need not be valid."""
-    return _count_containers(np.frombuffer(json, np.uint8))
-
-
 def warm_up() -> None:
-    count_containers(b"{}")
     of_json_numbers([b"{}"])
     of_ascii_text("")
 
@@ -86,16 +80,6 @@ def _places_for(names: int) -> int:
 
 def _packed(names: Bytes, values: Floats) -> PackedRow:
     return PackedRow(names.tobytes(), values.tobytes())
-
-
-@kernel
-def _count_containers(json: Bytes) -> int:
-    at, count, is_in_string = 0, 0, False
-    while at < len(json):
-        is_in_string ^= json[at] == _QUOTE
-        count += not is_in_string and (json[at] == _OPEN or json[at] == _OPEN_ARRAY)
-        at += 2 if json[at] == _BACKSLASH else 1
-    return count
 
 
 @brief_kernel

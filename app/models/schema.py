@@ -7,10 +7,18 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from app.errors import InvalidInput, ServiceError, TooLarge, quoted
+from app.models import limits
 from learners.registry import DETECTORS, LEARNERS
 
 _KINDS = {"learner": LEARNERS.keys(), "drift": DETECTORS.keys()}
-_MOST_KEYS = 100  # more than any schema has fields
+_MOST_KEYS = limits.CLASSES + 1  # more than any schema has fields, too
+
+
+def first_keys(value: Any) -> Any:
+    """Pydantic builds an error for every bad key. So many are enough to get an object refused."""
+    if isinstance(value, dict) and len(value) > _MOST_KEYS:
+        return dict(islice(value.items(), _MOST_KEYS))
+    return value
 
 
 class Schema(BaseModel):
@@ -21,10 +29,7 @@ class Schema(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_surplus_keys(cls, value: Any) -> Any:
-        """Pydantic builds an error for every unknown key. Among so many keys, one is sure to be."""
-        if isinstance(value, dict) and len(value) > _MOST_KEYS:
-            return dict(islice(value.items(), _MOST_KEYS))
-        return value
+        return first_keys(value)
 
 
 Body = TypeVar("Body", bound=Schema)

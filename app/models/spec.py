@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from app.errors import InvalidInput, quoted
 from app.models import limits
@@ -10,7 +10,7 @@ from app.models.classes import Class, Classes, as_json, as_key
 from app.models.components import DetectorSpec, LearnerSpec
 from app.models.features import Style
 from app.models.limits import MIB
-from app.models.schema import Integer, Schema, validate, whole_as_int
+from app.models.schema import Integer, Schema, first_keys, validate, whole_as_int
 from app.store.protocol import Limits
 from learners import Learner, Retraining, Scaled
 from learners.base import HEAVIEST_ROW, LIGHTEST_ROW, Algorithm
@@ -32,6 +32,9 @@ def _as_class(value: Any) -> Class:
 
 ClassValue = Annotated[Class, PlainValidator(_as_class, json_schema_input_type=Class)]
 RowWeight = Annotated[float, Field(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)]
+ClassWeights = Annotated[
+    dict[str, RowWeight], Field(max_length=limits.CLASSES), BeforeValidator(first_keys)
+]
 
 
 def _one_of(classes: Classes, field: str, spelling: Class) -> Class:
@@ -81,11 +84,8 @@ class LiveSettings(Schema):
         max_length=limits.CLASSES,
         description="Classes that are never predicted. Their labels are still learned.",
     )
-    class_weights: dict[str, RowWeight] = Field(
-        {},
-        max_length=limits.CLASSES,
-        fail_fast=True,
-        description="By class: multiplies the weight of its labels.",
+    class_weights: ClassWeights = Field(
+        {}, description="By class: multiplies the weight of its labels."
     )
     probability_threshold: float | None = Field(
         None, ge=0, le=1, description="Of two classes: predict the positive one from this up."

@@ -7,7 +7,7 @@ import signal
 
 import numpy as np
 
-from app.models import scanning
+from app.models import outline, scanning
 from app.models.spec import Spec
 from learners.bursts import Bursts
 from learners.calibration import LogOddsCalibrator
@@ -55,6 +55,7 @@ def _help_compile() -> None:
 def _exercise_surroundings() -> None:
     """All that the default model needs beside its learner."""
     scanning.warm_up()
+    outline.measure(b"{}")
     one, is_late = np.ones(1), np.array([False])
     Bursts(2).observe(np.array([0]), is_late)
     effective_weights(new_moments(), one)

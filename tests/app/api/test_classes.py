@@ -175,5 +175,17 @@ def test_an_instance_too_large_for_so_many_classes_is_refused_before_it_is_store
     text, phrase = " ".join(map(str, range(100_000))), "262,144 bytes .* 256 classes"
     assert_raises("too_large", phrase, client.feedback, name, text=text, label=0)
     assert_raises("too_large", phrase, client.predict, name, text=text)
-    assert_raises("too_large", phrase, client.feedback_batch, name, [{"text": text, "label": 0}])
+    items = [{"text": "x", "label": 0}, {"text": text, "label": 0}]
+    assert_raises("too_large", rf"items\[1\].*{phrase}", client.feedback_batch, name, items)
     assert client.stats(name).items() >= {"revision": 0, "pending": 0}.items()
+
+
+def test_a_batch_too_large_for_so_many_classes_is_refused_and_the_client_splits_it(
+    http, client, name
+):
+    client.create_model(name, {"classes": list(range(256))})
+    items = [{"id": id, "features": {"x" * 4000: [1] * 50}} for id in range(25)]
+    refused = http.post("/predict/batch", json={"model": name, "items": items})
+    assert_error(refused, 413, "too_large", "4,194,304 bytes in a flattened batch")
+    assert [p["id"] for p in client.predict_batch(name, items)["results"]] == list(range(25))
+    assert client.stats(name)["predictions"] == 25

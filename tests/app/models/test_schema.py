@@ -21,7 +21,7 @@ KEYS = {f"k{number}": "x" for number in range(20_000)}
 def test_a_refusal_builds_few_errors(schema, body, phrase):
     with pytest.raises(ValidationError) as raised:
         schema.model_validate(body)
-    assert raised.value.error_count() < 300
+    assert raised.value.error_count() < 600
     assert phrase in str(refusal(raised.value.errors()))
 
 
