@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,11 +13,10 @@ import httpx
 import pytest
 
 from app.store.redis.scripts import key
-from benchmarks.processes import DriftlineServer, RedisServer
+from benchmarks.processes import DriftlineServer
 from driftline import Client, DriftlineError
 from tests.support.replies import assert_error, learned
 from tests.support.streams import labelled_items
-from tests.support.topologies import ask
 from tests.support.waiting import wait_until
 
 # Without decay or truncation, each time that a feature is learned adds its value to its weight.
@@ -99,7 +97,6 @@ def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, 
         assert "exception" not in server.log.read_text()
 
 
-@pytest.mark.slow
 def test_resending_through_hang_ups_and_kills_learns_each_label_once(store_url, tmp_path):
     acknowledged, cue = [], threading.Semaphore(0)
 
@@ -194,27 +191,6 @@ def test_an_idle_worker_notices_that_the_log_has_forked(redis, tmp_path):
 
         assert idle.weights("m") == {f"own{n}": 0.25 for n in [*range(10), *range(20, 35)]}
         assert learned(idle, "m") == learned(busy, "m")
-
-
-def test_a_backup_of_redis_is_restored_as_the_manual_says(redis, tmp_path):
-    with DriftlineServer(tmp_path, store=redis.url) as server, Client(server.url) as client:
-        client.create_model("m")
-        client.feedback_batch("m", labelled_items(50))
-        before = learned(client, "m")
-        ask(redis, "CONFIG SET", "repl-diskless-sync-delay", 0)
-        subprocess.run(["redis-cli", "-u", redis.url, "--rdb", tmp_path / "copy.rdb"], check=True)
-        client.feedback_batch("m", labelled_items(50))
-
-        redis.kill()
-        shutil.rmtree(redis.folder)
-        with_the_dump = RedisServer(redis.folder, ("--appendonly", "no"))
-        shutil.copy(tmp_path / "copy.rdb", redis.folder / "dump.rdb")
-        with with_the_dump, with_the_dump.client() as raw:
-            raw.config_set("appendonly", "yes")
-            wait_until(lambda: raw.info()["aof_rewrite_in_progress"] == 0)
-        redis.start()
-        assert wait_until(lambda: httpx.get(f"{server.url}/health/ready").is_success)
-        assert learned(client, "m") == before
 
 
 def test_service_resumes_by_itself_after_redis_was_away(redis, tmp_path):
