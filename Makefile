@@ -2,8 +2,11 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
 BIN := .venv/bin
+LOWEST := .venv/lowest
+COMPILE := -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
 
-.PHONY: run demo test test-all lint format bench paper reproduce compare chaos soak expiry rehearse
+.PHONY: run demo test test-all test-lowest lint format
+.PHONY: bench paper reproduce compare chaos soak expiry rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -14,8 +17,16 @@ demo: .venv/installed
 test: CHOICE := -m "not slow"
 test test-all: .venv/installed-dev
 	@sh scripts/install-test-programs.sh
-	$(BIN)/python -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
+	$(BIN)/python $(COMPILE)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 10 $(CHOICE)
+
+# The tests that lean most on the dependencies, with the lowest version that we allow of each.
+test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/$(LOWEST)/kernels
+test-lowest: $(LOWEST)/installed
+	@sh scripts/install-test-programs.sh
+	$(LOWEST)/bin/python $(COMPILE)
+	$(LOWEST)/bin/pytest -m "not slow" tests/app/api tests/app/cli tests/app/store tests/driftline \
+		tests/app/test_settings.py tests/system/test_stored.py tests/system/test_topologies.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -51,7 +62,7 @@ expiry: .venv/installed-bench
 	$(BIN)/python -m benchmarks.expiry
 
 rehearse: .venv/installed
-	$(BIN)/python -m scripts.rehearse_deployment
+	$(BIN)/python -m scripts.rehearsal
 
 $(BIN)/pip:
 	$(or $(PYTHON),$(error Driftline needs Python 3.11 or later)) -m venv .venv
@@ -63,3 +74,9 @@ $(BIN)/pip:
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@ .venv/installed
+
+$(LOWEST)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m venv --clear $(LOWEST)
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' $< >$(LOWEST)/floors.txt
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/floors.txt --editable '.[test]'
+	@touch $@

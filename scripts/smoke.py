@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import urllib.error
 import urllib.request
@@ -22,8 +23,11 @@ def call(url: str, method: str = "GET", body: Any = None) -> Any:
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
     if key := os.environ.get("DRIFTLINE_API_KEY", "").strip():
         request.add_unredirected_header("Authorization", f"Bearer {key}")
+    # A proxy would see the key, and would take a loopback address for its own.
+    is_local = re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", request.host)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
     try:
-        with urllib.request.urlopen(request, timeout=30) as response:
+        with opener.open(request, timeout=30) as response:
             return json.loads(response.read() or "null")
     except urllib.error.HTTPError as error:
         sys.exit(f"FAILED: {method} {url} gave {error.code}: {error.read()[:300]!r}")

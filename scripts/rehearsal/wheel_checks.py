@@ -1,26 +1,25 @@
-"""Check that a wheel of this checkout is whole, and is what an environment has installed."""
+"""Check that a wheel of this checkout is whole, and is what the image has installed."""
 
 import subprocess
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
+from scripts.rehearsal import PROJECT
+from scripts.rehearsal.services import Container
 from scripts.smoke import expect
 
-PROJECT = Path(__file__).parents[1]
 PACKAGES = ("app", "driftline", "learners")
 
 
-def check(venv: Path, environment: dict[str, str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
-        subprocess.run([*build, "--wheel-dir", folder, PROJECT], check=True)
-        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
-            files = {name: wheel.read(name) for name in wheel.namelist()}
-        demo = [str(venv / "bin" / "driftline"), "demo", "--quick", "--port", "0"]
-        shown = subprocess.check_output(demo, cwd=folder, env=environment, text=True)
+def build(folder: Path) -> None:
+    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
+    subprocess.run([*pip, "--wheel-dir", folder, PROJECT], check=True)
 
+
+def check(folder: Path, container: Container) -> None:
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        files = {name: wheel.read(name) for name in wheel.namelist()}
     tracked = subprocess.check_output(
         ["git", "ls-files", *PACKAGES], cwd=PROJECT, text=True
     ).split()
@@ -30,7 +29,8 @@ def check(venv: Path, environment: dict[str, str]) -> None:
     vendored = {path.name for path in PROJECT.glob("app/dashboard/vendor/*/") if path.is_dir()}
     expect("it has our licence and each asset's", licensed, {"licenses", *vendored})
 
-    site = next(venv.glob("lib/*/site-packages"))
+    site = next(container.root.glob("opt/driftline/venv/lib/*/site-packages"))
     differing = [name for name in tracked if (site / name).read_bytes() != files[name]]
-    expect("the new environment holds those files", differing, [])
+    expect("the image holds those files", differing, [])
+    shown = container.run("driftline", "demo", "--quick", "--port", "0")
     expect("its demo runs", "salc-ddm" in shown, True)
