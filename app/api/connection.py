@@ -139,7 +139,7 @@ class Connection(HttpToolsProtocol):
             self._refuse(_too_many_headers())
 
     def _check_time(self) -> None:
-        if self._owes_earlier_reply():  # the client may be waiting for us
+        if self.flow.read_paused or self._owes_earlier_reply():  # the delay is ours
             self._deadline = self.loop.time() + limits.SILENT_SECONDS
         if self._deadline > self.loop.time():
             self._read_timer = self.loop.call_at(self._deadline, self._check_time)
