@@ -6,9 +6,9 @@ services:
     ports:
       # Before you publish it beyond this machine, set the keys and remove DRIFTLINE_ALLOW_KEYLESS.
       - 127.0.0.1:8000:8000
+    # Not on its health: an API that cannot store a label must still be reachable, to make room.
     depends_on:
-      api:
-        condition: service_healthy
+      - api
     restart: unless-stopped
 
   api:
