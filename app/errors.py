@@ -121,3 +121,11 @@ class NewerFormat(Unavailable):
             f"{what} has format {found}, and this Driftline reads up to format {known}. "
             "Upgrade Driftline."
         )
+
+    @classmethod
+    def unknown(cls, what: str, cause: object) -> "NewerFormat":
+        """Of a record that matches its checksum: skipping it would lose what another can read."""
+        return cls(
+            f"{what} is whole, but this Driftline cannot read it, so a later release wrote it: "
+            f"{quoted(str(cause), 300)}. Upgrade Driftline."
+        )

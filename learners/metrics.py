@@ -112,8 +112,8 @@ class Metrics:
         self._repeats = state["repeats"]
         self._label_counts = np.reshape(state["label_counts"], self._classes).tolist()
         self.labels = sum(self._label_counts)
-        log_odds = state.get("log_odds", np.full(len(state["window"]), math.nan))
-        self._fill_window(state["window"].tolist(), log_odds.tolist(), state["window_length"])
+        window, log_odds = state["window"].tolist(), state["log_odds"].tolist()
+        self._fill_window(window, log_odds, state["window_length"])
 
     def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
         self._window = deque(cells, maxlen=length)

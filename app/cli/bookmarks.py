@@ -140,14 +140,12 @@ def can_resume(
         raise CommandError(
             f"The file or its flags have changed since its replay was interrupted. {way_out}"
         )
-    if mark.last_acknowledged:
-        # A label without its instance teaches nothing. Ids are forgotten oldest first, so a model
-        # that knows this one is the same model, and knows any of the batch in flight too.
+    remembers = revision - mark.revision <= max_ids
+    if remembers and mark.last_acknowledged:
+        # A label without its instance teaches nothing. A model that knows this id is the same one.
         id, label = mark.last_acknowledged
         (reply,) = client.feedback_batch(model, [{"id": id, "label": label}])["results"]
         remembers = reply["status"] != "unknown_id"
-    else:
-        remembers = revision - mark.revision <= max_ids
     if not remembers:
         raise CommandError(
             "The model no longer knows the ids of the interrupted replay: it has had too many "

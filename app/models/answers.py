@@ -214,7 +214,7 @@ class HistoryPage:
 
 @dataclass(slots=True)
 class Event:
-    """`detail` is the detector, the checkpoint, the new learner, the source or a checksum."""
+    """`detail` is the detector, checkpoint, new learner, source, checksum or limit."""
 
     revision: int
     time: datetime

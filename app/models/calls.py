@@ -186,9 +186,7 @@ class FeedbackCall(Call[Feedback]):
             if amend:
                 amended.add(str(id))
             key = None if id is None else str(id)
-            labels.append(
-                Label(key, str(label), seal(Labelled(label, row, weight)), row is None, amend)
-            )
+            labels.append(Label(key, label, seal(Labelled(label, row, weight)), row is None, amend))
         return labels
 
     def answers(self, model: Model, result: Result) -> list[Feedback | ServiceError]:
@@ -220,7 +218,20 @@ class FeedbackCall(Call[Feedback]):
                     'instance with "amend": true.'
                 )
             case _:
-                return UnknownId(
-                    f"No prediction is waiting under the id {quoted(id)}: it is unknown, expired "
-                    "or was evicted. Send the instance with the label."
-                )
+                return _unknown(id, outcome.reach / 1e6, model.spec.label_ttl_seconds)
+
+
+def _unknown(id: Id | None, reach_seconds: float, ttl_seconds: float) -> UnknownId:
+    reach = f"The model remembers those of the last {_span(reach_seconds)}"
+    if reach_seconds < round(ttl_seconds, 6):
+        reach += f", and not {_span(ttl_seconds)}, since older ones were evicted: see its events"
+    return UnknownId(
+        f"No prediction is waiting under the id {quoted(id)}. {reach}. Send the instance with the "
+        "label."
+    )
+
+
+def _span(seconds: float) -> str:
+    units = {"days": 86_400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "seconds")
+    return f"{seconds / units.get(unit, 1):.4g} {unit}"

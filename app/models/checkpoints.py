@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from app.errors import CheckpointConflict, DamagedData, InvalidInput, UnknownCheckpoint, quoted
-from app.models import limits, snapshots
+from app.models import limits, loading, snapshots
 from app.models.answers import Checkpoints, KeptCheckpoint, moment
 from app.models.host import Host, check_name
 from app.models.model import Model
@@ -68,22 +67,28 @@ async def drop(host: Host, name: str, title: str) -> None:
 async def load(host: Host, name: str, title: str) -> Model:
     head = await host.store.head(check_name(name))
     try:
-        snapshot = _find(head, title).snapshot
-        return await snapshots.read(host.store, name, head.cursor.incarnation, snapshot)
+        checkpoint, incarnation = _find(head, title), head.cursor.incarnation
+        model = await snapshots.read(host.store, name, incarnation, checkpoint.snapshot)
+        if checkpoint.tail:
+            if not (tail := await host.store.read_tail(name, checkpoint)):
+                raise DamagedData("Its last events are missing.")
+            await loading.apply(model, tail)
+        return model
     except DamagedData as error:
         _find(await host.store.head(name), title)  # it may just have been dropped
         raise error.at(f"The checkpoint '{title}'") from None
 
 
-async def keep_undo(host: Host, name: str, target: str = "") -> None:
-    """Before the state is replaced. A rollback must outlive its `target`, to be sent again."""
-    title = _REDO if target == _UNDO else _UNDO
+def undo_for(target: str) -> str:
+    """A rollback must outlive its `target`, to be sent again."""
+    return _REDO if target == _UNDO else _UNDO
 
+
+async def keep_undo(host: Host, name: str) -> None:
     def choose(head: Head, latest: Snapshot) -> list[Checkpoint]:
-        return [*_without(head, title), Checkpoint(title, head.time, latest)]
+        return [*_without(head, _UNDO), Checkpoint(_UNDO, head.time, latest)]
 
-    with suppress(DamagedData):  # replacing is the way out of that
-        await _set(host, name, choose)
+    await _set(host, name, choose)
 
 
 async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
@@ -114,21 +119,10 @@ async def keep_automatic(host: Host, name: str, head: Head, spec: Spec) -> None:
 
 
 async def _set(host: Host, name: str, choose: Choice) -> list[Checkpoint]:
-    def recent_snapshot(head: Head) -> Snapshot | None:
-        for latest in head.snapshots[:1]:
-            is_recent = latest.position >= min(revision, head.cursor.position)
-            if is_recent and latest.id not in hosted.replica.damaged_snapshots:
-                return latest
-        return None
-
     async def attempt() -> list[Checkpoint] | None:
-        head = await host.store.head(name)
-        if not (recent_snapshot(head) or head.saving):
-            await hosted.write_snapshot()
-            head = await host.store.head(name)
-        if not (snapshot := recent_snapshot(head)):
+        if not (head := await hosted.head_with_snapshot(revision)):
             return None
-        chosen = choose(head, snapshot)
+        chosen = choose(head, head.snapshots[0])
         return chosen if await host.store.set_checkpoints(name, head, chosen) else None
 
     with host.using(name) as hosted:
@@ -157,7 +151,6 @@ def _is_ours(title: str) -> bool:
 
 
 def _described(checkpoint: Checkpoint) -> KeptCheckpoint:
-    snapshot = checkpoint.snapshot
     return KeptCheckpoint(
-        checkpoint.name, snapshot.position, moment(checkpoint.time), snapshot.size
+        checkpoint.name, checkpoint.position, moment(checkpoint.time), checkpoint.snapshot.size
     )

@@ -117,10 +117,9 @@ class Classifier(ABC):
     def restore(self, state: State) -> None:
         self.learner.restore(state["learner"])
         self._calibrator.restore(state["calibrator"])
-        if "bursts" in state:  # early snapshots have neither
-            self._moments = new_moments(**state["moments"])
-            self._bursts.restore(state["bursts"])
-            self.learner.set_wary(self._bursts.is_burst)
+        self._moments = new_moments(**state["moments"])
+        self._bursts.restore(state["bursts"])
+        self.learner.set_wary(self._bursts.is_burst)
 
 
 class TwoClasses(Classifier):
@@ -139,7 +138,7 @@ class TwoClasses(Classifier):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._label_counts[:] = state.get("label_counts", 1)
+        self._label_counts[:] = state["label_counts"]
 
     def decide(self, rows: Rows) -> list[Verdict]:
         scores = self.learner.score_rows(rows)

@@ -15,7 +15,7 @@ from app.models.model import Lesson, Model
 from app.models.offload import is_long, offload
 from app.models.records import Served
 from app.models.replica import Replica
-from app.store.protocol import Commit, Label, Outcome, Remember, Status
+from app.store.protocol import Commit, Label, Outcome, Remember, Status, needs_room
 from learners.rows import PackedRow
 
 _GROUP_BYTES = MIB
@@ -45,6 +45,11 @@ class _Plan:
             except InvalidInput as error:
                 self.refusals[call] = error
         self.writes = [write for own in self.writes_by_call.values() for write in own]
+
+    def in_need_of_room(self) -> list[AnyCall]:
+        """The calls to refuse when the store is full. The others may pass without them."""
+        writing = {call: own for call, own in self.writes_by_call.items() if own}
+        return [call for call, own in writing.items() if needs_room(own)] or list(writing)
 
     def answer(self, model: Model, outcomes: list[Outcome], lessons: dict[int, Lesson]) -> Replies:
         """Replies for all calls but those with outdated predictions, which go round again."""
@@ -105,7 +110,7 @@ class CommitQueue:
             try:
                 commit = await self._replica.commit(model, plan.writes, caught_up=caught_up)
             except StoreFull as error:
-                _send({call: error for call, own in plan.writes_by_call.items() if own})
+                _send(dict.fromkeys(plan.in_need_of_room(), error))
                 continue
             caught_up = True
             concluding = self._conclude(model, plan, commit, size)

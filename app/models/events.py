@@ -9,7 +9,7 @@ from app.errors import DamagedData
 from app.models.classifier import LATE
 from app.models.records import Event, Labelled, Served, unseal
 from app.models.spec import Spec
-from app.store.protocol import AMENDED, EXPIRED, Entry
+from app.store.protocol import AMENDED, EVICTING, EXPIRED, Entry
 from learners.rows import PackedRow
 
 _EVENT = cast(type[Event], Event)
@@ -41,8 +41,21 @@ class Change(NamedTuple):
     time: int = 0
 
 
-def decode(entry: Entry) -> Example | Change:
+class Eviction(NamedTuple):
+    """Predictions are going before their time."""
+
+    position: int
+    cause: str
+    time: int
+
+
+Decoded = Example | Change | Eviction
+
+
+def decode(entry: Entry) -> Decoded:
     """An assumed label is the served answer here, since only the model knows its spec by then."""
+    if entry.event == EVICTING:
+        return Eviction(entry.position, entry.prediction.decode(), entry.time)
     if entry.event == EXPIRED:
         expired = unseal(entry.prediction, Served)
         return Example(

@@ -9,7 +9,7 @@ from learners.metrics import Metrics
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**52)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-EventKind = Literal["drift", "rollback", "promotion", "import", "copy"]
+EventKind = Literal["drift", "rollback", "promotion", "import", "copy", "eviction"]
 
 _LABELS_A_POINT = 10
 _MOST_POINTS, _MOST_EVENTS = 400, 200

@@ -20,6 +20,8 @@ from app.errors import (
     ModelConflict,
     NewerFormat,
     ServiceError,
+    StoreFull,
+    StoreUnavailable,
     Unfilled,
     UnknownId,
     UnknownModel,
@@ -29,14 +31,16 @@ from app.models import limits
 from app.models.answers import Feedback, Prediction, Stats, Weight, Weights
 from app.models.calls import FeedbackCall, FeedbackItem, PredictCall, PredictItem
 from app.models.features import PLAIN, Style
+from app.models.heads import spec_in
 from app.models.hosted import Hosted
 from app.models.model import Model
 from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
+from app.models.room import Room
 from app.models.schema import whole_as_int
 from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
-from app.store.protocol import Cursor, Head, Store
+from app.store.protocol import WAITING_ID_BYTES, Cursor, Head, Store
 from learners.metrics import ratio
 from learners.table import WeightTable
 
@@ -60,6 +64,7 @@ def check_name(name: str) -> str:
 class Host:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.room = Room(store, functools.partial(self.learn_expired, at_once=True))
         self.hosted: dict[str, Hosted] = {}  # the least recently used first
 
     async def create(self, name: str, spec: Spec, submitted: dict[str, Any]) -> tuple[Spec, bool]:
@@ -112,14 +117,24 @@ class Host:
         self, name: str, items: Sequence[PredictItem], style: Style = PLAIN
     ) -> list[Prediction | ServiceError]:
         with self.using(name) as hosted:
-            answers = await hosted.queue.submit(PredictCall(name, items, style))
-            hosted.count_unremembered(sum(not item.remember for item in items))
+            call = PredictCall(name, items, style)
+            if remembered := len(call.remembered_rows):
+                await self.room.admit(name, call.nbytes + remembered * WAITING_ID_BYTES)
+            answers = await hosted.queue.submit(call)
+            hosted.count_unremembered(len(items) - remembered)
         return answers
 
     async def feedback(
         self, name: str, items: Sequence[FeedbackItem], style: Style = PLAIN, *, is_batch: bool
     ) -> list[Feedback | ServiceError]:
         with self.using(name) as hosted:
+            try:
+                return await hosted.queue.submit(
+                    FeedbackCall(name, items, style, is_batch=is_batch)
+                )
+            except StoreFull:
+                if not await self.room.make(name):
+                    raise
             return await hosted.queue.submit(FeedbackCall(name, items, style, is_batch=is_batch))
 
     async def stats(self, name: str) -> Stats:
@@ -161,8 +176,10 @@ class Host:
             try:
                 with suppress(UnknownModel, Unfilled):
                     return await describe(name)
-            except (DamagedData, NewerFormat) as error:
-                logger.error("Left '%s' out of a listing: %s", name, error)
+            except StoreUnavailable:
+                raise
+            except Exception as error:
+                logger.error("Left '%s' out of a listing: %r", name, error)
             return None
 
         try:
@@ -177,6 +194,12 @@ class Host:
         """Remove all of a model's overdue and surplus ids."""
         while await self.store.tidy(name, cursor):
             pass
+
+    async def learn_expired(self, name: str, head: Head, *, at_once: bool = False) -> None:
+        """Under `on_expiry` they go to the log, which only a worker that has the model can trim."""
+        if spec_in(head).on_expiry:
+            with self.using(name) as hosted:
+                await hosted.do_chores(closing=at_once)
 
     @contextmanager
     def using(self, name: str) -> Iterator[Hosted]:
@@ -194,15 +217,6 @@ class Host:
         """Let go of a model, unless it is in use."""
         if not hosted.users and self.hosted.get(hosted.name) is hosted:
             del self.hosted[hosted.name]
-
-
-def spec_in(head: Head) -> Spec:
-    return _parsed(head.spec)
-
-
-@functools.lru_cache(256)  # a sweep reads every model's, and many tend to share one
-def _parsed(spec: bytes) -> Spec:
-    return unseal(spec, StoredSpec).parse()
 
 
 def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:
@@ -223,6 +237,6 @@ def canonical(body: dict[str, Any]) -> str:
 def _from_summary(summary: bytes | None) -> Stats | None:
     """A summary is a cache: one that cannot be read, or is of an older shape, is just not used."""
     if summary is not None:
-        with suppress(DamagedData, msgspec.DecodeError):
+        with suppress(DamagedData, NewerFormat, msgspec.DecodeError):
             return msgspec.json.decode(unseal(summary, bytes), type=Stats)
     return None

@@ -70,6 +70,22 @@ class Hosted:
     async def write_snapshot(self) -> None:
         await snapshots.write(self._store, self.name, *await self.replica.read(_capture))
 
+    def has_sound_snapshot(self, head: Head) -> bool:
+        return bool(head.snapshots) and head.snapshots[0].id not in self.replica.damaged_snapshots
+
+    async def head_with_snapshot(self, revision: int) -> Head | None:
+        """A head whose latest snapshot has that revision, unless another writer is in the way."""
+
+        def has_it(head: Head) -> bool:
+            least = min(revision, head.cursor.position)
+            return self.has_sound_snapshot(head) and head.snapshots[0].position >= least
+
+        head = await self._store.head(self.name)
+        if not (has_it(head) or head.saving):
+            await self.write_snapshot()
+            head = await self._store.head(self.name)
+        return head if has_it(head) else None
+
     async def _snapshot_if_due(self, model: Model, *, quiet: bool, closing: bool) -> None:
         for _ in range(2 if quiet else 1):  # the second replaces the fallback, and trims the log
             head = await self._store.head(self.name)

@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 import msgspec
 import numpy as np
 
-from app.errors import DamagedData, InvalidInput
+from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.models.answers import (
     DRIFT_NAMES,
     Baselines,
@@ -22,7 +22,7 @@ from app.models.answers import (
 from app.models.classes import Classes
 from app.models.classifier import Classifier, Labels, Verdict
 from app.models.contest import Contest
-from app.models.events import Change, Example, decode
+from app.models.events import Change, Decoded, Eviction, Example, decode
 from app.models.history import History
 from app.models.records import SavedState, Served, StoredSpec
 from app.models.spec import Spec
@@ -115,8 +115,8 @@ class Model:
             raise InvalidInput(f"Each class has its own weights. Name one of {self.classes}.")
         return self._classifier.weight_table(positive)
 
-    def decode(self, entries: Sequence[Entry]) -> list[Example | Change]:
-        """The events of entries, without those that cannot be read."""
+    def decode(self, entries: Sequence[Entry]) -> list[Decoded]:
+        """The events of entries, without those that are damaged."""
         events = []
         for entry in entries:
             try:
@@ -125,14 +125,15 @@ class Model:
                 self._skip(entry.position, error)
         return events
 
-    def apply(
-        self, entries: Sequence[Entry], events: Sequence[Example | Change]
-    ) -> dict[int, Lesson]:
+    def apply(self, entries: Sequence[Entry], events: Sequence[Decoded]) -> dict[int, Lesson]:
         """Apply the log's next entries, as decoded, and return what each label did, by position."""
         lessons: dict[int, Lesson] = {}
         for kind, run in groupby(events, type):
             if kind is Example:
                 lessons |= self._learn(self._with_assumptions(cast(Iterable[Example], run)))
+            elif kind is Eviction:
+                for position, cause, time in cast(Iterable[Eviction], run):
+                    self.history.note(position, time, "eviction", cause)
             else:
                 for change in cast(Iterable[Change], run):
                     self._change(change)
@@ -213,7 +214,7 @@ class Model:
             if model._contest:
                 model._contest.restore(saved.parts["contest"])
         except (LookupError, TypeError, ValueError) as error:
-            raise DamagedData(f"A snapshot does not fit its spec: {error!r}.") from error
+            raise NewerFormat.unknown("A snapshot", repr(error)) from error
         return model
 
     def configure(self, spec: Spec) -> None:
@@ -251,12 +252,13 @@ class Model:
             return {}
         try:
             rows = Rows.from_packed([example.row for example in examples])
-            if not all(0 <= example.label < len(self.classes.values) for example in examples):
-                raise ValueError
-        except ValueError:
+        except ValueError as error:
+            raise NewerFormat.unknown("A label's instance", error) from error
+        # As when the event that added the class was damaged.
+        if not all(0 <= example.label < len(self.classes.values) for example in examples):
             if len(examples) > 1:
                 return {p: lesson for e in examples for p, lesson in self._learn([e]).items()}
-            self._skip(examples[0].position, DamagedData("A label is malformed."))
+            self._skip(examples[0].position, DamagedData("A label is of an unknown class."))
             return {}
 
         classes = np.array([example.label for example in examples])

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from app.errors import DamagedData, NewerFormat
+from app.models import migrations
 from app.models.history import History
 from app.models.spec import Spec
 from learners.rows import PackedRow
@@ -18,7 +19,7 @@ from learners.rows import PackedRow
 Record = TypeVar("Record")
 
 # Raise the store's FORMAT with it: that is what stops an older worker before it writes.
-VERSION = 2
+VERSION = 3
 
 _ARRAY = 1  # the MessagePack extension that holds a dtype, such as "<f8", and then the elements
 _DTYPE = re.compile(rb"<f[48]|<[iu][248]|\|[iu]1")
@@ -38,7 +39,7 @@ class StoredSpec(msgspec.Struct, tag="configure", omit_defaults=True):
         try:
             return Spec.model_validate(json.loads(self.json))
         except ValueError as error:
-            raise DamagedData("A stored spec is not valid. Restore a backup.") from error
+            raise NewerFormat.unknown("A stored spec", error) from error
 
 
 class Origin(msgspec.Struct):
@@ -57,15 +58,8 @@ class Served(msgspec.Struct, array_like=True):
     row: PackedRow
     answer: int  # an index into the classes
     score: float
-    chances: list[float | None] | float  # by class, or in early records only the positive one's
+    probabilities: list[float | None]  # by class
     revision: int
-
-    @property
-    def probabilities(self) -> list[float | None]:
-        if isinstance(self.chances, list):
-            return self.chances
-        positive = self.answer if self.score > 0 else 1 - self.answer
-        return [self.chances if index == positive else 1 - self.chances for index in (0, 1)]
 
 
 class Labelled(msgspec.Struct, tag="label", omit_defaults=True):
@@ -100,10 +94,19 @@ def unseal(
     if content[0] > VERSION:
         raise NewerFormat.of(subject, content[0], VERSION)
     try:
+        if content[0] < VERSION:
+            return _migrated(content, kind)
         record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise DamagedData(f"{subject} cannot be read: {error}.") from error
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        raise NewerFormat.unknown(subject, error) from error
     return record
+
+
+def _migrated(content: memoryview, kind: type[Record]) -> Record:
+    plain = _decoder(Any).decode(content[1:])
+    for step in migrations.steps_for(getattr(kind, "__name__", ""), content[0]):
+        step(plain)
+    return msgspec.convert(plain, kind)
 
 
 def _encode_array(value: Any) -> msgspec.msgpack.Ext:

@@ -1,21 +1,33 @@
 """Giving a model another state: an earlier one, its challenger's, or another model's."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
-from app.errors import DamagedData, InvalidInput, NoChallenger, Unfilled, UnknownModel
+from app.errors import (
+    DamagedData,
+    InvalidInput,
+    NewerFormat,
+    NoChallenger,
+    ServiceError,
+    Unfilled,
+    UnknownModel,
+)
 from app.models import checkpoints, snapshots
 from app.models.answers import Revised
-from app.models.history import EventKind
-from app.models.host import Host, canonical, check_name, check_origin, spec_in
+from app.models.heads import is_unfilled, spec_in
+from app.models.history import EventKind, History
+from app.models.host import Host, canonical, check_name, check_origin
 from app.models.model import Model
 from app.models.patience import patiently
-from app.models.records import Origin, unseal
+from app.models.snapshots import NO_IDS, PagedIds
 from app.models.spec import FIXED_AT_CREATION, Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import Cursor, Head
+
+logger = logging.getLogger("driftline")
 
 # Of a model's spec as it now is, its next state.
 Successor = Callable[[Spec], Awaitable[Model]]
@@ -69,55 +81,85 @@ async def copy(
         head = await host.store.head(name)
         if not is_unfilled(head):
             return spec_in(head)
-        is_done = not head.saving and await snapshots.replace_with(
-            host.store, name, head.cursor, twin
-        )
+        if head.saving:
+            return None
+        is_done = await snapshots.replace_with(host.store, name, head, twin, needs_room=True)
         return spec if is_done else None
 
-    return await patiently(name, attempt), is_new
+    async with gone_unless_filled(host, name, head):
+        return await patiently(name, attempt), is_new
 
 
 async def replace(
-    host: Host, name: str, successor: Successor, kind: EventKind, detail: str = ""
+    host: Host,
+    name: str,
+    successor: Successor,
+    kind: EventKind,
+    detail: str,
+    ids: PagedIds = NO_IDS,
 ) -> Revised:
-    """The model's history goes on, and the state before is kept as a checkpoint."""
+    """The model's history goes on. All that it had learned by then is kept as a checkpoint."""
 
     async def attempt() -> Revised | None:
         head = await host.store.head(name)
         if head.saving:
             return None
         model = await successor(spec_in(head))
-        with suppress(DamagedData, Unfilled):
-            own = await host.read(name, lambda m: m.history.copy(), quick=True)
-            model.history = own if own.points or own.events else model.history
+        if own.points or own.events:
+            model.history = own.copy()
         model.history.events[:] = [e for e in model.history.events if e.revision is not None]
         model.history.note(None, head.time, kind, detail)
-        if not await snapshots.replace_with(host.store, name, head.cursor, model):
+        undo = checkpoints.undo_for(detail) if hosted.has_sound_snapshot(head) else ""
+        if not await snapshots.replace_with(
+            host.store, name, head, model, ids, undo=undo, needs_room=kind == "import"
+        ):
             return None
         after = await host.store.head(name)
         return Revised(name, after.snapshots[-1].position)
 
-    def has_just_happened(model: Model) -> bool:
-        latest = [(e.revision, e.kind, e.detail) for e in model.history.events[-1:]]
-        return latest == [(model.cursor.position, kind, detail)]
+    own = History()
+    with host.using(name) as hosted:
+        with _even_if_it_fails(name):
+            own, revision = await hosted.replica.read(
+                lambda model: (model.history.copy(), model.cursor.position), quick=True
+            )
+            latest = [(event.revision, event.kind, event.detail) for event in own.events[-1:]]
+            if latest == [(revision, kind, detail)]:  # this is a resend
+                await host.store.confirm(name)
+                return Revised(name, revision)
+            await patiently(name, lambda: hosted.head_with_snapshot(revision))
+        return await patiently(name, attempt)
 
-    is_resent = False
-    with suppress(Unfilled):
-        with suppress(DamagedData):
-            is_resent = await host.read(name, has_just_happened, quick=True)
-        if not is_resent:
-            await checkpoints.keep_undo(host, name, target=detail if kind == "rollback" else "")
-    return await patiently(name, attempt)
+
+@contextmanager
+def _even_if_it_fails(name: str) -> Iterator[None]:
+    """Replacing its state is the way out for a model that cannot be loaded."""
+    try:
+        yield
+    except Unfilled:
+        pass
+    except Exception as error:
+        if isinstance(error, ServiceError) and not isinstance(error, DamagedData | NewerFormat):
+            raise
+        logger.warning("'%s' cannot be loaded, and is replaced all the same: %r", name, error)
+
+
+@asynccontextmanager
+async def gone_unless_filled(host: Host, name: str, head: Head) -> AsyncIterator[None]:
+    """A failed import or copy leaves no empty model behind."""
+    try:
+        yield
+    except Exception:
+        if is_unfilled(head):
+            with suppress(ServiceError):
+                await host.store.delete(name, head.cursor.incarnation, if_blank=True)
+        raise
 
 
 async def configured(model: Model, spec: Spec) -> Model:
     await warm_up_for(spec)
     await asyncio.to_thread(model.configure, spec)
     return model
-
-
-def is_unfilled(head: Head) -> bool:
-    return not head.snapshots and not unseal(head.origin, Origin).starts_blank
 
 
 async def _twin_of(host: Host, source: str) -> Model:

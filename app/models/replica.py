@@ -7,21 +7,19 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from app.errors import DamagedData, Unavailable, Unfilled, UnknownModel
-from app.models import snapshots
-from app.models.events import Change
-from app.models.limits import MIB
+from app.errors import Unavailable, UnknownModel
+from app.models import loading
+from app.models.loading import PAGE_BYTES, Loader
 from app.models.model import Lesson, Model, size_of
 from app.models.offload import offload
-from app.models.records import Origin, StoredSpec, seal, unseal
+from app.models.records import StoredSpec, seal
 from app.models.spec import Spec
-from app.models.warm_up import warm_up_for
 from app.store.protocol import (
     ANY_LAG,
+    EVICTING,
     Commit,
     Cursor,
     Entry,
-    Head,
     Label,
     Remember,
     StaleCursor,
@@ -32,7 +30,6 @@ logger = logging.getLogger("driftline")
 
 Result = TypeVar("Result")
 
-_PAGE_BYTES = MIB
 _MOST_RELOADS = 5
 
 
@@ -49,7 +46,8 @@ class Replica:
     def __init__(self, name: str, store: Store) -> None:
         self.name = name
         self.model: Model | None = None
-        self.damaged_snapshots: set[str] = set()
+        self._loader = Loader(name, store)
+        self.damaged_snapshots = self._loader.damaged_snapshots
         self._store = store
         self._lock = asyncio.Lock()
         self._backlog: _Backlog | None = None
@@ -66,7 +64,7 @@ class Replica:
                 await self._finish_backlog()
             for _ in range(_MOST_RELOADS):
                 try:
-                    self.model = self.model or await self._load()
+                    self.model = self.model or await self._loader.load()
                     return await work(self.model)
                 except StaleCursor:
                     self.model = None
@@ -117,10 +115,18 @@ class Replica:
 
     async def catch_up(self, model: Model) -> None:
         while True:
-            entries = await self._store.read(self.name, model.cursor, _PAGE_BYTES)
+            entries = await self._store.read(self.name, model.cursor, PAGE_BYTES)
             await self._apply(model, entries)
-            if size_of(entries) < _PAGE_BYTES:
+            if size_of(entries) < PAGE_BYTES:
                 return
+
+    async def catch_up_to(self, model: Model, cursor: Cursor) -> None:
+        while (lag := cursor.position - model.cursor.position) > 0:
+            if not (entries := await self._store.read(self.name, model.cursor, PAGE_BYTES)):
+                break
+            await self._apply(model, entries[:lag])
+        if model.cursor != cursor:
+            raise StaleCursor
 
     async def commit(
         self, model: Model, writes: Sequence[Remember | Label], *, caught_up: bool
@@ -138,7 +144,7 @@ class Replica:
                     self._backlog.end if self._backlog else model.cursor,
                     writes,
                     token=secrets.token_urlsafe(12),
-                    max_lag=ANY_LAG if caught_up else _PAGE_BYTES,
+                    max_lag=ANY_LAG if caught_up else PAGE_BYTES,
                     if_current=not caught_up,
                 )
         finally:
@@ -169,56 +175,14 @@ class Replica:
             self._backlog = None
 
     async def _apply(self, model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
-        if not entries:
-            return {}
         try:
-            size = size_of(entries)
-            events = await offload(size, model.decode, entries)
-            specs = [event.spec for event in events if isinstance(event, Change)]
-            for spec in specs:
-                await warm_up_for(spec)
-            if specs or model.has_long_rounds:  # a lower cap passes over the weights
-                return await asyncio.to_thread(model.apply, entries, events)
-            return await offload(model.work_on(size), model.apply, entries, events)
+            lessons = await loading.apply(model, entries)
         except Exception:
             self.model = None  # it may be half changed
             raise
-
-    async def _load(self) -> Model:
-        """From the latest snapshot that can be read, or else from the start of the log."""
-        head = await self._store.head(self.name)
-        incarnation = head.cursor.incarnation
-        for snapshot in head.snapshots:
-            try:
-                model = await snapshots.read(self._store, self.name, incarnation, snapshot)
-                break
-            except DamagedData as error:
-                await self._check_not_replaced(head)
-                self.damaged_snapshots.add(snapshot.id)
-                logger.error("Passed over a snapshot of '%s': %s", self.name, error)
-        else:
-            model = await self._blank(head)
-        await self.catch_up(model)
-        return model
-
-    async def _blank(self, head: Head) -> Model:
-        if len(head.snapshots) > 1 or any(snapshot.replaces for snapshot in head.snapshots):
-            raise DamagedData(  # and the start of the log is gone
-                f"The snapshots of '{self.name}' are damaged. Roll it back to a checkpoint, or "
-                "import an export."
+        for cause in [entry.prediction.decode() for entry in entries if entry.event == EVICTING]:
+            way_out = "Give the store more room" if cause == "room" else f"Raise its {cause}"
+            logger.warning(
+                "'%s' drops waiting predictions before their time. %s.", self.name, way_out
             )
-        origin = unseal(head.origin, Origin)
-        if not origin.starts_blank:
-            raise Unfilled(
-                f"'{self.name}' is still being copied or imported. If that request failed, send "
-                "it again, or delete the model."
-            )
-        await warm_up_for(spec := origin.spec.parse())
-        model = Model(spec, Cursor(head.cursor.incarnation))
-        if model.has_long_rounds:  # it builds its arrays on first use
-            await asyncio.to_thread(lambda: model.nbytes)
-        return model
-
-    async def _check_not_replaced(self, head: Head) -> None:
-        if (await self._store.head(self.name)).snapshots != head.snapshots:
-            raise StaleCursor
+        return lessons

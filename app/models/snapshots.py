@@ -2,20 +2,36 @@
 
 import math
 import secrets
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from itertools import chain
+from typing import NamedTuple
 
-from app.errors import DamagedData
+from app.errors import DamagedData, ServiceError
 from app.models.limits import MIB
 from app.models.model import Model
 from app.models.offload import offload
 from app.models.records import SavedState, StoredSpec, seal, unseal
 from app.models.warm_up import warm_up_for
-from app.store.protocol import Cursor, Head, Snapshot, Store
+from app.store.protocol import Counts, Cursor, Footprint, Head, Replacement, Snapshot, Store
 
 # Small enough that no single command holds Redis up.
 _CHUNK_BYTES = MIB // 2
 
 # A shorter log replays at once, however small the model.
 _SHORT_LOG_BYTES = MIB // 4
+
+
+class PagedIds(NamedTuple):
+    """Another model's ids, ready for the store."""
+
+    pages: list[bytes]
+    used: int
+    counts: Counts
+    footprint: Footprint
+
+
+NO_IDS = PagedIds([], 0, Counts(0, 0, 0, 0), Footprint(0, 0))
 
 
 def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
@@ -38,18 +54,37 @@ async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbyt
     snapshot = Snapshot(
         secrets.token_hex(8), cursor.position, cursor.chain, *_measured(data), log_bytes
     )
-    await _write_chunks(store, name, cursor.incarnation, snapshot, data)
+    async with _or_abandon(store, name, snapshot):
+        for index, chunk in enumerate(_chunks(data)):
+            if not await store.write_chunk(name, cursor.incarnation, snapshot, index, chunk):
+                return
 
 
-async def replace_with(store: Store, name: str, cursor: Cursor, model: Model) -> bool:
+async def replace_with(
+    store: Store,
+    name: str,
+    head: Head,
+    model: Model,
+    ids: PagedIds = NO_IDS,
+    *,
+    undo: str = "",
+    continues: bool = False,
+    needs_room: bool = False,
+) -> bool:
     """Make the stored model this one, at its position or later. Refused as `Store.replace` is."""
     model.tally.log_bytes = 0
     data = await offload(model.nbytes, lambda: seal(model.save()))
-    id = secrets.token_hex(8)
-    snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, replaces=True)
+    id, incarnation = secrets.token_hex(8), head.cursor.incarnation
+    snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, True, len(ids.pages))
     spec, limits = seal(StoredSpec.of(model.spec)), model.spec.store_limits()
-    is_written = await _write_chunks(store, name, cursor.incarnation, snapshot, data)
-    return is_written and await store.replace(name, cursor, snapshot, spec, limits)
+    async with _or_abandon(store, name, snapshot):
+        for index, chunk in enumerate(chain(_chunks(data), ids.pages)):
+            if not await store.write_chunk(
+                name, incarnation, snapshot, index, chunk, needs_room=needs_room
+            ):
+                return False
+        new = Replacement(snapshot, spec, limits, undo, continues, ids.counts, ids.used)
+        return await store.replace(name, head, new)
 
 
 async def read(store: Store, name: str, incarnation: str, snapshot: Snapshot) -> Model:
@@ -70,11 +105,15 @@ def _measured(data: bytes) -> tuple[int, int]:
     return math.ceil(len(data) / _CHUNK_BYTES), len(data)
 
 
-async def _write_chunks(
-    store: Store, name: str, incarnation: str, snapshot: Snapshot, data: bytes
-) -> bool:
-    for index in range(snapshot.chunks):
-        chunk = data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES]
-        if not await store.write_chunk(name, incarnation, snapshot, index, chunk):
-            return False
-    return True
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+
+
+@asynccontextmanager
+async def _or_abandon(store: Store, name: str, snapshot: Snapshot) -> AsyncIterator[None]:
+    try:
+        yield
+    except Exception:
+        with suppress(ServiceError):  # then it goes when its lease ends
+            await store.abandon(name, snapshot)
+        raise

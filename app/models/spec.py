@@ -9,9 +9,8 @@ from app.models import limits
 from app.models.classes import Class, Classes, as_json, as_key
 from app.models.components import DetectorSpec, LearnerSpec
 from app.models.features import Style
-from app.models.limits import MIB
 from app.models.schema import Integer, Schema, first_keys, validate, whole_as_int
-from app.store.protocol import Limits
+from app.store.protocol import NO_LIMIT, Limits
 from learners import Learner, Retraining, Scaled
 from learners.base import HEAVIEST_ROW, LIGHTEST_ROW, Algorithm
 from learners.one_vs_rest import OneVsRest
@@ -102,14 +101,17 @@ class LiveSettings(Schema):
         le=3650 * _DAY,
         description="How long a prediction waits for its label.",
     )
-    max_pending: Integer = _count(
-        100_000, LARGEST_COUNT, "The most predictions waiting; the oldest go first."
+    max_pending: Integer | None = Field(
+        None,
+        ge=1,
+        le=LARGEST_COUNT,
+        description="The most predictions waiting. By default, as many as the store has room for.",
     )
-    max_pending_bytes: Integer = _count(
-        256 * MIB, 2**40, "The most bytes of predictions waiting; the oldest go first."
+    max_pending_bytes: Integer | None = Field(
+        None, ge=1, le=2**40, description="The same in bytes. Past either, the oldest go first."
     )
     max_labelled_ids: Integer = _count(
-        200_000, LARGEST_COUNT, "How many used ids are remembered, to recognise a resend."
+        5_000_000, LARGEST_COUNT, "How many used ids are remembered, to recognise a resend."
     )
     window: Integer = _count(1000, 1_000_000, "Labels in the rolling metrics.")
     on_expiry: OnExpiry | None = Field(None, description="Learn predictions that get no label.")
@@ -283,8 +285,8 @@ class Spec(LiveSettings):
 
     def store_limits(self) -> Limits:
         ttl = round(self.label_ttl_seconds * 1e6)
-        caps = self.max_pending, self.max_pending_bytes, self.max_labelled_ids
-        return Limits(ttl, *caps, logs_expiry=self.on_expiry is not None)
+        waiting = self.max_pending or NO_LIMIT, self.max_pending_bytes or NO_LIMIT
+        return Limits(ttl, *waiting, self.max_labelled_ids, logs_expiry=self.on_expiry is not None)
 
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")

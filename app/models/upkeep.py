@@ -1,4 +1,4 @@
-"""A worker's background work: summaries, snapshots, expiry, checkpoints and its memory budget."""
+"""A worker's background work: summaries, snapshots, expiry, checkpoints, room and memory."""
 
 import asyncio
 import logging
@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
 
 from app.errors import ServiceError, StoreUnavailable, UnknownModel
-from app.models import checkpoints, replacing
-from app.models.host import Host, spec_in
+from app.models import checkpoints
+from app.models.heads import spec_in
+from app.models.host import Host
 from app.store.protocol import StaleCursor
 
 logger = logging.getLogger("driftline")
@@ -18,6 +19,7 @@ _SWEEP_REST = 50
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _SWEEP_PAGE = 100
 _CHORES_AT_ONCE = 4
+_SCRUB_EVERY_SECONDS = 5.0
 
 
 @asynccontextmanager
@@ -25,10 +27,12 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
     """Keep house for as long as the block runs, and save every loaded model at its end."""
     stopping = asyncio.Event()
 
-    async def repeat(work: Callable[[], Awaitable[None]], rest: float = 0) -> None:
+    async def repeat(
+        work: Callable[[], Awaitable[None]], rest: float = 0, least: float = _SHORTEST_PAUSE_SECONDS
+    ) -> None:
         took = 0.0
         while True:
-            pause = min(max(rest * took, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+            pause = min(max(rest * took, least), _LONGEST_PAUSE_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopping.wait(), pause)
                 return
@@ -43,12 +47,15 @@ async def upkeep(host: Host, memory_bytes: int) -> AsyncIterator[None]:
     chores = asyncio.create_task(repeat(lambda: do_chores(host)))
     budget = asyncio.create_task(repeat(keep_to_budget))  # apart, since chores can fall behind
     sweeps = asyncio.create_task(repeat(lambda: sweep(host), _SWEEP_REST))
+    scrubs = asyncio.create_task(repeat(host.store.scrub, least=_SCRUB_EVERY_SECONDS))
     try:
         yield
     finally:
         stopping.set()
         sweeps.cancel()
-        await asyncio.wait([chores, budget, sweeps])
+        scrubs.cancel()
+        await asyncio.wait([chores, budget, sweeps, scrubs])
+        await host.room.aclose()
         with _may_be_put_off():
             await do_chores(host, closing=True)
 
@@ -59,6 +66,8 @@ async def do_chores(host: Host, *, closing: bool = False) -> None:
             hosted = host.hosted.get(name)
             if hosted and (hosted.has_chores or (closing and hosted.replica.model)):
                 with apart(name):
+                    if not closing:
+                        await host.room.watch(name)
                     await hosted.do_chores(closing=closing)
 
     names = iter(list(host.hosted))  # not the models, which may be dropped meanwhile
@@ -89,14 +98,12 @@ async def sweep(host: Host) -> None:
 
 
 async def _look_after(host: Host, name: str) -> None:
+    await host.room.watch(name)
     head = await host.store.head(name)
-    spec = spec_in(head)
-    if head.has_overdue and not replacing.is_unfilled(head):
+    if head.has_overdue:
         await host.prune(name, head.cursor)
-        if spec.on_expiry:  # only a worker that has the model can trim its log
-            with host.using(name) as hosted:
-                await hosted.do_chores()
-    await checkpoints.keep_automatic(host, name, head, spec)
+        await host.learn_expired(name, head)
+    await checkpoints.keep_automatic(host, name, head, spec_in(head))
 
 
 @contextmanager

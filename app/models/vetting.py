@@ -5,16 +5,17 @@ spread to every weight.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from app.models import limits
 from app.models.classifier import Classifier, Labels
+from app.models.exported_ids import USED_ID, Ids
 from app.models.model import Model
-from app.models.records import SavedState, Served
-from app.store.protocol import Counts, Cursor, UsedId
+from app.models.records import SavedState
+from app.store.protocol import Cursor
 from learners.rows import PackedRow, Rows
 
 _LARGEST_COUNT = 2**52  # exact in Lua too
@@ -51,16 +52,14 @@ def model_of(saved: SavedState) -> Model:
     return Model.restored(saved, cursor)
 
 
-def check_ids(
-    model: Model, counts: Counts, waiting: Sequence[tuple[str, int, Served]], used: Sequence[UsedId]
-) -> None:
+def check_ids(model: Model, ids: Ids) -> None:
     classes = range(len(model.classes.values))
-    labels = set(map(str, classes))
-    if not all(0 <= count < _LARGEST_COUNT for count in counts):
+    if not all(0 <= count < _LARGEST_COUNT for count in ids.counts):
         raise Unsound("a count is out of range")
-    if not all(_is_id(id) and label in labels for id, label in used):
+    is_whole = len(ids.used) % USED_ID.itemsize == 0
+    if not (is_whole and (np.frombuffer(ids.used, USED_ID)["label"] < len(classes)).all()):
         raise Unsound("a used id is malformed")
-    for id, since, served in waiting:
+    for id, since, served in ids.waiting:
         numbers = [served.score, *(chance or 0 for chance in served.probabilities)]
         if not (
             _is_id(id)

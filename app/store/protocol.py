@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-FORMAT = 2
+FORMAT = 3
 
 # How many overdue or surplus ids one call removes, beyond as many as it adds.
 PRUNE_AT_ONCE = 1000
@@ -19,13 +19,21 @@ PRUNE_AT_ONCE = 1000
 # How long the writer of a snapshot may be silent before another can start one.
 SNAPSHOT_LEASE_SECONDS = 30
 
-ANY_LAG = 2**50
+ANY_LAG = NO_LIMIT = 2**52  # above every count and time, and exact in Lua
+
+# What an id takes in either store, roughly. A waiting one also takes its prediction.
+WAITING_ID_BYTES, USED_ID_BYTES = 250, 25
 
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
 
 # In an entry, in place of an event: its prediction waited in vain.
 EXPIRED = b"expired"
+
+# In an entry, in place of an event: predictions are going early. In place of a prediction it has
+# the cause: "max_pending", "max_pending_bytes" or "room". It is said again after so many seconds.
+EVICTING = b"evicting"
+EVICTING_EVERY_SECONDS = 86_400
 
 
 class StaleCursor(Exception):
@@ -45,7 +53,7 @@ class Limits(NamedTuple):
     max_pending: int
     max_pending_bytes: int
     max_labelled_ids: int
-    logs_expiry: bool = False  # whether a prediction that expires is appended to the log
+    logs_expiry: bool = False  # whether a prediction that expires or is evicted goes to the log
 
 
 class Counts(NamedTuple):
@@ -53,6 +61,28 @@ class Counts(NamedTuple):
     pending: int
     expired: int
     evicted: int
+
+
+class Footprint(NamedTuple):
+    """The bytes that a model's ids take."""
+
+    waiting: int = NO_LIMIT
+    used: int = NO_LIMIT
+
+    @classmethod
+    def of(cls, waiting_ids: int, prediction_bytes: int, used_ids: int) -> "Footprint":
+        return cls(waiting_ids * WAITING_ID_BYTES + prediction_bytes, used_ids * USED_ID_BYTES)
+
+
+ANY_FOOTPRINT = Footprint()
+
+
+class Space(NamedTuple):
+    """The bytes of one Redis primary, or of the SQLite file and its disk."""
+
+    capacity: int
+    free: int
+    share_for_ids: float  # of all that nothing else has taken
 
 
 class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,14 +95,32 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     size: int
     log_bytes: int  # the size of all events up to `position`
     replaces: bool = False  # it does not follow from the log, which starts anew with it
+    id_pages: int = 0  # parts after the state's, from `id_pages.py`, that last until they are taken
 
 
-class Checkpoint(msgspec.Struct, frozen=True):
+class Checkpoint(msgspec.Struct, frozen=True, omit_defaults=True):
     """A snapshot that is kept under a name."""
 
     name: str
     time: int
     snapshot: Snapshot
+    tail: int = 0  # how many entries of the log after the snapshot are kept with it
+
+    @property
+    def position(self) -> int:
+        return self.snapshot.position + self.tail
+
+
+class Replacement(NamedTuple):
+    """A model's next state, and what comes with it."""
+
+    snapshot: Snapshot
+    spec: bytes
+    limits: Limits
+    undo: str = ""  # the name of a checkpoint to make of the latest snapshot and the log since
+    continues: bool = False  # it is the same state, in another form
+    counts: Counts = Counts(0, 0, 0, 0)  # the model's own rise to these
+    used_ids: int = 0  # in the snapshot's pages
 
 
 class Head(NamedTuple):
@@ -80,11 +128,12 @@ class Head(NamedTuple):
     origin: bytes  # how the model was created; never changes
     spec: bytes  # as last configured
     counts: Counts  # an overdue prediction is expired here, removed yet or not
-    has_overdue: bool
+    has_overdue: bool  # something for `tidy`: a prediction, or a snapshot whose writer has died
     snapshots: tuple[Snapshot, ...]  # the latest, then its fallback
     saving: bool  # someone holds the lease for a new snapshot
     summary: bytes | None  # only if it was made at `cursor`
     checkpoints: tuple[Checkpoint, ...]
+    footprint: Footprint
     time: int  # now, in microseconds since 1970 on the store's clock
 
 
@@ -93,7 +142,7 @@ class Entry(msgspec.Struct, gc=False):
     position: int
     chain: str
     time: int
-    event: bytes  # or EXPIRED
+    event: bytes  # or EXPIRED or EVICTING
     prediction: bytes  # the record that the event's id was waiting with, AMENDED, or empty
 
     @property
@@ -112,10 +161,15 @@ class Label(msgspec.Struct, gc=False):
     """Append an event, unless its id was already labelled."""
 
     id: str | None
-    label: str
+    label: int  # below 65,536
     event: bytes
     needs_prediction: bool  # the event has no instance of its own
     may_amend: bool = False  # it is appended also if the id had another label, which it replaces
+
+
+def needs_room(writes: Sequence[Remember | Label]) -> bool:
+    """A label by id alone only moves its prediction to the log, from where a snapshot frees it."""
+    return not all(isinstance(write, Label) and write.needs_prediction for write in writes)
 
 
 class Status(StrEnum):
@@ -135,6 +189,7 @@ class Outcome(msgspec.Struct, gc=False):
     status: Status
     position: int = 0  # when APPENDED
     prediction: bytes = b""  # when PENDING: the record that is waiting
+    reach: int = 0  # when UNKNOWN: for how many microseconds back all predictions are remembered
 
 
 class Commit(NamedTuple):
@@ -148,9 +203,25 @@ class Waiting(NamedTuple):
     prediction: bytes
 
 
-class UsedId(NamedTuple):
-    id: str
-    label: str
+class Moment(NamedTuple):
+    """How a model's ids stood when its log ended at `cursor`."""
+
+    cursor: Cursor
+    spec_position: int
+    counts: Counts  # an overdue prediction is pending here
+    oldest_waiting: int  # the time of its prediction, or NO_LIMIT if there is none
+    last_serial: int  # of the used ids
+
+
+class WaitingPage(NamedTuple):
+    waiting: list[Waiting]
+    is_last: bool
+    moment: Moment
+
+
+class UsedPage(NamedTuple):
+    records: bytes  # as in `used_ids.py`
+    next: bytes  # empty after the last
 
 
 class Store(Protocol):
@@ -160,6 +231,15 @@ class Store(Protocol):
         """A sentence on each setting of the store that can lose what it has acknowledged."""
 
     async def aclose(self) -> None: ...
+
+    async def scrub(self) -> None:
+        """Take what was deleted off the disk, if that is due. Called every few seconds."""
+
+    def place_of(self, name: str) -> str:
+        """Equal for models that share their space."""
+
+    async def space(self, name: str) -> Space:
+        """That of the place where such a model is, or would be."""
 
     async def names(self, after: str, limit: int) -> list[str]:
         """Model names in order. One may be of a model that is gone or not yet there."""
@@ -174,8 +254,11 @@ class Store(Protocol):
     async def confirm(self, name: str) -> None:
         """Before a resent change is acknowledged: wait for the replicas, as its first try did."""
 
-    async def delete(self, name: str, incarnation: str) -> None:
-        """Remove that incarnation if it is there. Works on a full Redis."""
+    async def delete(self, name: str, incarnation: str, *, if_blank: bool = False) -> None:
+        """Remove that incarnation if it is there. Works on a full Redis.
+
+        With `if_blank`, only if it has no event and no snapshot, and none is being written.
+        """
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
         """Entries after the cursor, until they reach `page_bytes`. Raises `StaleCursor`."""
@@ -195,7 +278,8 @@ class Store(Protocol):
         With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
         call began. A cursor more than a page of `max_lag` bytes behind only gets that page. A call
         that is repeated with the same token and cursor appends nothing twice. If each write has
-        an id, a failure other than `StoreFull` may leave the first of them made.
+        an id, a failure other than `StoreFull` may leave the first of them made. Unless it
+        `needs_room`, it works on a full Redis.
         """
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
@@ -205,9 +289,15 @@ class Store(Protocol):
         """
 
     async def tidy(
-        self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0
+        self,
+        name: str,
+        cursor: Cursor,
+        *,
+        summary: bytes = b"",
+        predictions: int = 0,
+        within: Footprint = ANY_FOOTPRINT,
     ) -> bool:
-        """Remove some overdue and surplus ids, and return whether more remain.
+        """Remove some ids that are overdue, past a limit or not `within`. True if more remain.
 
         Also counts `predictions` that were not remembered, and keeps the summary if the log ends at
         the cursor. Does nothing to another incarnation. Works on a full Redis.
@@ -217,26 +307,42 @@ class Store(Protocol):
         """Remove a waiting prediction, and return whether there was one. Works on a full Redis."""
 
     async def write_chunk(
-        self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
+        self,
+        name: str,
+        incarnation: str,
+        snapshot: Snapshot,
+        index: int,
+        data: bytes,
+        *,
+        needs_room: bool = False,
     ) -> bool:
         """Store part of a snapshot, in order, and return whether to go on.
 
         The first chunk takes the lease, if that is free and the latest snapshot is not later.
         The last makes it the latest, keeps the one before as the fallback, and trims the log up to
-        that; but one that `replaces` waits for `replace`. Raises `StaleCursor`. Works on a full
-        Redis, since trimming frees more than it takes.
+        that; but one that `replaces` waits for `replace`. Raises `StaleCursor`. Unless it
+        `needs_room` it works on a full Redis, since it frees what it takes the place of.
         """
+
+    async def abandon(self, name: str, snapshot: Snapshot) -> None:
+        """Remove a snapshot that is not complete or not in place, and free its lease."""
 
     async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
         """None if it is gone, or the model is."""
 
-    async def replace(
-        self, name: str, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits
-    ) -> bool:
-        """Make a snapshot that was just written the only one, and empty the log. Ids stay.
+    async def read_tail(self, name: str, checkpoint: Checkpoint) -> list[Entry]:
+        """Empty if it is gone."""
 
-        The position rises by one, or to the snapshot's, so every cursor is then stale. Refused if
-        the lease was lost, or the spec was set after the cursor. Works on a full Redis.
+    async def replace(self, name: str, head: Head, new: Replacement) -> bool:
+        """Make a snapshot that was just written the only one, and empty the log.
+
+        The position rises by one, or to the snapshot's, so every cursor is then stale. The model's
+        ids stay. Those in the snapshot's pages join them, as the newest: the next calls take them
+        in before they do anything else. Works on a full Redis.
+
+        Refused if the lease was lost, or the spec was set since the head. With `undo`, also if the
+        checkpoints have changed or the head's latest snapshot is gone. If it `continues`, the
+        position stays, and it is refused unless that is the snapshot's.
         """
 
     async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:
@@ -245,21 +351,11 @@ class Store(Protocol):
         A snapshot is stored while it is the latest, the fallback or a checkpoint.
         """
 
-    async def waiting(self, name: str, after: int, page_bytes: int) -> list[Waiting]:
+    async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
         """A page of the predictions made after a time, the oldest first."""
 
-    async def used_ids(self, name: str, skip: int, limit: int) -> list[UsedId]:
-        """The newest first, so that labels which come between two pages hide none."""
+    async def used_ids(self, name: str, incarnation: str, start: bytes) -> UsedPage:
+        """From an empty `start`, the pages have each record that lasts meanwhile, some twice.
 
-    async def adopt(
-        self,
-        name: str,
-        incarnation: str,
-        waiting: Sequence[Waiting],
-        used: Sequence[UsedId],
-        counts: Counts,
-    ) -> None:
-        """Take those of another model's ids that are not known, each used one as the oldest.
-
-        The counts rise to the other's. Raises `StaleCursor`.
+        Raises `StaleCursor`.
         """

@@ -15,7 +15,7 @@ import pytest
 from app.store.redis.scripts import key
 from benchmarks.processes import DriftlineServer
 from driftline import Client, DriftlineError
-from tests.support.replies import assert_error, learned
+from tests.support.replies import assert_error, assert_raises, learned
 from tests.support.streams import labelled_items
 from tests.support.waiting import wait_until
 
@@ -211,30 +211,24 @@ def test_service_resumes_by_itself_after_redis_was_away(redis, tmp_path):
 
 
 def test_a_full_redis_refuses_cleanly_and_has_ways_out(redis, tmp_path):
-    def flood():
-        for batch in range(1000):
-            try:
-                client.predict_batch("m", [{"features": [1] * 200}] * 50)
-            except DriftlineError as error:
-                return batch * 50, error.code, error.status
-        raise AssertionError("Redis never filled up")
-
     with DriftlineServer(tmp_path, store=redis.url) as server, Client(server.url) as client:
         client.create_model("m")
         client.feedback_batch("m", labelled_items(100))
+        client.predict("m", id="waiting", text="x")
         weights = client.weights("m")
         with redis.client() as raw:
             raw.config_set("maxmemory", "6mb")
-            accepted, *refusal = flood()
-            raw.config_set("maxmemory", "5mb")  # full even without the flood's own buffers
-        assert refusal == ["store_full", 503]
-        with pytest.raises(DriftlineError, match="maxmemory"):
-            client.feedback("m", text="x", label=1)
-        assert client.stats("m").items() >= {"pending": accepted, "labels": 100}.items()
+            raw.setrange("another program's", 8_000_000, b"x")
+        assert_raises("store_full", "stored", client.predict, "m", text="x")
+        assert_raises("store_full", "maxmemory", client.feedback, "m", text="x", label=1)
+        assert client.stats("m").items() >= {"pending": 1, "labels": 100}.items()
         assert client.predict("m", text="x", remember=False)["revision"] == 100
         assert client.weights("m") == weights
+        assert client.feedback("m", id="waiting", label=1)["status"] == "learned"
+        assert client.update_model("m", {"window": 10})["window"] == 10
 
-        client.update_model("m", {"max_pending": 10})
+        with redis.client() as raw:
+            raw.delete("another program's")
         assert client.feedback("m", text="x", label=1)["status"] == "learned"
         with redis.client() as raw:
             raw.config_set("maxmemory", "1")

@@ -14,6 +14,7 @@ from tests.support.programs import require
 from tests.system.stored import SAMPLES, observe
 
 STORED = Path(__file__).with_name("stored")
+NEW_IN_FORMAT_3 = {"max_pending": None, "max_pending_bytes": None, "max_labelled_ids": 5_000_000}
 
 
 def known_part(found, expected):
@@ -21,6 +22,15 @@ def known_part(found, expected):
     if not isinstance(expected, dict):
         return found
     return {key: known_part(found[key], value) for key, value in expected.items()}
+
+
+def expected_of(sample):
+    """As recorded, but with today's defaults where a migration brings them."""
+    expected = json.loads((sample / "expected.json").read_text())
+    if sample.name.startswith(("format-1", "format-2")):
+        for model in expected.values():
+            model["spec"] |= NEW_IN_FORMAT_3
+    return expected
 
 
 def test_every_format_has_a_sample():
@@ -33,7 +43,7 @@ def test_a_sample_opens(tmp_path, kind, sample):
     samples = STORED / sample
     for file in samples.glob("*.gz"):
         (tmp_path / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
-    expected = json.loads((samples / "expected.json").read_text())
+    expected = expected_of(samples)
 
     with ExitStack() as stack:
         store = "sqlite:///driftline.db"
@@ -48,11 +58,13 @@ def test_a_sample_opens(tmp_path, kind, sample):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(STORED.glob("*/*.driftline.gz")), ids=lambda file: file.stem
+    "file",
+    sorted(STORED.glob("*/*.driftline.gz")),
+    ids=lambda file: f"{file.parent.name}-{file.stem}",
 )
 def test_a_sample_export_is_imported(sqlite_server, name, file):
     model = file.name.partition(".")[0]
-    expected = json.loads(file.with_name("expected.json").read_text())[model]
+    expected = expected_of(file.parent)[model]
     del expected["checkpoints"]  # an export has none
     with Client(sqlite_server.url) as client:
         client.import_model(name, gzip.decompress(file.read_bytes()))

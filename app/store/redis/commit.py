@@ -19,9 +19,11 @@ from app.store.protocol import (
     Remember,
     StaleCursor,
     Status,
+    needs_room,
 )
 from app.store.redis.connection import Connection, ConnectionLost
 from app.store.redis.scripts import Script
+from app.store.used_ids import digest
 
 Writes = Sequence[Remember | Label]
 Outdated = Literal["never", "if_behind", "always"]
@@ -32,16 +34,15 @@ _STATUSES = {status.encode(): status for status in Status}
 
 class Committer:
     def __init__(self, redis: Connection) -> None:
-        self._first = Script(redis, "commit", is_promise=True)
-        # A full Redis refuses a commit at its start, or not at all.
-        self._later = Script(redis, "commit", is_promise=True, flags="flags=allow-oom")
+        self._if_room = Script(redis, "commit", is_promise=True)
+        self._even_if_full = Script(redis, "commit", is_promise=True, flags="flags=allow-oom")
 
     async def commit(
         self, name: str, cursor: Cursor, writes: Writes, token: str, max_lag: int, if_current: bool
     ) -> Commit:
         entries: list[Entry] = []
         outcomes: list[Outcome] = []
-        script = self._first
+        script = self._if_room if needs_room(writes) else self._even_if_full
         when: Outdated = "if_behind" if if_current else "never"
         for number, part in enumerate(_slices(writes)):
             reply = await _run(script, name, cursor, part, f"{token}{number or ''}", max_lag, when)
@@ -55,7 +56,8 @@ class Committer:
             outcomes += own
             if entries:
                 cursor = Cursor(cursor.incarnation, entries[-1].position, entries[-1].chain)
-            script, max_lag, when = self._later, ANY_LAG, "always" if reply[2] else "never"
+            script = self._even_if_full  # a commit is refused at its start, or not at all
+            max_lag, when = ANY_LAG, "always" if reply[2] else "never"
         return Commit(entries, outcomes)
 
 
@@ -66,11 +68,14 @@ def entries_of(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
     ]
 
 
-def _outcome(reply: int | bytes | list[bytes]) -> Outcome:
-    if isinstance(reply, int):
-        return Outcome(Status.APPENDED, reply)
-    if isinstance(reply, list):
-        return Outcome(Status.PENDING, prediction=reply[0])
+def _outcome(reply: Any) -> Outcome:
+    match reply:
+        case int(position):
+            return Outcome(Status.APPENDED, position)
+        case [b"pending", prediction]:
+            return Outcome(Status.PENDING, prediction=prediction)
+        case [b"unknown", reach]:
+            return Outcome(Status.UNKNOWN, reach=reach)
     return Outcome(_STATUSES[reply])
 
 
@@ -108,8 +113,9 @@ async def _run(
             raise
 
 
-def _fields(write: Remember | Label) -> tuple[bytes | str, ...]:
+def _fields(write: Remember | Label) -> tuple[bytes | str | int, ...]:
+    id = (write.id, digest(write.id)) if write.id else (b"", b"")
     if isinstance(write, Remember):
-        return b"remember", write.id, b"", write.prediction
+        return b"remember", *id, b"", write.prediction
     kind = b"label_pending" if write.needs_prediction else b"amend" if write.may_amend else b"label"
-    return kind, write.id or "", write.label, write.event
+    return kind, *id, write.label, write.event

@@ -2,11 +2,10 @@
 -- ARGV: cursor, spec, limits...
 
 local head = open_head()
-read_log(head, 1)
+read_log(head, cursor, 1)
 if head.spec_position > cursor.position then return 0 end
 
 append(head, '', ARGV[4], '')
-head.spec, head.spec_position = ARGV[4], head.position
-save(head, 'position', 'chain', 'clock', 'spec', 'spec_position')
-set_limits(5)
+set_spec(head, 4)
+save(head)
 return 1

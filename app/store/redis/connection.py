@@ -22,6 +22,13 @@ class ConnectionLost(StoreUnavailable):
     """The command may have run, and sending it again at once may work."""
 
 
+class StepsFirst(Exception):
+    """A script did nothing, since another has steps left to take."""
+
+    def __init__(self, operation: str) -> None:
+        self.operation = operation
+
+
 class UnknownScript(StoreUnavailable):
     pass
 
@@ -72,7 +79,7 @@ def translated_errors(model: str = "") -> Iterator[None]:
     except exceptions.OutOfMemoryError as error:
         raise StoreFull(
             "Redis has reached maxmemory, and nothing was stored. Give it more memory, "
-            "lower a model's max_pending, or delete a model."
+            "or delete a model or some checkpoints."
         ) from error
     except exceptions.NoScriptError as error:
         raise UnknownScript("Redis has lost a script.") from error
@@ -80,6 +87,8 @@ def translated_errors(model: str = "") -> Iterator[None]:
         match str(error).split():
             case ["DRIFTLINE", "stale", *_]:
                 raise StaleCursor from None
+            case ["DRIFTLINE", "first", operation, *_]:
+                raise StepsFirst(operation) from None
             case ["DRIFTLINE", "unknown", *_]:
                 raise UnknownModel.named(model) from None
             case ["DRIFTLINE", "newer", found, *_]:

@@ -4,5 +4,5 @@
 local head, id = open_head(), ARGV[1]
 if redis.call('HEXISTS', PENDING, id) == 0 then return 0 end
 forget(head, id)
-save(head, 'pending_bytes')
+save(head)
 return 1

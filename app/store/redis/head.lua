@@ -1,19 +1,21 @@
 #!lua flags=no-writes
 
-local head = open_head()
+local head = peek_head()
 local origin, spec, snapshot, fallback, summary, summary_chain = unpack(redis.call(
   'HMGET', HEAD, 'origin', 'spec', 'snapshot', 'fallback', 'summary', 'summary_chain'))
+local pending = redis.call('HLEN', PENDING)
 local overdue = redis.call('ZCOUNT', PENDING_SINCE, '-inf', decimal(now - head.ttl))
 
 return {
   { head.incarnation, head.position, head.chain },
   origin,
   spec,
-  { head.predictions, redis.call('HLEN', PENDING) - overdue, head.expired + overdue, head.evicted },
-  overdue,
+  { head.predictions, pending - overdue, head.expired + overdue, head.evicted },
+  (overdue > 0 or head.arriving_pages > 0 or has_dead_draft(head)) and 1 or 0,
   { snapshot or '', fallback or '' },
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',
   checkpoints(),
+  { pending, head.pending_bytes, head.used },
   decimal(now),
 }

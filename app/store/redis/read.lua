@@ -1,4 +1,4 @@
 #!lua flags=no-writes
 -- ARGV: cursor, page_bytes
 
-return (read_log(open_head(), ARGV[4]))
+return (read_log(peek_head(), cursor, ARGV[4]))

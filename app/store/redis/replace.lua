@@ -1,25 +1,47 @@
 #!lua flags=allow-oom
--- ARGV: cursor, the snapshot's pointer as JSON, spec, limits...
+-- ARGV: cursor, the snapshot's pointer as JSON, whether it continues, the number of its used ids,
+-- predictions, expired, evicted, spec, limits..., and for an undo: the snapshot that it starts
+-- from, the checkpoints as they were, and as they shall be, with -1 for the length of its tail.
 
-local pointer, spec = ARGV[4], ARGV[5]
+local pointer, continues = ARGV[4], ARGV[5] == '1'
+local used_ids, predictions, expired, evicted = numbers_from(6, 4)
+local base, old_checkpoints, new_checkpoints = unpack(ARGV, 16)
 local snapshot = cjson.decode(pointer)
 local head = open_head()
 if cursor.incarnation ~= head.incarnation then fail('stale') end
 
 if head.draft ~= pointer then
-  save(head) -- a write, so that waiting for replicas covers an earlier run of this call
-  return held_snapshots()[snapshot.id] and 1 or 0
+  save(head)
+  return held_chunks()[snapshot.id] and 1 or 0
 end
-if head.spec_position > cursor.position then
-  point('draft', '', 'lease_end', 0)
+
+local latest, fallback = unpack(redis.call('HMGET', HEAD, 'snapshot', 'fallback'))
+if head.spec_position > cursor.position
+    or (continues and cursor.chain ~= head.chain)
+    or (base and (checkpoints() ~= old_checkpoints or (base ~= latest and base ~= fallback))) then
+  end_draft(head)
   return 0
 end
 
-head.position, head.chain = math.max(head.position + 1, snapshot.position), snapshot.chain
-head.spec, head.spec_position = spec, head.position
-save(head, 'position', 'chain', 'spec', 'spec_position')
-set_limits(6)
+if base then
+  base = cjson.decode(base)
+  local tail = read_log(head, base, NO_LIMIT)
+  if #tail > 0 then redis.call('HSET', CHUNKS, base.id .. '-tail:0', cmsgpack.pack(tail)) end
+  local length = #tail > 0 and ',"tail":' .. #tail or ''
+  point(head, 'checkpoints', (string.gsub(new_checkpoints, ',"tail":%-1', length)))
+end
+
+if snapshot.id_pages then
+  redis.call('HSET', HEAD, 'arriving', snapshot.id .. '-ids', 'arriving_used', used_ids)
+  head.arriving_pages, head.serial = snapshot.id_pages, head.serial + used_ids
+end
+head.predictions = math.max(head.predictions, predictions)
+head.expired, head.evicted = math.max(head.expired, expired), math.max(head.evicted, evicted)
+
+head.position = math.max(head.position + (continues and 0 or 1), snapshot.position)
+head.chain = snapshot.chain
+set_spec(head, 10)
 pointer = string.gsub(pointer, '"position":%d+', '"position":' .. decimal(head.position))
-point('snapshot', pointer, 'fallback', '', 'draft', '', 'lease_end', 0)
+end_draft(head, 'snapshot', pointer, 'fallback', '')
 redis.call('UNLINK', LOG)
 return 1

@@ -5,12 +5,17 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from app.store import protocol
-from app.store.redis.connection import Connection, ConnectionLost, UnknownScript
+from app.store import protocol, used_ids
+from app.store.redis.connection import Connection, ConnectionLost, StepsFirst, UnknownScript
 
-_PARTS = ("head", "log", "pending", "pending-since", "labelled", "labelled-order", "chunks")
-_NUMBERS = ("FORMAT", "PRUNE_AT_ONCE", "SNAPSHOT_LEASE_SECONDS")
-_MARKS = ("AMENDED", "EXPIRED")
+_PARTS = ("head", "log", "pending", "pending-since", "used", "chunks")
+_OLDER_PARTS = ("labelled", "labelled-order")
+_PRELUDE = ("head", "log", "used", "waiting", "snapshots")
+_CONSTANTS = {
+    protocol: "FORMAT PRUNE_AT_ONCE SNAPSHOT_LEASE_SECONDS NO_LIMIT WAITING_ID_BYTES USED_ID_BYTES"
+    " AMENDED EXPIRED EVICTING EVICTING_EVERY_SECONDS",
+    used_ids: "DIGEST_BYTES SERIALS RECORDS_OF_AN_ID CERTAIN_SHARE",
+}
 
 
 def key(name: str, part: str) -> str:
@@ -18,28 +23,50 @@ def key(name: str, part: str) -> str:
 
 
 @functools.lru_cache(1024)
-def _keys_of(name: str) -> tuple[str, ...]:
-    return tuple(key(name, part) for part in _PARTS)
+def _keys_of(name: str, parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(key(name, part) for part in parts)
+
+
+def _source_of(operation: str, flags: str) -> str:
+    folder = resources.files(__package__)
+    first_line, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
+    constants = [
+        f"local {name} = {repr(getattr(module, name)).removeprefix('b')}"
+        for module, names in _CONSTANTS.items()
+        for name in names.split()
+    ]
+    prelude = [(folder / "prelude" / f"{part}.lua").read_text("utf-8") for part in _PRELUDE]
+    return "\n".join([f"{first_line} {flags}".strip(), *constants, *prelude, body])
 
 
 class Script:
     def __init__(
         self, connection: Connection, operation: str, *, is_promise: bool = False, flags: str = ""
     ) -> None:
-        folder = resources.files(__package__)
-        first_line, body = (folder / f"{operation}.lua").read_text("utf-8").split("\n", 1)
-        constants = [f"local {name} = {getattr(protocol, name)}" for name in _NUMBERS]
-        constants += [f"local {name} = '{getattr(protocol, name).decode()}'" for name in _MARKS]
-        prelude = (folder / "prelude.lua").read_text("utf-8")
-        self._source = "\n".join(
-            [f"{first_line} {flags}".strip(), *constants, prelude, body]
-        ).encode()
+        self._source = _source_of(operation, flags).encode()
+        self._parts = _PARTS + _OLDER_PARTS if operation in ("migrate", "delete") else _PARTS
         self._hash = hashlib.sha1(self._source).hexdigest()
         self._connection = connection
         self._is_promise = is_promise
 
     async def run_once(self, name: str, *arguments: bytes | str | int) -> Any:
-        keys = _keys_of(name)
+        while True:
+            try:
+                return await self._send(name, *arguments)
+            except StepsFirst as needed:
+                step = Script(self._connection, needed.operation)
+            while await step.run(name):
+                pass
+
+    async def run(self, name: str, *arguments: bytes | str | int) -> Any:
+        """For a script that is safe to repeat."""
+        try:
+            return await self.run_once(name, *arguments)
+        except ConnectionLost:
+            return await self.run_once(name, *arguments)
+
+    async def _send(self, name: str, *arguments: bytes | str | int) -> Any:
+        keys = _keys_of(name, self._parts)
 
         async def send(*script: bytes | str) -> Any:
             command = (*script, len(keys), *keys, *arguments)
@@ -51,10 +78,3 @@ class Script:
             return await send("EVALSHA", self._hash)
         except UnknownScript:
             return await send("EVAL", self._source)
-
-    async def run(self, name: str, *arguments: bytes | str | int) -> Any:
-        """For a script that is safe to repeat."""
-        try:
-            return await self.run_once(name, *arguments)
-        except ConnectionLost:
-            return await self.run_once(name, *arguments)

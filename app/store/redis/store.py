@@ -6,18 +6,24 @@ from typing import Any
 import msgspec
 
 from app.store.protocol import (
+    ANY_FOOTPRINT,
     Checkpoint,
     Commit,
     Counts,
     Cursor,
     Entry,
+    Footprint,
     Head,
     Label,
     Limits,
+    Moment,
     Remember,
+    Replacement,
     Snapshot,
-    UsedId,
+    Space,
+    UsedPage,
     Waiting,
+    WaitingPage,
 )
 from app.store.redis import address
 from app.store.redis.commit import Committer, entries_of
@@ -28,6 +34,8 @@ from app.store.redis.scripts import Script, key
 # A sorted set of "name incarnation". It lives on another node of a cluster, so no script can touch
 # it. A member is added before its model and removed after it, so no model is ever missing here.
 _INDEX = "driftline:models"
+
+_LIKELY_MACHINE_BYTES = 4 << 30
 
 
 class RedisStore:
@@ -40,7 +48,10 @@ class RedisStore:
         self._waiting = Script(redis, "waiting")
         self._used_ids = Script(redis, "used_ids")
         self._tidy = Script(redis, "tidy")
-        self._write_chunk = Script(redis, "write_chunk")
+        self._read_tail = Script(redis, "read_tail")
+        self._abandon = Script(redis, "abandon")
+        self._write_chunk_if_room = Script(redis, "write_chunk")
+        self._write_chunk = Script(redis, "write_chunk", flags="flags=allow-oom")
         self._create = Script(redis, "create", is_promise=True)
         self._delete = Script(redis, "delete", is_promise=True)
         self._committer = Committer(redis)
@@ -49,7 +60,6 @@ class RedisStore:
         self._erase = Script(redis, "erase", is_promise=True)
         self._replace = Script(redis, "replace", is_promise=True)
         self._set_checkpoints = Script(redis, "set_checkpoints", is_promise=True)
-        self._adopt = Script(redis, "adopt", is_promise=True)
 
     async def ping(self) -> None:
         # Not PING: a Redis too old for scripts with flags should fail here, at the start.
@@ -62,6 +72,21 @@ class RedisStore:
 
     async def aclose(self) -> None:
         await self._redis.topology.aclose()
+
+    async def scrub(self) -> None:
+        pass
+
+    def place_of(self, name: str) -> str:
+        return self._redis.topology.place_of(key(name, "head"))
+
+    async def space(self, name: str) -> Space:
+        info = await self._redis.info(key(name, "head"), "memory")
+        used = int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0))
+        if limit := int(info.get("maxmemory", 0)):
+            return Space(limit, limit - used, share_for_ids=3 / 4)
+        # Other programs share the machine, and a rewrite may double what Redis takes of it.
+        machine = max(int(info.get("total_system_memory", _LIKELY_MACHINE_BYTES)), 2 * used)
+        return Space(machine, machine - used, share_for_ids=1 / 4)
 
     async def names(self, after: str, limit: int) -> list[str]:
         names: list[str] = []
@@ -86,18 +111,19 @@ class RedisStore:
 
     async def head(self, name: str) -> Head:
         reply = await self._head.run(name)
-        cursor, origin, spec, counts, overdue, pointers, saving, summary, checkpoints, time = reply
-        incarnation, position, chain = cursor
+        cursor, origin, spec, counts, overdue, pointers, saving, summary = reply[:8]
+        checkpoints, ids, time = reply[8:]
         return Head(
-            Cursor(incarnation.decode(), position, chain.decode()),
+            _cursor(*cursor),
             origin,
             spec,
             Counts(*counts),
-            has_overdue=overdue > 0,
+            has_overdue=bool(overdue),
             snapshots=tuple(msgspec.json.decode(p, type=Snapshot) for p in pointers if p),
             saving=bool(saving),
             summary=summary or None,
             checkpoints=msgspec.json.decode(checkpoints, type=tuple[Checkpoint, ...]),
+            footprint=Footprint.of(*ids),
             time=int(time),
         )
 
@@ -105,9 +131,9 @@ class RedisStore:
         if self._confirm:
             await self._confirm.run(name)
 
-    async def delete(self, name: str, incarnation: str) -> None:
-        await self._delete.run(name, incarnation)
-        await self._on_index("ZREM", f"{name} {incarnation}")
+    async def delete(self, name: str, incarnation: str, *, if_blank: bool = False) -> None:
+        if await self._delete.run(name, incarnation, int(if_blank)):
+            await self._on_index("ZREM", f"{name} {incarnation}")
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
         return entries_of(await self._read.run(name, *cursor, page_bytes), {})
@@ -128,19 +154,35 @@ class RedisStore:
         return bool(await self._configure.run(name, *cursor, spec, *map(int, limits)))
 
     async def tidy(
-        self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0
+        self,
+        name: str,
+        cursor: Cursor,
+        *,
+        summary: bytes = b"",
+        predictions: int = 0,
+        within: Footprint = ANY_FOOTPRINT,
     ) -> bool:
-        return bool(await self._tidy.run_once(name, *cursor, summary, predictions))
+        return bool(await self._tidy.run_once(name, *cursor, summary, predictions, *within))
 
     async def erase(self, name: str, id: str) -> bool:
         return bool(await self._erase.run(name, id))
 
     async def write_chunk(
-        self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
+        self,
+        name: str,
+        incarnation: str,
+        snapshot: Snapshot,
+        index: int,
+        data: bytes,
+        *,
+        needs_room: bool = False,
     ) -> bool:
+        script = self._write_chunk_if_room if needs_room else self._write_chunk
         cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
-        pointer = msgspec.json.encode(snapshot)
-        return bool(await self._write_chunk.run(name, *cursor, pointer, index, data))
+        return bool(await script.run(name, *cursor, msgspec.json.encode(snapshot), index, data))
+
+    async def abandon(self, name: str, snapshot: Snapshot) -> None:
+        await self._abandon.run(name, msgspec.json.encode(snapshot))
 
     async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
         chunks = key(name, "chunks")
@@ -149,35 +191,42 @@ class RedisStore:
         )
         return chunk
 
-    async def replace(
-        self, name: str, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits
-    ) -> bool:
-        pointer = msgspec.json.encode(snapshot)
-        return bool(await self._replace.run(name, *cursor, pointer, spec, *map(int, limits)))
+    async def read_tail(self, name: str, checkpoint: Checkpoint) -> list[Entry]:
+        return entries_of(await self._read_tail.run(name, checkpoint.snapshot.id), {})
+
+    async def replace(self, name: str, head: Head, new: Replacement) -> bool:
+        undo: list[bytes] = []
+        if new.undo:
+            others = [kept for kept in head.checkpoints if kept.name != new.undo]
+            own = Checkpoint(new.undo, head.time, head.snapshots[0], tail=-1)
+            undo += map(msgspec.json.encode, (own.snapshot, head.checkpoints, [*others, own]))
+        pointer = msgspec.json.encode(new.snapshot)
+        counts = new.used_ids, new.counts.predictions, new.counts.expired, new.counts.evicted
+        limits = map(int, new.limits)
+        done = await self._replace.run(
+            name, *head.cursor, pointer, int(new.continues), *counts, new.spec, *limits, *undo
+        )
+        return bool(done)
 
     async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:
         lists = map(msgspec.json.encode, (head.checkpoints, new))
         return bool(await self._set_checkpoints.run(name, head.cursor.incarnation, *lists))
 
-    async def waiting(self, name: str, after: int, page_bytes: int) -> list[Waiting]:
-        page = await self._waiting.run(name, after, page_bytes)
-        return [Waiting(id.decode(), int(since), prediction) for id, since, prediction in page]
+    async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
+        reply = await self._waiting.run(name, after, page_bytes)
+        page, is_last, cursor, spec_position, counts, oldest, serial = reply
+        return WaitingPage(
+            [Waiting(id.decode(), since, prediction) for id, since, prediction in page],
+            bool(is_last),
+            Moment(_cursor(*cursor), spec_position, Counts(*counts), oldest, serial),
+        )
 
-    async def used_ids(self, name: str, skip: int, limit: int) -> list[UsedId]:
-        page = await self._used_ids.run(name, skip, limit)
-        return [UsedId(id.decode(), label.decode()) for id, label in page]
-
-    async def adopt(
-        self,
-        name: str,
-        incarnation: str,
-        waiting: Sequence[Waiting],
-        used: Sequence[UsedId],
-        counts: Counts,
-    ) -> None:
-        ids: list[Any] = [*waiting, *((id, "", label) for id, label in used)]
-        totals = counts.predictions, counts.expired, counts.evicted
-        await self._adopt.run(name, incarnation, *totals, *(field for id in ids for field in id))
+    async def used_ids(self, name: str, incarnation: str, start: bytes) -> UsedPage:
+        return UsedPage(*await self._used_ids.run(name, incarnation, start))
 
     async def _on_index(self, verb: str, *words: str | int) -> Any:
         return await self._redis.send(_INDEX, (verb, _INDEX, *words), is_promise=verb == "ZADD")
+
+
+def _cursor(incarnation: bytes, position: int, chain: bytes) -> Cursor:
+    return Cursor(incarnation.decode(), position, chain.decode())

@@ -1,14 +1,19 @@
 #!lua flags=allow-oom
--- ARGV: cursor, summary, predictions
+-- ARGV: cursor, summary, predictions, the room for waiting ids, and that for used ones
 
-local summary, predictions = ARGV[4], ARGV[5]
+local summary = ARGV[4]
+local predictions, waiting_room, used_room = numbers_from(5, 3)
 local head = open_head()
 if cursor.incarnation ~= head.incarnation then return 0 end
 
 if summary ~= '' and cursor.chain == head.chain then
   redis.call('HSET', HEAD, 'summary', summary, 'summary_chain', head.chain)
 end
+if has_dead_draft(head) then end_draft(head) end
 head.predictions = head.predictions + predictions
-local more = prune(head, PRUNE_AT_ONCE, {})
-save_ids_and_log(head)
-return more and 1 or 0
+local more_waiting = prune_waiting(head, waiting_room, PRUNE_AT_ONCE, {})
+local more_used = forget_spare(head, used_room, PRUNE_AT_ONCE)
+local more_buckets = resize_used(head, head.used, PRUNE_AT_ONCE)
+save_used()
+save(head)
+return (more_waiting or more_used or more_buckets) and 1 or 0

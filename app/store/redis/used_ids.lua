@@ -1,12 +1,13 @@
 #!lua flags=no-writes
--- ARGV: skip, limit
+-- ARGV: incarnation, the hash to start from
 
-open_head()
-local skip, limit = tonumber(ARGV[1]), tonumber(ARGV[2])
-local last = redis.call('LLEN', LABELLED_ORDER) - 1 - skip
+local head, hash = open_head(), tonumber(ARGV[2]) or 0
+if ARGV[1] ~= head.incarnation then fail('stale') end
+
 local page = {}
-if last >= 0 then
-  local ids = redis.call('LRANGE', LABELLED_ORDER, math.max(last + 1 - limit, 0), last)
-  for i = #ids, 1, -1 do table.insert(page, { ids[i], redis.call('HGET', LABELLED, ids[i]) }) end
+while hash < HASHES and #page < PRUNE_AT_ONCE do
+  local bucket
+  bucket, hash = bucket_at(head, hash)
+  table.insert(page, records_in(bucket))
 end
-return page
+return { table.concat(page), hash < HASHES and decimal(hash) or '' }

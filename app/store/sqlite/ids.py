@@ -1,26 +1,35 @@
-"""A model's ids: those that wait for a label, and those that have had one."""
+"""A model's ids: those that wait for a label, and what a label does to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
 
+from app.store import protocol
 from app.store.protocol import (
     AMENDED,
+    EVICTING,
     EXPIRED,
+    NO_LIMIT,
     PRUNE_AT_ONCE,
     Counts,
+    Cursor,
+    Footprint,
     Label,
+    Moment,
     Outcome,
     Remember,
     Status,
-    UsedId,
     Waiting,
+    WaitingPage,
 )
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
+from app.store.sqlite.used import Used
+from app.store.used_ids import digest
 
 
 class Ids:
     def __init__(self, row: Row, log: Log) -> None:
+        self.used = Used(row)
         self._row = row
         self._log = log
         self._sql = row.sql
@@ -31,130 +40,123 @@ class Ids:
         return int(self._sql(query, self._overdue_until).get)
 
     def remember(self, write: Remember, outdated: bool) -> Outcome:
-        if self._label_of(write.id) is not None:
+        if self._is_used(write.id):
             return Outcome(Status.LABELLED)
-        if earlier := self._prediction_of(write.id):
+        since, earlier = self._find(write.id)
+        if since > self._overdue_until:
             return Outcome(Status.PENDING, prediction=earlier)
         if outdated:
             return Outcome(Status.OUTDATED)
-        self._add_waiting(write.id, self._row.next_time(), write.prediction)
+        if since:
+            self._expire(write.id)
+        self._add(write.id, self._row.next_time(), write.prediction)
         self._row.predictions += 1
         return Outcome(Status.REMEMBERED)
 
     def add_label(self, write: Label, token: str) -> Outcome:
-        prediction = b""
-        if write.id is not None and (earlier := self._label_of(write.id)) is not None:
+        row, prediction = self._row, b""
+        if write.id is None:
+            pass
+        elif (earlier := self.used.label_of(own := digest(write.id))) is not None:
             if earlier == write.label or not write.may_amend:
                 return Outcome(Status.DUPLICATE if earlier == write.label else Status.CONFLICT)
-            self._sql(
-                "UPDATE labelled SET label = ?3 WHERE model = ?1 AND id = ?2", write.id, write.label
-            )
+            self.used.amend(own, write.label)
             prediction = AMENDED
-        elif write.id is not None:
-            if prediction := self._prediction_of(write.id):
-                self._forget(write.id)
+        else:
+            since, _ = self._find(write.id)
+            if since > self._overdue_until:
+                prediction = self._forget(write.id)
             elif write.needs_prediction:
-                return Outcome(Status.UNKNOWN)
-            self._add_used(write.id, self._row.position + 1, write.label)
+                return Outcome(Status.UNKNOWN, reach=min(row.ttl, row.now - row.evicted_until))
+            elif since:
+                self._expire(write.id)
+            self.used.add(own, write.label)
         self._log.append(token, write.event, prediction)
-        return Outcome(Status.APPENDED, self._row.position)
+        return Outcome(Status.APPENDED, row.position)
 
     def erase(self, id: str) -> bool:
-        if is_there := self._is_pending(id):
+        since, _ = self._find(id)
+        if since:
             self._forget(id)
-        return is_there
+        return bool(since)
 
-    def prune(self, most: int) -> bool:
+    def prune(self, within: Footprint, most: int) -> bool:
         """Returns whether more may remain."""
-        row = self._row
-        if (surplus := row.labelled - row.max_labelled) > 0:
-            self._sql(
-                "DELETE FROM labelled WHERE model = ?1 AND id IN"
-                " (SELECT id FROM labelled WHERE model = ?1 ORDER BY position LIMIT ?2)",
-                min(surplus, most),
-            )
-            row.labelled -= min(surplus, most)
+        has_more_used = self.used.forget_spare(within.used, most)
         for _ in range(most):
-            oldest = self._sql(
-                "SELECT id, since FROM pending WHERE model = ? ORDER BY since LIMIT 1"
-            ).get
-            if oldest and oldest[1] <= self._overdue_until:
-                self._expire(oldest[0])
-            elif row.pending > row.max_pending or row.pending_bytes > row.max_pending_bytes:
-                row.evicted += 1
-                self._forget(oldest[0])
+            id, since = self._oldest()
+            if since <= self._overdue_until:
+                self._expire(id)
+            elif cause := self._cause_to_evict(within.waiting):
+                self._evict(id, since, cause)
             else:
-                return surplus > most
+                return has_more_used
         return True
 
-    def waiting(self, after: int, page_bytes: int) -> list[Waiting]:
-        page, nbytes = [], 0
-        query = (
-            "SELECT id, since, prediction FROM pending"
-            " WHERE model = ? AND since > ? ORDER BY since LIMIT ?"
-        )
-        with closing(self._sql(query, after, PRUNE_AT_ONCE)) as found:
+    def waiting(self, after: int, page_bytes: int) -> WaitingPage:
+        row, page, nbytes, is_last = self._row, list[Waiting](), 0, True
+        query = "SELECT id, since, prediction FROM pending WHERE model = ? AND since > ?"
+        with closing(self._sql(f"{query} ORDER BY since", after)) as found:
             for fields in found:
-                page.append(waiting := Waiting(*fields))
-                if (nbytes := nbytes + len(waiting.prediction)) >= page_bytes:
+                if nbytes >= page_bytes or len(page) == PRUNE_AT_ONCE:
+                    is_last = False
                     break
-        return page
+                page.append(Waiting(*fields))
+                nbytes += len(page[-1].prediction)
+        cursor = Cursor(row.incarnation, row.position, row.chain)
+        counts = Counts(row.predictions, row.pending, row.expired, row.evicted)
+        moment = Moment(cursor, row.spec_position, counts, self._oldest()[1], row.serial)
+        return WaitingPage(page, is_last, moment)
 
-    def used(self, skip: int, limit: int) -> list[UsedId]:
-        query = "SELECT id, label FROM labelled WHERE model = ? ORDER BY position DESC LIMIT ?, ?"
-        return [UsedId(*fields) for fields in self._sql(query, skip, limit)]
-
-    def adopt(
-        self, incarnation: str, waiting: Sequence[Waiting], used: Sequence[UsedId], counts: Counts
-    ) -> None:
+    def take_in(self, used: Iterable[tuple[bytes, int, int]], waiting: Iterable[Waiting]) -> None:
         row = self._row
-        row.check(incarnation)
-        row.predictions = max(row.predictions, counts.predictions)
-        row.expired, row.evicted = (
-            max(row.expired, counts.expired),
-            max(row.evicted, counts.evicted),
-        )
+        for own, age, label in used:
+            if self.used.label_of(own) is None:
+                self.used.add_record(own, row.serial - age, label)
         for id, since, prediction in waiting:
-            if self._is_new(id):
-                self._add_waiting(id, since, prediction)
-        oldest = self._sql("SELECT min(position) FROM labelled WHERE model = ?").get or 0
-        for age, (id, label) in enumerate(used, 1):
-            if self._is_new(id):
-                self._add_used(id, oldest - age, label)
+            if not (self._is_used(id) or self._find(id)[0]):
+                self._add(id, since if since < row.now else row.next_time(), prediction)
 
-    def _add_waiting(self, id: str, since: int, prediction: bytes) -> None:
+    def _is_used(self, id: str) -> bool:
+        return self.used.label_of(digest(id)) is not None
+
+    def _find(self, id: str) -> tuple[int, bytes]:
+        """The time of its prediction, or 0, and the prediction."""
+        query = "SELECT since, prediction FROM pending WHERE model = ? AND id = ?"
+        return self._sql(query, id).get or (0, b"")
+
+    def _oldest(self) -> tuple[str, int]:
+        query = "SELECT id, since FROM pending WHERE model = ? ORDER BY since LIMIT 1"
+        return self._sql(query).get or ("", NO_LIMIT)
+
+    def _add(self, id: str, since: int, prediction: bytes) -> None:
         self._sql("INSERT INTO pending VALUES (?, ?, ?, ?)", id, since, prediction)
         self._row.pending += 1
         self._row.pending_bytes += len(prediction)
 
-    def _add_used(self, id: str, position: int, label: str) -> None:
-        self._sql("INSERT INTO labelled VALUES (?, ?, ?, ?)", id, position, label)
-        self._row.labelled += 1
-
-    def _is_new(self, id: str) -> bool:
-        return self._label_of(id) is None and not self._is_pending(id)
-
-    def _is_pending(self, id: str) -> bool:
-        return bool(self._sql("SELECT 1 FROM pending WHERE model = ? AND id = ?", id).get)
-
-    def _label_of(self, id: str) -> str | None:
-        label: str | None = self._sql(
-            "SELECT label FROM labelled WHERE model = ? AND id = ?", id
-        ).get
-        return label
-
-    def _prediction_of(self, id: str) -> bytes:
-        found = self._sql("SELECT since, prediction FROM pending WHERE model = ? AND id = ?", id)
-        for since, prediction in found.fetchall():
-            if since > self._overdue_until:
-                return bytes(prediction)
-            self._expire(id)
-        return b""
+    def _cause_to_evict(self, room: int) -> bytes | None:
+        row = self._row
+        if row.pending > row.max_pending:
+            return b"max_pending"
+        if row.pending_bytes > row.max_pending_bytes:
+            return b"max_pending_bytes"
+        return b"room" if Footprint.of(row.pending, row.pending_bytes, 0).waiting > room else None
 
     def _expire(self, id: str) -> None:
         self._row.expired += 1
+        self._give_up(id)
+
+    def _evict(self, id: str, since: int, cause: bytes) -> None:
+        row = self._row
+        if row.now - row.eviction_logged >= protocol.EVICTING_EVERY_SECONDS * 10**6:
+            row.eviction_logged = row.now
+            self._log.append("", EVICTING, cause)
+        row.evicted, row.evicted_until = row.evicted + 1, since
+        self._give_up(id)
+
+    def _give_up(self, id: str) -> None:
         prediction = self._forget(id)
-        if self._row.logs_expiry:
+        if self._row.logs_expiry and not self._is_used(id):  # an import may have brought its label
             self._log.append("", EXPIRED, prediction)
 
     def _forget(self, id: str) -> bytes:

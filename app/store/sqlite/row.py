@@ -29,9 +29,15 @@ class Row:
     predictions: int
     pending: int
     pending_bytes: int
-    labelled: int
+    used: int
+    serial: int
+    hand: bytes
     expired: int
     evicted: int
+    evicted_until: int
+    eviction_logged: int
+    arriving: str
+    arriving_pages: int
     snapshot: bytes | None
     fallback: bytes | None
     draft: bytes | None
@@ -54,7 +60,7 @@ class Row:
             raise NewerFormat.of(f"The model '{name}'", self.format, FORMAT)
 
     def save(self) -> None:
-        now = vars(self)
+        self.format, now = FORMAT, vars(self)
         if changed := [column for column, was in self._as_read.items() if now[column] != was]:
             assignments = ", ".join(f"{column} = ?" for column in changed)
             values = *(now[column] for column in changed), self.key
@@ -64,6 +70,10 @@ class Row:
         """Run a statement whose first parameter is this model's key."""
         return self._db.execute(statement, (self.key, *values))
 
+    def changed_rows(self) -> int:
+        """By the last statement."""
+        return self._db.changes()
+
     def check(self, incarnation: str) -> None:
         if incarnation != self.incarnation:
             raise StaleCursor
@@ -71,7 +81,7 @@ class Row:
     def set_spec(self, spec: bytes, limits: Limits) -> None:
         self.spec, self.spec_position = spec, self.position
         self.ttl, self.max_pending, self.max_pending_bytes, self.max_labelled, _ = limits
-        self.logs_expiry = limits.logs_expiry
+        self.logs_expiry, self.eviction_logged = limits.logs_expiry, 0
 
     def next_time(self) -> int:
         """Distinct and rising, even if the clock is set back."""

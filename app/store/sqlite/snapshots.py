@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import msgspec
 
 from app.store import protocol
-from app.store.protocol import Checkpoint, Cursor, Head, Limits, Snapshot
+from app.store.protocol import NO_LIMIT, Checkpoint, Cursor, Entry, Head, Replacement, Snapshot
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
 
@@ -34,7 +34,10 @@ class Snapshots:
             if index > 0 or row.lease_end > row.now or (superseded and not snapshot.replaces):
                 return False
 
-        row.sql("REPLACE INTO chunks VALUES (?, ?, ?, ?)", snapshot.id, index, data)
+        if index < snapshot.chunks:
+            self._put(snapshot.id, index, data)
+        else:
+            self._put(f"{snapshot.id}-ids", index - snapshot.chunks, data)
         with self._pointing():
             row.draft, row.lease_end = pointer, row.now + protocol.SNAPSHOT_LEASE_SECONDS * 10**6
             if index == snapshot.chunks - 1 and not snapshot.replaces:
@@ -44,21 +47,54 @@ class Snapshots:
                     self._log.trim(fallback.position)
         return True
 
-    def replace(self, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits) -> bool:
-        row = self._row
-        row.check(cursor.incarnation)
+    def has_dead_draft(self) -> bool:
+        return self._row.draft is not None and self._row.lease_end <= self._row.now
+
+    def end_draft(self) -> None:
+        with self._pointing():
+            self._row.draft, self._row.lease_end = None, 0
+
+    def abandon(self, snapshot: Snapshot) -> None:
+        if self._row.draft == msgspec.json.encode(snapshot):
+            self.end_draft()
+
+    def read_tail(self, checkpoint: Checkpoint) -> list[Entry]:
+        query = "SELECT data FROM chunks WHERE model = ? AND snapshot = ?"
+        tail = self._row.sql(query, f"{checkpoint.snapshot.id}-tail").get
+        return msgspec.msgpack.decode(tail, type=list[Entry]) if tail else []
+
+    def replace(self, head: Head, new: Replacement) -> bool:
+        row, snapshot = self._row, new.snapshot
+        row.check(head.cursor.incarnation)
         if row.draft != msgspec.json.encode(snapshot):
             return snapshot.id in self._held()
         with self._pointing():
             row.draft, row.lease_end = None, 0
-            if row.spec_position > cursor.position:
+            if not self._may_replace(head, new):
                 return False
-            row.position, row.chain = max(row.position + 1, snapshot.position), snapshot.chain
-            row.set_spec(spec, limits)
+            if new.undo:
+                self._keep_undo(head, new.undo)
+            row.arriving, row.arriving_pages = f"{snapshot.id}-ids", snapshot.id_pages
+            row.serial += new.used_ids
+            row.predictions = max(row.predictions, new.counts.predictions)
+            row.expired = max(row.expired, new.counts.expired)
+            row.evicted = max(row.evicted, new.counts.evicted)
+            row.position = max(row.position + (not new.continues), snapshot.position)
+            row.chain = snapshot.chain
+            row.set_spec(new.spec, new.limits)
             placed = msgspec.structs.replace(snapshot, position=row.position)
             row.snapshot, row.fallback = msgspec.json.encode(placed), None
         self._log.trim(row.position)
         return True
+
+    def take_id_page(self) -> bytes:
+        """One of those that came with a snapshot, the last first."""
+        self._row.arriving_pages -= 1
+        page: bytes = self._row.sql(
+            "DELETE FROM chunks WHERE model = ? AND snapshot = ? AND part = ? RETURNING data",
+            *(self._row.arriving, self._row.arriving_pages),
+        ).get
+        return page
 
     def set_checkpoints(self, head: Head, new: Sequence[Checkpoint]) -> bool:
         if (
@@ -71,9 +107,35 @@ class Snapshots:
             self._row.checkpoints = msgspec.json.encode(new)
         return True
 
+    def _may_replace(self, head: Head, new: Replacement) -> bool:
+        if self._row.spec_position > head.cursor.position:
+            return False
+        if new.undo:
+            return self.checkpoints() == head.checkpoints and head.snapshots[0] in self.latest_two()
+        return not new.continues or self._row.chain == head.cursor.chain
+
+    def _keep_undo(self, head: Head, title: str) -> None:
+        base = head.snapshots[0]
+        tail, _ = self._log.read(Cursor(self._row.incarnation, base.position, base.chain), NO_LIMIT)
+        if tail:
+            self._put(f"{base.id}-tail", 0, msgspec.msgpack.encode(tail))
+        others = [kept for kept in head.checkpoints if kept.name != title]
+        own = Checkpoint(title, head.time, base, len(tail))
+        self._row.checkpoints = msgspec.json.encode([*others, own])
+
+    def _put(self, name: str, index: int, data: bytes) -> None:
+        self._row.sql("REPLACE INTO chunks VALUES (?, ?, ?, ?)", name, index, data)
+
     def _held(self) -> set[str]:
-        pinned = (checkpoint.snapshot for checkpoint in self.checkpoints())
-        return {kept.id for kept in (*self.latest_two(), *_decoded(self._row.draft), *pinned)}
+        """The names of the chunks that the row points to."""
+        checkpoints, drafts = self.checkpoints(), _decoded(self._row.draft)
+        pinned = (checkpoint.snapshot for checkpoint in checkpoints)
+        return {
+            *(kept.id for kept in (*self.latest_two(), *drafts, *pinned)),
+            *(f"{kept.snapshot.id}-tail" for kept in checkpoints if kept.tail),
+            *(f"{draft.id}-ids" for draft in drafts),
+            self._row.arriving,
+        }
 
     @contextmanager
     def _pointing(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The Store protocol on one SQLite file."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,26 +9,35 @@ import apsw
 
 from app.errors import UnknownModel
 from app.store.protocol import (
+    ANY_FOOTPRINT,
     FORMAT,
     Checkpoint,
     Commit,
-    Counts,
     Cursor,
     Entry,
+    Footprint,
     Head,
     Label,
     Limits,
     Remember,
+    Replacement,
     Snapshot,
-    UsedId,
-    Waiting,
+    Space,
+    UsedPage,
+    WaitingPage,
 )
+from app.store.sqlite import deleting
 from app.store.sqlite.connection import Connection, Result
 from app.store.sqlite.stored_model import StoredModel
 
 
+class _IdsFirst(Exception):
+    """Nothing was done, since imported ids have yet to be taken in."""
+
+
 class SqliteStore:
     def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
         # Apart, so that a read never waits for a write to reach the disk.
         self._reader = Connection(path, "DEFERRED")
         self._writer = Connection(path, "IMMEDIATE")
@@ -43,8 +53,25 @@ class SqliteStore:
         await self._reader.aclose()
         await self._writer.aclose()
 
+    async def scrub(self) -> None:
+        if await self._reader.transact(deleting.is_unfinished):
+            await self._finish_deleting()
+        await self._writer.empty_the_wal()
+
+    def place_of(self, name: str) -> str:
+        return ""
+
+    async def space(self, name: str) -> Space:
+        def space(db: apsw.Connection) -> Space:
+            page, on_disk = db.pragma("page_size"), shutil.disk_usage(self._path).free
+            own, unused = page * db.pragma("page_count"), page * db.pragma("freelist_count")
+            return Space(own + on_disk, unused + on_disk, share_for_ids=1 / 2)
+
+        return await self._reader.transact(space)
+
     async def names(self, after: str, limit: int) -> list[str]:
         query = "SELECT name FROM models WHERE name > ? ORDER BY name LIMIT ?"
+        after = max(after, deleting.LAST_NAME)
         return await self._reader.transact(
             lambda db: [name for (name,) in db.execute(query, (after, limit))]
         )
@@ -69,9 +96,10 @@ class SqliteStore:
     async def confirm(self, name: str) -> None:
         """It has no replicas."""
 
-    async def delete(self, name: str, incarnation: str) -> None:
+    async def delete(self, name: str, incarnation: str, *, if_blank: bool = False) -> None:
         with suppress(UnknownModel):
-            await self._change(name, lambda model: model.delete(incarnation))
+            await self._writer.transact(lambda db: deleting.begin(db, name, incarnation, if_blank))
+        await self._finish_deleting()
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
         return await self._look(name, lambda model: model.log.read(cursor, page_bytes)[0])
@@ -94,19 +122,35 @@ class SqliteStore:
         return await self._change(name, lambda model: model.configure(cursor, spec, limits))
 
     async def tidy(
-        self, name: str, cursor: Cursor, *, summary: bytes = b"", predictions: int = 0
+        self,
+        name: str,
+        cursor: Cursor,
+        *,
+        summary: bytes = b"",
+        predictions: int = 0,
+        within: Footprint = ANY_FOOTPRINT,
     ) -> bool:
-        return await self._change(name, lambda model: model.tidy(cursor, summary, predictions))
+        return await self._change(name, lambda m: m.tidy(cursor, summary, predictions, within))
 
     async def erase(self, name: str, id: str) -> bool:
         return await self._change(name, lambda model: model.ids.erase(id))
 
     async def write_chunk(
-        self, name: str, incarnation: str, snapshot: Snapshot, index: int, data: bytes
+        self,
+        name: str,
+        incarnation: str,
+        snapshot: Snapshot,
+        index: int,
+        data: bytes,
+        *,
+        needs_room: bool = False,
     ) -> bool:
         return await self._change(
             name, lambda model: model.snapshots.write_chunk(incarnation, snapshot, index, data)
         )
+
+    async def abandon(self, name: str, snapshot: Snapshot) -> None:
+        await self._change(name, lambda model: model.snapshots.abandon(snapshot))
 
     async def read_chunk(self, name: str, snapshot: Snapshot, index: int) -> bytes | None:
         query = (
@@ -118,40 +162,54 @@ class SqliteStore:
         )
         return chunk
 
-    async def replace(
-        self, name: str, cursor: Cursor, snapshot: Snapshot, spec: bytes, limits: Limits
-    ) -> bool:
-        return await self._change(
-            name, lambda model: model.snapshots.replace(cursor, snapshot, spec, limits)
-        )
+    async def read_tail(self, name: str, checkpoint: Checkpoint) -> list[Entry]:
+        return await self._look(name, lambda model: model.snapshots.read_tail(checkpoint))
+
+    async def replace(self, name: str, head: Head, new: Replacement) -> bool:
+        return await self._change(name, lambda model: model.snapshots.replace(head, new))
 
     async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:
         return await self._change(name, lambda model: model.snapshots.set_checkpoints(head, new))
 
-    async def waiting(self, name: str, after: int, page_bytes: int) -> list[Waiting]:
-        return await self._look(name, lambda model: model.ids.waiting(after, page_bytes))
+    async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
+        return await self._with_all_ids(
+            self._reader, name, lambda model: model.ids.waiting(after, page_bytes)
+        )
 
-    async def used_ids(self, name: str, skip: int, limit: int) -> list[UsedId]:
-        return await self._look(name, lambda model: model.ids.used(skip, limit))
-
-    async def adopt(
-        self,
-        name: str,
-        incarnation: str,
-        waiting: Sequence[Waiting],
-        used: Sequence[UsedId],
-        counts: Counts,
-    ) -> None:
-        await self._change(name, lambda model: model.ids.adopt(incarnation, waiting, used, counts))
+    async def used_ids(self, name: str, incarnation: str, start: bytes) -> UsedPage:
+        return await self._with_all_ids(
+            self._reader, name, lambda model: model.ids.used.page(incarnation, start)
+        )
 
     async def _look(self, name: str, look: Callable[[StoredModel], Result]) -> Result:
         return await self._reader.transact(lambda db: look(StoredModel(db, name)))
 
     async def _change(self, name: str, change: Callable[[StoredModel], Result]) -> Result:
-        def work(db: apsw.Connection) -> Result:
-            model = StoredModel(db, name)
+        def and_save(model: StoredModel) -> Result:
             result = change(model)
             model.row.save()
             return result
 
-        return await self._writer.transact(work)
+        return await self._with_all_ids(self._writer, name, and_save)
+
+    async def _with_all_ids(
+        self, connection: Connection, name: str, work: Callable[[StoredModel], Result]
+    ) -> Result:
+        def attempt(db: apsw.Connection) -> Result:
+            if (model := StoredModel(db, name)).row.arriving_pages:
+                raise _IdsFirst
+            return work(model)
+
+        def take_in(db: apsw.Connection) -> bool:
+            if (model := StoredModel(db, name)).row.arriving_pages:
+                model.take_in_ids()
+                model.row.save()
+            return model.row.arriving_pages > 0
+
+        while True:
+            with suppress(_IdsFirst):
+                return await connection.transact(attempt)
+            await self._writer.in_steps(take_in)
+
+    async def _finish_deleting(self) -> None:
+        await self._writer.in_steps(deleting.go_on)

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import apsw
 
+from app.store import id_pages
 from app.store.protocol import (
+    ANY_FOOTPRINT,
     PRUNE_AT_ONCE,
     Commit,
     Counts,
     Cursor,
+    Footprint,
     Head,
     Label,
     Limits,
@@ -36,16 +39,18 @@ class StoredModel:
             row.origin,
             row.spec,
             Counts(row.predictions, row.pending - overdue, row.expired + overdue, row.evicted),
-            has_overdue=overdue > 0,
+            has_overdue=overdue > 0 or row.arriving_pages > 0 or self.snapshots.has_dead_draft(),
             snapshots=self.snapshots.latest_two(),
             saving=row.lease_end > row.now,
             summary=row.summary if row.summary_chain == row.chain else None,
             checkpoints=self.snapshots.checkpoints(),
+            footprint=Footprint.of(row.pending, row.pending_bytes, row.used),
             time=row.now,
         )
 
-    def delete(self, incarnation: str) -> None:
-        self.row.sql("DELETE FROM models WHERE key = ? AND incarnation = ?", incarnation)
+    def take_in_ids(self) -> None:
+        page = self.snapshots.take_id_page()
+        self.ids.take_in(id_pages.used_in(page), id_pages.waiting_in(page))
 
     def commit(
         self,
@@ -68,7 +73,7 @@ class StoredModel:
                 outcomes.append(Outcome(Status.APPENDED, position))
             else:
                 outcomes.append(self.ids.add_label(write, f"{token}:{index}"))
-        self.ids.prune(len(writes) + PRUNE_AT_ONCE)
+        self.ids.prune(ANY_FOOTPRINT, len(writes) + PRUNE_AT_ONCE)
         return Commit(entries + self.log.appended, outcomes)
 
     def configure(self, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
@@ -79,11 +84,13 @@ class StoredModel:
         self.row.set_spec(spec, limits)
         return True
 
-    def tidy(self, cursor: Cursor, summary: bytes, predictions: int) -> bool:
+    def tidy(self, cursor: Cursor, summary: bytes, predictions: int, within: Footprint) -> bool:
         row = self.row
         if cursor.incarnation != row.incarnation:
             return False
         if summary and cursor.chain == row.chain:
             row.summary, row.summary_chain = summary, row.chain
+        if self.snapshots.has_dead_draft():
+            self.snapshots.end_draft()
         row.predictions += predictions
-        return self.ids.prune(PRUNE_AT_ONCE)
+        return self.ids.prune(within, PRUNE_AT_ONCE)

@@ -44,7 +44,7 @@ def test_a_rollback_can_be_undone_even_after_it_was_sent_twice(client, name):
     client.create_checkpoint(name, "blank")
     client.feedback_batch(name, GOOD)
     before = without_revisions(client, name)
-    assert [client.roll_back(name, "blank") for _ in range(2)] == [601, 602]
+    assert [client.roll_back(name, "blank") for _ in range(2)] == [601, 601]
     assert (client.weights(name), names(client, name)) == ({}, ["blank", "undo"])
     client.feedback(name, text="later", label=1)
     later = without_revisions(client, name)

@@ -16,19 +16,24 @@ SPEC = {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}, "classes": ["ham", 
         ({"label": "spam", "weight": 2}, 0.5),
     ],
 )
-def test_an_expired_prediction_is_learned_and_not_scored(client, name, rule, weight):
+def test_an_expired_or_evicted_prediction_is_learned_and_not_scored(client, name, rule, weight):
     client.create_model(name, SPEC | {"on_expiry": {"weight": 1} | rule, "max_pending": 3})
     ids = ("evicted", "reported", "confirmed", "silent")
     client.predict_batch(name, [{"id": id, "features": {id: 0.25}} for id in ids])
     client.feedback(name, id="reported", label="spam")
     client.feedback(name, id="confirmed", label="ham")
+    early = r"of the last [\d.e-]+ seconds, and not 30 days, since older ones were evicted"
+    assert_raises("unknown_id", early, client.feedback, name, id="evicted", label="ham")
     client.update_model(name, {"label_ttl_seconds": 0.001})
 
-    assert client.weights(name) == {"reported": 0.25, "confirmed": -0.25, "silent": weight}
-    figures = {"labels": 2, "accuracy": 0.5, "assumed_labels": 1, "expired": 1, "evicted": 1}
+    assumed = {"silent": weight, "evicted": weight}
+    assert client.weights(name) == {"reported": 0.25, "confirmed": -0.25} | assumed
+    figures = {"labels": 2, "accuracy": 0.5, "assumed_labels": 2, "expired": 1, "evicted": 1}
     mistakes = {"reported_mistakes": 1, "reported_mistakes_per_prediction": 0.25}
     assert client.stats(name).items() >= (figures | mistakes).items()
-    assert_raises("unknown_id", "expired", client.feedback, name, id="silent", label="ham")
+    assert_raises(
+        "unknown_id", r"last 0.001 seconds\. Send", client.feedback, name, id="silent", label="ham"
+    )
 
 
 def test_it_happens_without_any_request(client, name):

@@ -1,5 +1,6 @@
 """Export and import."""
 
+import hashlib
 import math
 import pickle
 import zlib
@@ -45,10 +46,14 @@ def test_the_file_is_as_the_manual_says(client, name):
     client.create_model(name, {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}})
     client.feedback(name, features={"a": 0.5}, label=1)
     client.predict(name, text="confidential")
-    assert b"confidential" in client.export_model(name)
+    client.feedback(name, id="é", features={}, label=1)
+    data = client.export_model(name)
+    assert b"confidential" in data
+    used = msgspec.msgpack.decode(data[17:-4])["ids"]["used"]
+    assert used[:12] == hashlib.sha1("é".encode()).digest()[:10] + b"\x00\x01"
     data = client.export_model(name, ids=False)
     assert b"confidential" not in data
-    assert (data[:17], zlib.crc32(data[16:-4]).to_bytes(4)) == (b"Driftline model\n\x02", data[-4:])
+    assert (data[:17], zlib.crc32(data[16:-4]).to_bytes(4)) == (b"Driftline model\n\x03", data[-4:])
     weights = msgspec.msgpack.decode(data[17:-4])["state"]["parts"]["learner"]["weights"]
     assert weights["names"].data == b"|u1a\xff"
     assert weights["raw"].data == b"<f8" + bytes.fromhex("000000000000e03f")
@@ -81,6 +86,9 @@ def test_unsafe_imports_are_refused_and_change_nothing(http, client, name, monke
     def unknown_answer(export):
         export.ids.waiting[0][2].answer = 2
 
+    def unknown_label(export):
+        export.ids.used = bytes(11) + b"\x02"
+
     client.create_model(name, {"learner": {"kind": "salc"}})
     client.feedback_batch(name, ITEMS[:50])
     client.predict(name, text="x")
@@ -92,6 +100,8 @@ def test_unsafe_imports_are_refused_and_change_nothing(http, client, name, monke
         data[:-100]: "cut short",
         data[:99] + bytes([data[99] ^ 1]) + data[100:]: "damaged",
         edited(data, nan_weight): "weights/raw holds NaN",
+        edited(data, unknown_label): "used id",
+        MAGIC + records.seal({"state": 1}): "cannot read it",
         edited(data, unknown_answer): "waiting prediction",
         edited(data, lambda _: monkeypatch.setattr(records, "VERSION", 9)): "has format 9",
     }

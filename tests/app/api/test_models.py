@@ -28,9 +28,9 @@ def test_an_empty_spec_is_auto(http, name):
         "checkpoint_every_seconds": 86400,
         "max_weights": 100_000,
         "label_ttl_seconds": 30 * 86400,
-        "max_pending": 100_000,
-        "max_pending_bytes": 256 * 2**20,
-        "max_labelled_ids": 200_000,
+        "max_pending": None,
+        "max_pending_bytes": None,
+        "max_labelled_ids": 5_000_000,
         "window": 1000,
     }
     assert http.put(f"/models/{name}").status_code == 200
@@ -119,9 +119,11 @@ def test_a_patch_keeps_what_was_learned_and_takes_effect_at_once(client, name):
 
     stats = client.stats(name)
     assert client.weights(name) == dict(list(before.items())[:10])
-    assert (stats["revision"], stats["labels"], stats["window"]["size"]) == (101, 100, 20)
+    assert (stats["revision"], stats["labels"], stats["window"]["size"]) == (102, 100, 20)
     assert (stats["stored_features"], stats["capped_weights"]) == (10, len(before) - 10)
     assert (stats["pending"], stats["evicted"]) == (3, 2497)
+    (*_, event) = client.events(name)["events"]
+    assert (event["revision"], event["kind"], event["detail"]) == (102, "eviction", "max_pending")
 
 
 def test_a_patch_names_what_cannot_change(http, name):

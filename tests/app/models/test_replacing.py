@@ -1,20 +1,25 @@
 """Replacing a model's state, with other workers about and with faults."""
 
 import asyncio
+import itertools
+from collections import Counter
 
 import pytest
 
 from app.errors import DamagedData, StoreFull, StoreUnavailable, Unavailable
 from app.models import checkpoints, exports, patience, replacing, upkeep
-from app.models.calls import PredictItem
+from app.models.calls import FeedbackItem, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
+from app.models.model import Model
 from app.models.spec import LiveSettings, Spec
 from app.store.protocol import Snapshot
-from tests.app.models.test_workers import STREAM, create, everything, learn, snapshot
+from tests.app.models.test_workers import STREAM, A, create, everything, learn, snapshot
 from tests.support import tampering
 
 pytestmark = pytest.mark.anyio
+
+LEDGER, STEP = {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}}, 0.25
 
 
 @pytest.fixture
@@ -23,6 +28,30 @@ async def host(store):
     await create(host)
     await learn(host, STREAM[:50])
     return host
+
+
+class Interleaved:
+    """A store on which something else happens before each call."""
+
+    def __init__(self, store, meanwhile):
+        self.place_of, self._store, self._meanwhile = store.place_of, store, meanwhile
+
+    def __getattr__(self, method):
+        async def call(*arguments, **options):
+            await self._meanwhile()
+            return await getattr(self._store, method)(*arguments, **options)
+
+        return call
+
+
+async def label(host, name, id):
+    item = FeedbackItem(id, featurize({id: STEP}, None), 1)
+    return (await host.feedback(name, [item], is_batch=False))[0].status
+
+
+async def ledger(host, name):
+    """How often each id's feature was learned."""
+    return {item.feature: item.weight / STEP for item in (await host.weights(name, 9999)).weights}
 
 
 async def copy(host):
@@ -84,11 +113,12 @@ async def test_a_replaced_model_gets_a_fallback_with_its_next_label(host, store)
 
 
 async def test_an_interrupted_copy_takes_no_label_until_it_is_repeated(host, store, monkeypatch):
-    async def away(*arguments):
+    async def away(*arguments, **options):
         raise StoreUnavailable
 
     with monkeypatch.context() as fault:
-        fault.setattr(store, "write_chunk", away)
+        for method in ("write_chunk", "delete"):
+            fault.setattr(store, method, away)
         with pytest.raises(StoreUnavailable):
             await copy(host)
     with pytest.raises(Unavailable, match="still being copied"):
@@ -98,17 +128,112 @@ async def test_an_interrupted_copy_takes_no_label_until_it_is_repeated(host, sto
     assert (await host.weights("copy", 99)).weights == (await host.weights("m", 99)).weights
 
 
-@pytest.mark.parametrize("target", ["m", "new"])
-async def test_an_import_whose_ids_find_no_room_brings_no_state(host, store, monkeypatch, target):
-    async def full(*arguments):
-        raise StoreFull
+@pytest.mark.parametrize("target", ["other", "new"])
+async def test_an_import_that_runs_out_of_room_leaves_nothing(host, store, monkeypatch, target):
+    async def full_at_the_last(name, incarnation, snapshot, index, *rest, **options):
+        if snapshot.id_pages and index == snapshot.chunks + snapshot.id_pages - 1:
+            raise StoreFull
+        return await write_chunk(name, incarnation, snapshot, index, *rest, **options)
 
-    export = await exports.write(host, "m", None, with_ids=True)
-    await learn(host, STREAM[:1])
-    monkeypatch.setattr(store, "adopt", full)
+    await create(host, "other")
+    await label(host, "m", "used")
+    await host.predict("m", [PredictItem("waiting", A)])
+    export, write_chunk = await exports.write(host, "m", None, with_ids=True), store.write_chunk
+    monkeypatch.setattr(store, "write_chunk", full_at_the_last)
     with pytest.raises(StoreFull):
         await exports.read(host, target, export)
-    assert [stats.labels for stats in (await host.page(host.stats, "", 9))[0]] == [51]
+
+    assert await store.names("", 9) == ["m", "other"]
+    head = await store.head("other")
+    assert (head.cursor.position, head.footprint, head.saving) == (0, (0, 0), False)
+    assert await label(host, "other", "used") == "learned"
+
+
+@pytest.mark.parametrize("operation", ["rollback", "import"])
+async def test_a_label_at_any_step_of_a_replacement_ends_in_undo_or_the_new_state(store, operation):
+    host = Host(store)
+    await create(host, **LEDGER)
+    await checkpoints.keep(host, "m", "c")
+    export = await exports.write(host, "m", None, with_ids=True)
+    await label(host, "m", "first")
+    ids = ["first"]
+
+    async def one_more():
+        ids.append(f"n{len(ids)}")
+        assert await label(host, "m", ids[-1]) == "learned"
+
+    admin = Host(Interleaved(store, one_more))
+    if operation == "import":
+        await exports.read(admin, "m", export)
+    else:
+        await replacing.roll_back(admin, "m", "c")
+    new = await ledger(host, "m")
+    await replacing.roll_back(host, "m", "undo")
+    undone = await ledger(host, "m")
+    assert min(len(new), len(undone) - 1) > 0
+    assert Counter(new) + Counter(undone) == dict.fromkeys(ids, 1)
+
+
+async def test_an_export_is_of_one_moment_whatever_comes_at_each_step(store):
+    host, sent = Host(store), []
+    await create(host, **LEDGER)
+
+    async def more():
+        """One label for an earlier prediction, and two predictions."""
+        ids = [f"n{len(sent) + n}" for n in range(2)]
+        await host.predict("m", [PredictItem(id, featurize({id: STEP}, None)) for id in ids])
+        sent.extend(ids)
+        await host.feedback("m", [FeedbackItem(sent[len(sent) // 2 - 1], None, 1)], is_batch=False)
+
+    for _ in range(3):
+        await more()
+    export = await exports.write(Host(Interleaved(store, more)), "m", None, with_ids=True)
+    await exports.read(host, "new", export)
+    stats = await host.stats("new")
+    assert 3 < stats.labels == stats.pending < len(sent) / 2
+    assert stats.predictions == 2 * stats.labels
+
+    await host.feedback("new", [FeedbackItem(id, None, 1) for id in sent], is_batch=True)
+    assert await ledger(host, "new") == dict.fromkeys(sent[: stats.predictions], 1)
+
+
+async def test_a_prediction_that_expires_during_an_export_is_learned_once(store):
+    host = Host(store)
+    await create(host, **LEDGER, on_expiry={"label": 1}, max_pending=3)
+    ids = (f"n{n}" for n in itertools.count())
+
+    async def one_more():
+        await host.predict("m", [PredictItem(id := next(ids), featurize({id: STEP}, None))])
+
+    export = await exports.write(Host(Interleaved(store, one_more)), "m", None, with_ids=True)
+    await exports.read(host, "new", export)
+    await host.configure("new", LiveSettings(label_ttl_seconds=0.001))
+    await asyncio.sleep(0.002)
+    await upkeep.sweep(host)
+    predictions = (await host.stats("new")).predictions
+    assert predictions > 3
+    assert await ledger(host, "new") == {f"n{n}": 1 for n in range(predictions)}
+
+
+async def test_a_model_that_cannot_be_loaded_fails_no_listing_and_can_be_rolled_back(
+    host, store, monkeypatch
+):
+    def too_large(model, entries, events):
+        if entries[0].position <= 51 <= entries[-1].position:
+            raise MemoryError
+        return apply(model, entries, events)
+
+    await create(host, "other")
+    await checkpoints.keep(host, "m", "c")
+    await learn(host, STREAM[:1])
+    apply, worker = Model.apply, Host(store)
+    with monkeypatch.context() as fault:
+        fault.setattr(Model, "apply", too_large)
+        assert [stats.model for stats in (await worker.page(worker.stats, "", 9))[0]] == ["other"]
+        await replacing.roll_back(worker, "m", "c")
+        assert (await worker.stats("m")).labels == 50
+    await replacing.roll_back(worker, "m", "undo")
+    assert (await worker.stats("m")).labels == 51
 
 
 async def test_a_shard_that_is_away_does_not_end_the_sweep(host, store, monkeypatch):
@@ -146,8 +271,8 @@ async def test_a_dead_writers_lease_is_named(host, store, monkeypatch):
 
 
 async def test_sweeping_workers_learn_each_expiry_once(store):
-    host, counting = Host(store), {"kind": "gd_lc", "eta": 1, "lambda": 0}
-    await create(host, learner=counting, on_expiry={"label": 1}, label_ttl_seconds=0.5)
+    host = Host(store)
+    await create(host, **LEDGER, on_expiry={"label": 1}, label_ttl_seconds=0.5)
     await host.predict("m", [PredictItem(n, featurize({str(n): 0.25}, None)) for n in range(2500)])
     await asyncio.sleep(0.5)
     await asyncio.gather(*(upkeep.sweep(Host(store)) for _ in range(3)))

@@ -57,7 +57,7 @@ async def host(store):
 async def test_a_prediction_sees_what_another_worker_learned(
     host, store, lag, remember, monkeypatch
 ):
-    monkeypatch.setattr(replica, "_PAGE_BYTES", 500)
+    monkeypatch.setattr(replica, "PAGE_BYTES", 500)
     await host.predict("m", [PredictItem(None, A)])
     await learn(Host(store), [({"a": 1}, 1)] * lag)
     (prediction,) = await host.predict("m", [PredictItem("x", A, remember)])
@@ -294,21 +294,14 @@ async def test_a_model_damaged_beyond_repair_affects_no_other(host, store, store
 
 
 async def append_raw(store, event):
-    cursor, writes = (await store.head("m")).cursor, [Label(None, "1", event, False)]
+    cursor, writes = (await store.head("m")).cursor, [Label(None, 1, event, False)]
     await store.commit("m", cursor, writes, token="raw", max_lag=9999, if_current=False)
 
 
 @pytest.mark.parametrize(
-    "event",
-    [
-        b"noise",
-        records.seal(records.Labelled(7, A)),
-        records.seal(records.Labelled(1, A._replace(names=b""))),
-        records.seal(records.StoredSpec('{"window": -1}')),
-    ],
-    ids=["checksum", "class", "row", "spec"],
+    "event", [b"noise", records.seal(records.Labelled(7, A))], ids=["checksum", "class"]
 )
-async def test_an_unreadable_event_is_skipped_and_counted_by_every_worker(host, store, event):
+async def test_a_damaged_event_is_skipped_and_counted_by_every_worker(host, store, event):
     await learn(host, STREAM[:5])
     await append_raw(store, event)
     await learn(host, STREAM[5:9])
@@ -323,6 +316,27 @@ async def test_an_event_from_a_later_release_is_refused_and_not_skipped(host, st
         await append_raw(store, records.seal("something new"))
     with pytest.raises(NewerFormat, match="has format 9"):
         await host.stats("m")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        records.StoredSpec('{"learner": {"kind": "trees"}}'),
+        records.Labelled(1, A._replace(names=b"")),
+        {"type": "relabel"},
+    ],
+    ids=["learner", "row", "event"],
+)
+async def test_a_whole_event_that_cannot_be_read_stops_its_model_alone(host, store, record):
+    await create(host, "other")
+    await learn(host, STREAM[:5])
+    await append_raw(store, records.seal(record))
+    for worker in (host, Host(store)):
+        with pytest.raises(NewerFormat, match="a later release wrote it"):
+            await worker.weights("m", 1)
+        await upkeep.do_chores(worker, closing=True)
+        assert [stats.model for stats in (await worker.page(worker.stats, "", 9))[0]] == ["other"]
+    assert (await store.head("m")).snapshots == ()
 
 
 async def test_a_loaded_model_is_not_written_once_its_format_is_newer(host, store, store_url):

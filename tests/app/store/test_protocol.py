@@ -13,12 +13,13 @@ from app.store.protocol import (
     Checkpoint,
     Counts,
     Cursor,
+    Footprint,
     Label,
     Limits,
     Remember,
+    Replacement,
     Snapshot,
     StaleCursor,
-    UsedId,
 )
 from tests.support import tampering
 
@@ -33,7 +34,7 @@ async def _model(store):
     await store.create("m", "first", b"origin", b"spec", ROOMY)
 
 
-def label(id=None, value="1", *, needs_prediction=False):
+def label(id=None, value=1, *, needs_prediction=False):
     return Label(id, value, f"event {id}".encode(), needs_prediction)
 
 
@@ -76,7 +77,7 @@ async def write(store, snapshot, index=0):
 
 async def test_creating_again_changes_nothing(store):
     head = await store.create("m", "second", b"other", b"other", ROOMY)
-    assert head[:-1] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
+    assert head[:-2] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
     assert await store.names("", 10) == ["m"]
 
 
@@ -118,7 +119,7 @@ async def test_a_commit_returns_what_the_caller_lacks_and_its_own_entries(store)
 async def test_a_label_consumes_its_prediction_once(store):
     id = "\x00é {x}"
     by_id = label(id, needs_prediction=True)
-    writes = by_id, Remember(id, b"\xff1"), Remember(id, b"2"), by_id, by_id, label(id, "0")
+    writes = by_id, Remember(id, b"\xff1"), Remember(id, b"2"), by_id, by_id, label(id, 0)
     entries, outcomes = await commit(store, *writes, Remember(id, b"3"))
     assert [outcome.status for outcome in outcomes] == [
         *("unknown", "remembered", "pending", "appended", "duplicate", "conflict", "labelled")
@@ -203,12 +204,6 @@ async def test_the_oldest_predictions_are_evicted(store, cap):
     assert await statuses(store, *labels) == ["unknown"] * 2 + ["appended"] * 2
 
 
-async def test_the_oldest_labelled_ids_are_forgotten(store):
-    await limit(store, max_labelled_ids=2)
-    await commit(store, *map(label, "cba"))
-    assert await statuses(store, *map(label, "abc")) == ["duplicate", "duplicate", "appended"]
-
-
 async def test_tidying_goes_in_slices(store):
     await commit(store, *(Remember(str(id), b"p") for id in range(9000)))
     await limit(store, max_pending=7500)
@@ -260,6 +255,17 @@ async def test_an_abandoned_snapshot_is_cleared_by_the_next(store, store_url, mo
     assert await store.read_chunk("m", abandoned, 0) is None
 
 
+async def test_tidying_clears_the_snapshot_of_a_writer_that_died(store, store_url, monkeypatch):
+    abandoned = await snapshot_here(store, chunks=2)
+    monkeypatch.setattr(protocol, "SNAPSHOT_LEASE_SECONDS", 0)
+    async with aclosing(open_store(store_url)) as hasty:
+        assert await write(hasty, abandoned, 0)
+    assert (await store.head("m")).has_overdue
+    await store.tidy("m", START)
+    assert not (await store.head("m")).has_overdue
+    assert await store.read_chunk("m", abandoned, 0) is None
+
+
 async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url):
     before = await timeless_head(store)
     tampering.set_format(store_url, "m", 7)
@@ -271,7 +277,7 @@ async def test_a_newer_format_is_refused_by_name_and_left_alone(store, store_url
 
 
 async def test_an_amendment_replaces_the_label_and_its_entry_says_so(store):
-    amendment = msgspec.structs.replace(label("a", "0"), may_amend=True)
+    amendment = msgspec.structs.replace(label("a", 0), may_amend=True)
     first = await commit(store, label("a"), amendment, amendment, label("a"), token="once")
     assert [o.status for o in first.outcomes] == ["appended", "appended", "duplicate", "conflict"]
     assert [entry.prediction for entry in first.entries] == [b"", protocol.AMENDED]
@@ -286,9 +292,8 @@ async def test_erasing_a_prediction_frees_its_bytes(store):
     assert await counts(store) == Counts(predictions=2, pending=1, expired=0, evicted=0)
 
 
-async def test_expiry_is_logged_once_by_whoever_meets_it_and_eviction_never(store):
-    await limit(store, max_pending=3, logs_expiry=True)
-    await commit(store, *(Remember(id, id.encode()) for id in "abcd"))
+async def test_expiry_is_logged_once_by_whoever_meets_it(store):
+    await commit(store, *(Remember(id, id.encode()) for id in "bcd"))
     await limit(store, label_ttl_microseconds=1, logs_expiry=True)
     cursor = await end(store)
     entries, _ = await commit(store, label("c"), cursor=cursor)
@@ -300,7 +305,26 @@ async def test_expiry_is_logged_once_by_whoever_meets_it_and_eviction_never(stor
         *expired[1:],
     ]
     assert await store.read("m", cursor, 999) == entries
-    assert await counts(store) == Counts(predictions=4, pending=0, expired=3, evicted=1)
+    assert await counts(store) == Counts(predictions=3, pending=0, expired=3, evicted=0)
+
+
+async def test_an_evicted_prediction_is_logged_as_expired_and_the_cause_once(store):
+    await limit(store, logs_expiry=True)
+    cursor = await end(store)
+    await commit(store, *(Remember(id, id.encode()) for id in "abcd"))
+    before = await commit(store, label("z", needs_prediction=True))
+    assert (await store.head("m")).footprint == Footprint.of(4, 4, 0)
+    for count in (3, 2):
+        assert not await store.tidy("m", cursor, within=Footprint.of(count, count, 99))
+
+    logged = [(entry.event, entry.prediction) for entry in await store.read("m", cursor, 999)]
+    assert logged == [
+        (protocol.EVICTING, b"room"),
+        *((protocol.EXPIRED, id) for id in (b"a", b"b")),
+    ]
+    assert await counts(store) == Counts(predictions=4, pending=2, expired=0, evicted=2)
+    after = await commit(store, label("a", needs_prediction=True))
+    assert 0 < after.outcomes[0].reach < before.outcomes[0].reach == ROOMY.label_ttl_microseconds
 
 
 async def test_a_resent_last_chunk_changes_nothing(store):
@@ -332,47 +356,72 @@ async def test_a_checkpoint_keeps_its_snapshot_and_no_longer(store):
 @pytest.mark.parametrize(("least", "position"), [(0, 3), (10**12, 10**12)])
 async def test_replacing_starts_the_log_anew_and_keeps_the_ids(store, least, position):
     await write(store, old := await snapshot_here(store))
-    cursor, new = await end(store), Snapshot("new", least, "chain", 1, 0, 0, replaces=True)
-    assert not await store.replace("m", cursor, new, b"other", ROOMY)
+    before, new = await store.head("m"), Snapshot("new", least, "chain", 1, 0, 0, replaces=True)
+    assert not await store.replace("m", before, Replacement(new, b"other", ROOMY))
     assert await write(store, new)
     await commit(store, Remember("a", b"p"), label("b"))
     assert (await store.head("m")).snapshots == (old,)
     for _ in range(2):  # as when the reply is lost
-        assert await store.replace("m", cursor, new, b"other", ROOMY)
+        assert await store.replace("m", before, Replacement(new, b"other", ROOMY))
 
     head = await store.head("m")
     assert (head.cursor, head.spec, head.saving) == (("first", position, "chain"), b"other", False)
     assert [(kept.id, kept.position) for kept in head.snapshots] == [("new", position)]
     assert await store.read_chunk("m", old, 0) is None
     with pytest.raises(StaleCursor):
-        await store.read("m", cursor, 1)
+        await store.read("m", before.cursor, 1)
     writes = label("a", needs_prediction=True), label("b")
     assert await statuses(store, *writes, cursor=head.cursor) == ["appended", "duplicate"]
 
 
+async def drafted(store, position=0, id="new"):
+    new = Snapshot(id, position, id, 1, 0, 0, replaces=True)
+    assert await write(store, new)
+    return Replacement(new, b"other", ROOMY)
+
+
 async def test_replacing_must_have_seen_the_last_spec(store):
-    new = Snapshot("new", 0, "chain", 1, 0, 0, replaces=True)
-    await write(store, new)
+    head, new = await store.head("m"), await drafted(store)
     await limit(store)
-    assert not await store.replace("m", START, new, b"other", ROOMY)
-    assert ((await store.head("m")).saving, await store.read_chunk("m", new, 0)) == (False, None)
+    assert not await store.replace("m", head, new)
+    assert not (await store.head("m")).saving
+    assert await store.read_chunk("m", new.snapshot, 0) is None
 
 
-async def test_ids_are_paged_and_adopted_in_their_order(store):
-    await commit(store, *(Remember(id, b"12345") for id in "xyz"), *map(label, "abc"))
-    first = await store.waiting("m", 0, 10)
-    waiting = first + await store.waiting("m", first[-1].since, 10)
-    used = await store.used_ids("m", 0, 2) + await store.used_ids("m", 2, 2)
-    assert (len(first), [item.id for item in waiting + used]) == (2, list("xyzcba"))
-    assert await store.used_ids("m", 3, 2) == []
+async def test_the_same_state_in_another_form_keeps_its_position_unless_the_log_moved(store):
+    for position, is_overtaken in ((0, True), (1, False)):
+        head, new = await store.head("m"), await drafted(store, position)
+        if is_overtaken:
+            await commit(store, label())
+        assert await store.replace("m", head, new._replace(continues=True)) != is_overtaken
+    assert await end(store) == ("first", 1, "new")
 
-    await store.delete("m", "first")
-    await store.create("m", "first", b"", b"", ROOMY)
-    await commit(store, label("y"), label("b", "0"))
-    for _ in range(2):
-        await store.adopt("m", "first", waiting, used, Counts(9, 3, 2, 1))
-    assert await store.waiting("m", 0, 99) == waiting[::2]
-    assert await store.used_ids("m", 0, 9) == [UsedId(*pair) for pair in ("b0", "y1", "c1", "a1")]
-    assert await counts(store) == Counts(9, 2, 2, 1)
-    with pytest.raises(StaleCursor):
-        await store.adopt("m", "other", waiting, used, Counts(0, 0, 0, 0))
+
+async def test_an_undo_has_the_log_up_to_the_replacement_and_frees_it_when_dropped(store):
+    await write(store, old := await snapshot_here(store))
+    head, new = await store.head("m"), await drafted(store)
+    tail, _ = await commit(store, Remember("a", b"\xff"), label("a"), label(), cursor=head.cursor)
+    assert await store.replace("m", head, new._replace(undo="undo"))
+
+    after = await store.head("m")
+    (undo,) = after.checkpoints
+    assert (undo.name, undo.snapshot, undo.position) == ("undo", old, 3)
+    assert await store.read_tail("m", undo) == tail
+    assert await store.set_checkpoints("m", after, [Checkpoint("named", 0, old)])
+    assert await store.read_tail("m", undo) == []
+    assert await store.read_chunk("m", old, 0)
+
+
+async def test_an_undo_overwrites_no_checkpoint_that_came_meanwhile(store):
+    await write(store, old := await snapshot_here(store))
+    head, new = await store.head("m"), await drafted(store)
+    assert await store.set_checkpoints("m", head, [Checkpoint("named", 0, old)])
+    assert not await store.replace("m", head, new._replace(undo="undo"))
+
+
+async def test_a_model_that_is_being_filled_or_has_been_is_not_blank(store):
+    head, new = await store.head("m"), await drafted(store)
+    await store.delete("m", "first", if_blank=True)
+    assert await store.replace("m", head, new)
+    await store.delete("m", "first", if_blank=True)
+    assert await store.names("", 9) == ["m"]

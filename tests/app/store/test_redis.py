@@ -54,6 +54,15 @@ async def test_a_commit_in_slices_is_as_if_whole_even_when_redis_fills_up(redis,
         assert await statuses(store, *large) == ["remembered"] * 20
         with pytest.raises(StoreFull):
             await commit(store, label())
+        assert await statuses(store, label("0", needs_prediction=True)) == ["appended"]
+
+
+async def test_used_ids_take_under_32_bytes_each(redis):
+    async with aclosing(open_store(redis.url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        await commit(store, *(label(f"<{n}@mail.example.org>") for n in range(5000)))
+    with redis.client() as client:
+        assert client.memory_usage("driftline:{m}:used", samples=0) < 32 * 5000
 
 
 async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
@@ -64,7 +73,7 @@ async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
             client.script_flush()
             assert await statuses(store, Remember("b", b"p")) == ["remembered"]
             keys = set(client.keys()) - {b"driftline:models"}
-    assert len(keys) == 6
+    assert len(keys) == 5
     assert {key_slot(key) for key in keys} == {key_slot(b"m")}
 
 

@@ -19,6 +19,11 @@ SAMPLES = {
         "expiring": _TWO_CLASSES | {"learner": {"kind": "spa"}, "on_expiry": {"label": "ham"}},
         "copy": {"copy_from": "auto"},
     },
+    "format-3": {
+        "auto": _TWO_CLASSES | {"max_pending": 100_000},
+        "evicting": _TWO_CLASSES
+        | {"learner": {"kind": "ftrl"}, "on_expiry": {"label": "ham"}, "max_pending": 2},
+    },
 }
 
 

@@ -25,12 +25,13 @@ def fill(server, client, models):
         server.stop()
         server.start()
     for model in models:
-        client.predict(model, text="expired")
+        client.predict_batch(model, [{"text": "evicted"}, {"text": "expired"}, {"text": "too"}])
         client.update_model(model, {"label_ttl_seconds": 0.001})
         client.update_model(model, {"label_ttl_seconds": 3650 * 86400, "window": 50})
         client.predict(model, id="waiting", text="Größe 特価")
         client.predict(model, id="labelled", text="cheap")
-        client.feedback(model, id="labelled", label="spam")
+        client.feedback(model, id="labelled", label="ham")
+        client.feedback(model, id="labelled", text="cheap", label="spam", amend=True)
     server.kill()
 
 

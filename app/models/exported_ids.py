@@ -1,0 +1,98 @@
+"""A model's state with its ids of the same moment, taken while predictions and labels keep coming.
+
+Nothing is locked in the store. Waiting predictions are read first, and the last page of them tells
+the moment. Used ids are read after it, and their serial numbers tell which were there by then.
+"""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from app.errors import DamagedData
+from app.models import limits
+from app.models.hosted import Hosted
+from app.models.limits import MIB
+from app.models.model import Model
+from app.models.records import SavedState, Served, seal, unseal
+from app.models.snapshots import PagedIds
+from app.store import id_pages, used_ids
+from app.store.protocol import Counts, Footprint, Moment, StaleCursor, Store, Waiting
+
+USED_ID = np.dtype([("digest", used_ids.RECORD["digest"]), ("label", ">u2")])
+
+
+class Ids(msgspec.Struct):
+    counts: Counts
+    waiting: list[tuple[str, int, Served]]  # with the time of each, the oldest first
+    used: bytes  # of USED_ID, the newest first
+
+    def paged(self) -> PagedIds:
+        used = np.frombuffer(self.used, USED_ID)
+        waiting = [Waiting(id, since, seal(served)) for id, since, served in self.waiting]
+        nbytes = sum(len(item.prediction) for item in waiting)
+        pages = [*id_pages.of_used(used), *id_pages.of_waiting(waiting)]
+        return PagedIds(
+            pages, len(used), self.counts, Footprint.of(len(waiting), nbytes, len(used))
+        )
+
+
+async def with_state(store: Store, hosted: Hosted) -> tuple[SavedState, Ids]:
+    """Raises `StaleCursor` if the model is replaced or reconfigured meanwhile."""
+    name, replica = hosted.name, hosted.replica
+    waiting = _WaitingSoFar(store, name)
+
+    async def at_one_moment(model: Model) -> tuple[SavedState, Moment]:
+        await replica.catch_up(model)
+        moment = await waiting.read_on()
+        await replica.catch_up_to(model, moment.cursor)
+        return await asyncio.to_thread(model.save), moment
+
+    await replica.read(lambda _: None, quick=True)  # which migrates it, if that is due
+    first = await waiting.read_on()  # most of them, while this worker serves the model
+    state, moment = await replica.use(at_one_moment)
+    if (first.cursor[0], first.spec_position) != (moment.cursor[0], moment.spec_position):
+        raise StaleCursor
+
+    pages = [await store.used_ids(name, moment.cursor.incarnation, b"")]
+    while pages[-1].next:
+        pages.append(await store.used_ids(name, moment.cursor.incarnation, pages[-1].next))
+    records = [page.records for page in pages]
+    return state, await asyncio.to_thread(_as_of, moment, waiting.by_id, records)
+
+
+class _WaitingSoFar:
+    def __init__(self, store: Store, name: str) -> None:
+        self.by_id: dict[str, Waiting] = {}
+        self._store = store
+        self._name = name
+        self._until = self._nbytes = 0
+
+    async def read_on(self) -> Moment:
+        while True:
+            page = await self._store.waiting(self._name, self._until, MIB)
+            for item in page.waiting:
+                self.by_id[item.id], self._until = item, item.since
+                self._nbytes += len(item.prediction)
+            check_size(self._nbytes)
+            if page.is_last:
+                return page.moment
+
+
+def check_size(nbytes: int) -> None:
+    limits.check(nbytes, limits.EXPORT_BYTES, "bytes in an export, which ids=false may shorten")
+
+
+def _as_of(moment: Moment, seen: dict[str, Waiting], records: list[bytes]) -> Ids:
+    """Of the predictions seen, some have since had a label, and the oldest may have expired."""
+    used = used_ids.as_of(b"".join(records), moment.last_serial)
+    recent = [item for item in seen.values() if item.since >= moment.oldest_waiting]
+    is_labelled = used_ids.has(used, [item.id for item in recent])
+    waiting = []
+    for (id, since, prediction), is_gone in zip(recent, is_labelled, strict=True):
+        if not is_gone:
+            with suppress(DamagedData):  # its label could not be learned here either
+                waiting.append((id, since, unseal(prediction, Served)))
+    waiting.sort(key=lambda item: item[1])
+    return Ids(moment.counts, waiting, used[["digest", "label"]].astype(USED_ID).tobytes())

@@ -1,0 +1,26 @@
+#!lua flags=allow-oom
+-- One step from an older format. Returns whether more may follow.
+
+-- Up to format 2, a used id was a field of a hash, with its label, and an item of a list.
+local LABELLED, LABELLED_ORDER = KEYS[7], KEYS[8]
+
+local head = peek_head()
+if head.format < FORMAT then
+  head.migrating = head.format
+  end_draft(head) -- the new format's number shuts its writer out
+end
+if head.migrating == 0 then return 0 end
+
+local oldest = redis.call('LPOP', LABELLED_ORDER, PRUNE_AT_ONCE)
+if oldest then
+  resize_used(head, head.used + #oldest, PRUNE_AT_ONCE)
+  for i, label in ipairs(redis.call('HMGET', LABELLED, unpack(oldest))) do
+    add_used(head, digest_of(oldest[i]), tonumber(label))
+  end
+  redis.call('HDEL', LABELLED, unpack(oldest))
+  save_used()
+else
+  head.migrating = 0
+end
+save(head)
+return oldest and 1 or 0

@@ -1,0 +1,84 @@
+-- This folder is put before every script, after the constants of the protocol. Scripts do not roll
+-- back, so each fails, if at all, before its first write.
+
+local HEAD = KEYS[1]          -- hash
+local LOG = KEYS[2]           -- stream; the entry at position n has the id n-0
+local PENDING = KEYS[3]       -- hash: id → prediction
+local PENDING_SINCE = KEYS[4] -- sorted set: id by the time of its prediction
+local USED = KEYS[5]          -- hash: bucket → records
+local CHUNKS = KEYS[6]        -- hash: name:index → bytes
+
+local NUMBERS = {
+  'format', 'migrating', 'position', 'spec_position', 'clock', 'lease_end',
+  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry',
+  'predictions', 'pending_bytes', 'expired', 'evicted', 'evicted_until', 'eviction_logged',
+  'used', 'serial', 'splits', 'hand', 'arriving_pages',
+}
+local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
+
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+
+-- Lua itself would write large numbers with an exponent. '%d' is quicker, but may have only 32 bits.
+local function decimal(number)
+  return string.format(math.abs(number) < 2 ^ 31 and '%d' or '%.0f', number)
+end
+
+local function fail(reason)
+  error({ err = 'DRIFTLINE ' .. reason })
+end
+
+local stored -- the head's fields, as text
+
+-- For a script that neither writes nor looks at single ids.
+local function peek_head()
+  local head = {}
+  stored = redis.call('HMGET', HEAD, unpack(FIELDS))
+  for i, field in ipairs(FIELDS) do head[field] = stored[i] end
+  if not head.format then fail('unknown') end
+  for _, field in ipairs(NUMBERS) do head[field] = tonumber(head[field]) or 0 end
+  if head.format > FORMAT then fail('newer ' .. head.format) end
+  return head
+end
+
+-- Long work goes in steps. The caller runs the script that is named until that is done, and retries.
+local function open_head()
+  local head = peek_head()
+  if head.format < FORMAT or head.migrating > 0 then fail('first migrate') end
+  if head.arriving_pages > 0 then fail('first take_in') end
+  return head
+end
+
+-- It always writes, since waiting for replicas covers only what comes before a write.
+local function save(head)
+  local changes = { 'format', FORMAT }
+  for i, field in ipairs(FIELDS) do
+    local value = head[field]
+    local is_number = type(value) == 'number'
+    if value ~= (is_number and (tonumber(stored[i]) or 0) or stored[i]) then
+      stored[i] = is_number and decimal(value) or value
+      table.insert(changes, field)
+      table.insert(changes, stored[i])
+    end
+  end
+  redis.call('HSET', HEAD, unpack(changes))
+end
+
+local function numbers_from(first_argument, count)
+  local numbers = {}
+  for i = 1, count do numbers[i] = tonumber(ARGV[first_argument + i - 1]) end
+  return unpack(numbers)
+end
+
+local function set_spec(head, first_argument)
+  redis.call('HSET', HEAD, 'spec', ARGV[first_argument])
+  head.ttl, head.max_pending, head.max_pending_bytes, head.max_labelled, head.logs_expiry =
+    numbers_from(first_argument + 1, 5)
+  head.spec_position, head.eviction_logged = head.position, 0
+end
+
+-- Distinct and rising, even if the clock is set back.
+local function next_time(head)
+  head.clock = math.max(now, head.clock + 1)
+  return decimal(head.clock)
+end

@@ -1,0 +1,64 @@
+local function is_overdue(head, since)
+  return tonumber(since) <= now - head.ttl
+end
+
+local function oldest_waiting()
+  return unpack(redis.call('ZRANGE', PENDING_SINCE, 0, 0, 'WITHSCORES'))
+end
+
+local function add_waiting(head, id, since, prediction)
+  redis.call('HSET', PENDING, id, prediction)
+  redis.call('ZADD', PENDING_SINCE, since, id)
+  head.pending_bytes = head.pending_bytes + #prediction
+end
+
+local function forget(head, id)
+  head.pending_bytes = head.pending_bytes - redis.call('HSTRLEN', PENDING, id)
+  redis.call('HDEL', PENDING, id)
+  redis.call('ZREM', PENDING_SINCE, id)
+end
+
+-- An import may have brought the id's label.
+local function give_up(head, id, entries)
+  if head.logs_expiry == 1 and not label_of(head, digest_of(id)) then
+    table.insert(entries, append(head, '', EXPIRED, redis.call('HGET', PENDING, id)))
+  end
+  forget(head, id)
+end
+
+local function expire(head, id, entries)
+  head.expired = head.expired + 1
+  give_up(head, id, entries)
+end
+
+local function evict(head, id, since, cause, entries)
+  if now - head.eviction_logged >= EVICTING_EVERY_SECONDS * 1000000 then
+    head.eviction_logged = now
+    table.insert(entries, append(head, '', EVICTING, cause))
+  end
+  head.evicted, head.evicted_until = head.evicted + 1, tonumber(since)
+  give_up(head, id, entries)
+end
+
+local function cause_to_evict(head, room)
+  local count = redis.call('HLEN', PENDING)
+  return count > head.max_pending and 'max_pending'
+    or head.pending_bytes > head.max_pending_bytes and 'max_pending_bytes'
+    or head.pending_bytes + count * WAITING_ID_BYTES > room and 'room'
+end
+
+-- Returns whether more may remain.
+local function prune_waiting(head, room, most, entries)
+  for _ = 1, most do
+    local id, since = oldest_waiting()
+    local cause = id and cause_to_evict(head, room)
+    if id and is_overdue(head, since) then
+      expire(head, id, entries)
+    elseif cause then
+      evict(head, id, since, cause, entries)
+    else
+      return false
+    end
+  end
+  return true
+end
