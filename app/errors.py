@@ -96,6 +96,12 @@ class StoreUnavailable(Unavailable):
     code = "store_unavailable"
 
 
+class SlotMoving(Unavailable):
+    """One model alone is away, since its keys are split between two shards of a Redis Cluster."""
+
+    code = StoreUnavailable.code
+
+
 class StoreFull(Unavailable):
     code = "store_full"
 

@@ -7,15 +7,17 @@ import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+Result = TypeVar("Result")
 
 DRIFTLINE = str(Path(sys.executable).with_name("driftline"))
 
@@ -23,8 +25,22 @@ _START_SECONDS = 120  # enough to compile the kernels on a busy machine
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    """It is left in TIME_WAIT: a server can take it, but for a minute nobody gets it by chance."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        listener.accept()[0].close()
         return int(listener.getsockname()[1])
+
+
+def wait_until(condition: Callable[[], Result], seconds: float = 60) -> Result:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError("The condition never held.")
+        time.sleep(0.02)
+    return result
 
 
 def clean_environment() -> dict[str, str]:

@@ -80,6 +80,6 @@ async def check_live() -> Health:
 @router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready", responses=documented(503))
 async def check_ready(request: Request) -> Health:
-    """The kernels are loaded and the store answers."""
-    await host_of(request).store.ping()
+    """The kernels are loaded and a label could be stored."""
+    await host_of(request).check_ready()
     return Health("ok")

@@ -89,6 +89,7 @@ def worker(timings: Timings) -> ASGIApp:
 async def _prepare(settings: Settings) -> None:
     listed = models_file.read(settings.models) if settings.models else []
     async with aclosing(open_store(settings.store, wait_replicas=settings.wait_replicas)) as store:
+        await store.check_permissions()
         await store.ping()
         for risk in await store.risks():
             logger.warning(risk)

@@ -41,6 +41,7 @@ from app.models.schema import whole_as_int
 from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import WAITING_ID_BYTES, Cursor, Head, Store
+from app.store.shared_call import SharedCall
 from learners.metrics import ratio
 from learners.table import WeightTable
 
@@ -66,6 +67,7 @@ class Host:
         self.store = store
         self.room = Room(store, functools.partial(self.learn_expired, at_once=True))
         self.hosted: dict[str, Hosted] = {}  # the least recently used first
+        self.check_ready = SharedCall(store.check_writable)  # anyone may ask, and it costs a sync
 
     async def create(self, name: str, spec: Spec, submitted: dict[str, Any]) -> tuple[Spec, bool]:
         """The model's spec as it now is, and whether this call created it."""

@@ -227,6 +227,12 @@ class UsedPage(NamedTuple):
 class Store(Protocol):
     async def ping(self) -> None: ...
 
+    async def check_permissions(self) -> None:
+        """At the start: raise if the store forbids something that is needed, and name it."""
+
+    async def check_writable(self) -> None:
+        """Raise what a label would meet now, such as a full, locked or read-only store."""
+
     async def risks(self) -> list[str]:
         """A sentence on each setting of the store that can lose what it has acknowledged."""
 

@@ -8,22 +8,31 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.chaos.failovers import ClusterSite, EndpointSite, SentinelSite
 from benchmarks.chaos.run import run, shuffled_rounds
-from benchmarks.chaos.sites import RedisSite, SqliteSite
+from benchmarks.chaos.sites import RedisSite, Site, SqliteSite
 
 
 def main(
-    labels: Annotated[int, typer.Option(min=1, max=200_000, help="For each store.")] = 120_000,
-    faults: Annotated[int, typer.Option(min=1, help="For each store.")] = 100,
+    labels: Annotated[int, typer.Option(min=1, max=200_000, help="At least, on each.")] = 120_000,
+    faults: Annotated[int, typer.Option(min=1, help="On Redis and on SQLite.")] = 100,
+    failovers: Annotated[int, typer.Option(min=1, help="On each topology.")] = 20,
     seed: int = 0,
 ) -> None:
     """Send labels through faults on each store, and check that each was learned once."""
     has_failed = False
-    for store, kind in (("Redis", RedisSite), ("SQLite", SqliteSite)):
+    sites: list[tuple[str, type[Site], int]] = [
+        ("Redis", RedisSite, faults),
+        ("SQLite", SqliteSite, faults),
+        ("Sentinels", SentinelSite, failovers),
+        ("Cluster", ClusterSite, failovers),
+        ("One endpoint", EndpointSite, failovers),
+    ]
+    for store, kind, count in sites:
         chance = random.Random(seed)
         with tempfile.TemporaryDirectory() as folder, kind(Path(folder), chance) as site:
             site.start()
-            outcome = run(site, shuffled_rounds(site, chance), faults, labels)
+            outcome = run(site, shuffled_rounds(site, chance, count), labels)
         print(f"{store}: {outcome.acknowledged:,} labels acknowledged")
         print(f"  of which an older file may have taken back {outcome.excused:,}")
         print(f"  {outcome.faults.total()} faults: {_listed(outcome.faults)}")

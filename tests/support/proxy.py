@@ -1,4 +1,4 @@
-"""A loopback proxy to a test's own Redis, which can lose a reply."""
+"""A loopback proxy to a test's own Redis, which can lose the reply to a script."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -14,10 +14,14 @@ class Proxy:
     async def _connect(self, client_reader, client_writer):
         self._connections.append(asyncio.current_task())
         server_reader, server_writer = await asyncio.open_connection("127.0.0.1", self._port)
+        runs_script = False
 
         async def pump(reader, writer, *, is_reply):
+            nonlocal runs_script
             while data := await reader.read(1 << 16):
-                if is_reply and self.replies_to_lose:
+                if not is_reply and data.startswith(b"*"):
+                    runs_script = b"EVAL" in data
+                if is_reply and runs_script and self.replies_to_lose:
                     self.replies_to_lose -= 1
                     self.on_loss()
                     break

@@ -1,9 +1,3 @@
-import time
+from benchmarks.processes import wait_until
 
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return result
+__all__ = ["wait_until"]

@@ -15,9 +15,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks.processes import DriftlineServer, free_port
+from benchmarks.topologies import PASSWORD, Cluster, ask, wait_for_link
 from driftline import Client
 from tests.support.programs import require
-from tests.support.topologies import PASSWORD, Cluster, ask, wait_for_link
+from tests.support.topologies import certificates_in
 from tests.support.waiting import wait_until
 from tests.system.test_durability import COUNTING, own_feature
 from tests.system.test_topologies import MODELS, insist
@@ -130,14 +131,16 @@ def test_redis(redis, tmp_path):
 
 def test_a_cluster(tmp_path):
     require("redis-server")
-    with Cluster(tmp_path) as cluster:
+    certificates = certificates_in(tmp_path)
+    with Cluster(tmp_path, certificates) as cluster:
         cluster.start()
         server = cluster.enter_context(DriftlineServer(tmp_path, store=cluster.url))
         labels = Labels(cluster.enter_context(Client(server.url, retries=0)))
         primaries, replicas = cluster.servers[:3], cluster.servers[3:]
         with labels.flowing():
             for node in primaries:
-                follow("Back up Redis", node.folder, f"-p {node.port} --tls --cacert {cluster.ca}")
+                options = f"-p {node.port} --tls --cacert {certificates.authority}"
+                follow("Back up Redis", node.folder, options)
 
         for node in replicas + primaries:
             node.stop()

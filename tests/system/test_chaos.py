@@ -2,50 +2,61 @@
 
 import random
 import sys
-from itertools import repeat
 
 import pytest
 
-from benchmarks.chaos.run import run, shuffled_rounds
+from benchmarks.chaos.failovers import ClusterSite, EndpointSite, SentinelSite
+from benchmarks.chaos.run import run
 from benchmarks.chaos.sites import RedisSite, SqliteSite
+from benchmarks.topologies import ask
 from tests.support.programs import require
+from tests.support.topologies import certificates_in
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses prlimit")
 
 
-@pytest.mark.parametrize("kind", [RedisSite, SqliteSite])
-def test_each_label_is_learned_once_through_every_kind_of_fault(kind, tmp_path):
+@pytest.fixture(autouse=True)
+def _redis_server():
     require("redis-server")
-    chance = random.Random(0)
-    with kind(tmp_path, chance) as site:
-        site.start()
-        faults = len(site.faults())
-        outcome = run(site, shuffled_rounds(site, chance), faults, 500 * faults)
+
+
+def assert_each_label_once(site):
+    site.start()
+    outcome = run(site, site.faults(), 500 * len(site.faults()))
     assert outcome.problems == []
-    assert len(+outcome.faults) == faults
     assert outcome.retries.total() > 0
     assert outcome.acknowledged - outcome.excused >= 1500
 
 
+@pytest.mark.parametrize("kind", [RedisSite, SqliteSite])
+def test_each_label_is_learned_once_through_every_kind_of_fault(kind, tmp_path):
+    with kind(tmp_path, random.Random(0)) as site:
+        assert_each_label_once(site)
+
+
+@pytest.mark.parametrize("kind", [SentinelSite, ClusterSite, EndpointSite])
+def test_each_label_is_learned_once_through_failovers(kind, tmp_path):
+    with kind(tmp_path, random.Random(0), certificates_in(tmp_path)) as site:
+        assert_each_label_once(site)
+        for server in site.servers:
+            assert "hush" not in server.log.read_text()
+            assert "Traceback" not in server.log.read_text()
+
+
 def test_without_ids_labels_are_doubled(tmp_path):
-    require("redis-server")
     with RedisSite(tmp_path, random.Random(0)) as site:
         site.start()
-        outcome = run(site, repeat(site.lose_replies), 3, 1500, with_ids=False)
+        outcome = run(site, [site.lose_replies], 100, with_ids=False)
     assert any("doubled" in problem for problem in outcome.problems)
 
 
 def test_without_a_synced_file_labels_are_lost(tmp_path):
-    def crash_after_a_dump():
-        if not crashes:
-            with site.redis.client() as redis:
-                redis.save()
-        crashes.append(site.kill_redis())
-        return True
+    def crash_after_a_dump(traffic):
+        ask(site.redis, "SAVE")
+        traffic.wait_for_a_label()
+        site.kill_redis(traffic)
 
-    require("redis-server")
-    crashes = []
     with RedisSite(tmp_path, random.Random(0)) as site:
         site.start(("--save", ""))
-        outcome = run(site, repeat(crash_after_a_dump), 2, 600)
+        outcome = run(site, [crash_after_a_dump], 100)
     assert any("labels were lost" in problem for problem in outcome.problems)

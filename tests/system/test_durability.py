@@ -233,4 +233,4 @@ def test_a_full_redis_refuses_cleanly_and_has_ways_out(redis, tmp_path):
         with redis.client() as raw:
             raw.config_set("maxmemory", "1")
             client.delete_model("m")
-            assert raw.keys() == []
+            assert raw.keys() == [b"driftline:scrub"]

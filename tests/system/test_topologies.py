@@ -1,8 +1,9 @@
-"""Redis Cluster and Sentinel, with TLS, passwords and a failover; and a store that hangs."""
+"""A server whose store migrates, hangs or refuses writes. The failovers are in `test_chaos.py`."""
 
 import os
+import resource
 import signal
-import threading
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -10,12 +11,13 @@ import apsw
 import httpx
 import pytest
 
-from benchmarks.processes import DriftlineServer, RedisServer, free_port
+from benchmarks.processes import DriftlineServer, free_port
+from benchmarks.topologies import Cluster, Migration, Topology, ask
 from driftline import Client, DriftlineError
 from tests.support.command import assert_fails, driftline
 from tests.support.programs import require
 from tests.support.replies import assert_error, assert_raises
-from tests.support.topologies import Cluster, Topology, Watched, ask, wait_for_link
+from tests.support.topologies import certificates_in
 from tests.support.waiting import wait_until
 from tests.system.test_durability import COUNTING, own_feature
 
@@ -38,75 +40,90 @@ def insist(call, *arguments, **keywords):
     return wait_until(attempt, 120)
 
 
-@pytest.mark.parametrize(
-    ("kind", "replicas", "blow"),
-    [
-        (Watched, 1, signal.SIGKILL),
-        (Cluster, 1, signal.SIGKILL),
-        pytest.param(Cluster, 0, signal.SIGSTOP, marks=pytest.mark.slow),
-    ],
-)
-def test_service_resumes_after_a_failover_with_each_label_once(kind, replicas, blow, tmp_path):
+@pytest.mark.slow
+def test_service_resumes_after_a_shard_has_hung(tmp_path):
     def send(n):
         insist(client.feedback, MODELS[n % 3], id=n, **own_feature(n))
-        if n == 200:
-            cue.set()
 
-    cue = threading.Event()
-    with kind(tmp_path) as redis, ThreadPoolExecutor(4) as senders:
+    with Cluster(tmp_path) as redis, ThreadPoolExecutor(4) as senders:
         redis.start()
-        server = DriftlineServer(tmp_path, store=redis.url, wait_replicas=replicas)
-        client = redis.enter_context(Client(redis.enter_context(server).url))
+        server = redis.enter_context(DriftlineServer(tmp_path, store=redis.url))
+        client = redis.enter_context(Client(server.url))
         for model in MODELS:
             insist(client.create_model, model, COUNTING)
-        sending = senders.map(send, range(600))
-        assert cue.wait(60)
-        os.kill(redis.primary_of("a").process.pid, blow)
-        list(sending)
-        if not replicas:  # the last ones may be lost, and their ids make it safe to repeat them
-            list(senders.map(send, range(600)))
+        list(senders.map(send, range(200)))
+        os.kill(redis.primary_of("a").process.pid, signal.SIGSTOP)
+        list(senders.map(send, range(200, 600)))
 
         for index, model in enumerate(MODELS):
             once_each = {f"own{n}": 0.25 for n in range(index, 600, 3)}
             assert insist(client.weights, model, limit=999) == once_each
-        insist(client.import_model, "d", insist(client.export_model, "a"))
-        assert [spec["name"] for spec in insist(client.list_models)] == [*MODELS, "d"]
-        log = server.log.read_text()
-    assert ("--wait-replicas" in log, "hush" in log, "ERROR" in log) == (not replicas, False, False)
 
 
-def test_a_write_that_too_few_replicas_have_is_not_acknowledged(redis, tmp_path):
-    options = ("--replicaof", "127.0.0.1", str(redis.port))
-    ask(redis, "CONFIG SET", "repl-diskless-sync-delay", 0)
-    with (
-        RedisServer(tmp_path / "replica", options) as replica,
-        DriftlineServer(tmp_path, store=redis.url, wait_replicas=1) as server,
-        Client(server.url, retries=0) as client,
-    ):
-        wait_for_link(replica)
-        insist(client.create_model, "m", COUNTING)
-        os.kill(replica.process.pid, signal.SIGSTOP)
-        for _ in range(2):  # nor as a duplicate
-            assert_raises(
-                "store_unavailable", "0 of the 1", client.feedback, "m", id=1, **own_feature(1)
-            )
-        assert_raises("store_unavailable", "0 of the 1", client.update_model, "m", {})
-        assert_raises("store_unavailable", "0 of the 1", client.create_model, "m", COUNTING)
-        assert client.predict("m", text="x", remember=False)["revision"] == 1
-        os.kill(replica.process.pid, signal.SIGCONT)
-        assert insist(client.feedback, "m", id=1, **own_feature(1))["status"] == "duplicate"
+def test_models_are_served_and_listed_while_a_slot_migrates(tmp_path):
+    def assert_served(n):
+        client.predict("a", id=n, features=own_feature(n)["features"])
+        assert client.feedback("a", id=n, label=1)["status"] == "learned"
+        client.create_checkpoint("a", f"at-{n}")
+        client.roll_back("a", f"at-{n}")
+        assert client.weights("a") == {f"own{m}": 0.25 for m in range(n + 1)}
+        assert [spec["name"] for spec in client.list_models()] == list(MODELS)
+
+    with Cluster(tmp_path) as redis:
+        redis.start()
+        server = redis.enter_context(DriftlineServer(tmp_path, store=redis.url))
+        client = redis.enter_context(Client(server.url, retries=0))
+        for model in MODELS:
+            client.create_model(model, COUNTING)
+        migration = Migration(redis, "a")
+        migration.begin()
+        assert_served(0)
+
+        migration.move_a_key()  # Redis runs no script on keys that are on two shards
+        assert [spec["name"] for spec in client.list_models()] == ["b", "c"]
+        assert_raises("store_unavailable", "moving 'a'", client.feedback, "a", **own_feature(1))
+
+        while migration.move_a_key():
+            pass
+        assert_served(1)
+        migration.finish()
+        assert_served(2)
+
+
+def test_a_server_is_ready_only_while_a_label_could_be_stored(redis, tmp_path):
+    with DriftlineServer(tmp_path, store=redis.url) as server:
+        for breaking, mending, phrase in (
+            (f"REPLICAOF 127.0.0.1 {free_port()}", "REPLICAOF NO ONE", "is a replica"),
+            ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0", "maxmemory"),
+            ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0", "good"),
+        ):
+            ask(redis, *breaking.split())
+            reply = httpx.get(f"{server.url}/health/ready")
+            assert (reply.status_code, phrase in reply.text) == (503, True)
+            ask(redis, *mending.split())
+            wait_until(server.is_ready)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it uses prlimit")
+def test_a_server_is_not_ready_while_sqlite_cannot_be_written(tmp_path):
+    with DriftlineServer(tmp_path) as server:
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, usual[1]))
+        assert_error(httpx.get(f"{server.url}/health/ready"), 503, "store_unavailable")
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
+        assert server.is_ready()
 
 
 @pytest.mark.slow
 def test_a_wrong_password_or_certificate_is_told_at_start_without_the_password(tmp_path):
-    with Topology(tmp_path) as topology:
-        url = topology.url_of("rediss", [topology.add()])
+    with Topology(tmp_path, certificates_in(tmp_path)) as topology:
+        url = topology.url_of("", [topology.add()])
         with DriftlineServer(tmp_path, store=url) as server, Client(server.url) as client:
             assert client.list_models() == []
         for wrong, phrase in (
             (url.replace("hush", "hushed"), "invalid username-password"),
             (url.partition("?")[0], "certificate verify failed"),
-            (url.replace("rediss", "rediss+cluster"), "Cluster mode is not enabled"),
+            (url.replace("rediss", "rediss+cluster"), "cluster support disabled"),
             (url.replace("rediss", "rediss+sentinel").replace("?", "/main?"), "no Sentinel names"),
         ):
             result = driftline("serve", "--port", free_port(), "--store", wrong, cwd=tmp_path)

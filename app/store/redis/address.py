@@ -11,6 +11,8 @@ from redis.backoff import NoBackoff
 from app.errors import InvalidInput
 
 TIMEOUT_SECONDS = 3
+_SENTINEL_TIMEOUT_SECONDS = 1
+_TIMEOUTS = ("socket_timeout", "socket_connect_timeout")
 
 _URL = re.compile(
     r"(?P<scheme>rediss?)(?:\+(?P<kind>cluster|sentinel))?://(?P<user>[^/?#]*@)?"
@@ -28,8 +30,7 @@ class Address(NamedTuple):
     nodes: list[tuple[str, int]]
     service: str  # the name under which the Sentinels know the primary
     options: dict[str, Any]  # of each connection, as the library takes them
-    sentinel_credentials: dict[str, str]
-    uses_tls: bool
+    sentinel_options: dict[str, Any]
 
 
 def malformed() -> InvalidInput:
@@ -47,11 +48,9 @@ def parse(url: str) -> Address:
     kind, uses_tls = parts["kind"] or "single", parts["scheme"] == "rediss"
     if not (path := re.fullmatch(_PATHS[kind], parts["path"])):
         raise malformed()
-    options: dict[str, Any] = {
-        "socket_timeout": TIMEOUT_SECONDS,
-        "socket_connect_timeout": TIMEOUT_SECONDS,
-        "retry": Retry(NoBackoff(), 0),  # only we know what is safe to send twice
-    }
+    connection_class = SSLConnection if uses_tls else Connection
+    options: dict[str, Any] = dict.fromkeys(_TIMEOUTS, TIMEOUT_SECONDS)
+    options["retry"] = Retry(NoBackoff(), 0)  # only we know what is safe to send twice
     try:
         nodes = [_node(node, kind) for node in parts["nodes"].split(",")]
         options |= parse_url(f"redis://{parts['user'] or ''}{path['db']}{parts['query'] or ''}")
@@ -60,14 +59,21 @@ def parse(url: str) -> Address:
             for name in ("username", "password")
             if kind == "sentinel" and f"sentinel_{name}" in options
         }
-        for of_a_pool in ("timeout", "max_connections"):  # we limit the connections ourselves
-            options.pop(of_a_pool, None)
-        (SSLConnection if uses_tls else Connection)(**options)  # tries them, and does not connect
+        for ours_to_set in ("timeout", "max_connections", "host", "port"):
+            options.pop(ours_to_set, None)
+        connection_class(**options)  # tries them, and does not connect
     except Exception:
         raise malformed() from None
     if kind == "single" and len(nodes) > 1:
         raise malformed()
-    return Address(kind, nodes, unquote(path["service"]), options, credentials, uses_tls)
+    options["connection_class"] = connection_class
+    of_sentinels = {
+        name: value
+        for name, value in options.items()
+        if name.startswith("ssl_") or name in ("connection_class", "retry")
+    }
+    of_sentinels |= credentials | dict.fromkeys(_TIMEOUTS, _SENTINEL_TIMEOUT_SECONDS)
+    return Address(kind, nodes, unquote(path["service"]), options, of_sentinels)
 
 
 def _node(text: str, kind: str) -> tuple[str, int]:

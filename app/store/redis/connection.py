@@ -8,14 +8,18 @@ from typing import Any
 
 from redis import exceptions
 
-from app.errors import NewerFormat, StoreFull, StoreUnavailable, UnknownModel
+from app.errors import NewerFormat, SlotMoving, StoreFull, StoreUnavailable, UnknownModel
 from app.store.breaker import Breaker
 from app.store.protocol import FORMAT, StaleCursor
 from app.store.redis.address import Address
-from app.store.redis.topologies import Command, topology_at
+from app.store.redis.holding import Holds
+from app.store.redis.primaries import Primaries, Unwritable
+from app.store.redis.replicas import Unconfirmed
+from app.store.redis.server import Command, Info, parse_info
+from app.store.redis.topologies import topology_at
 
 _CONNECTIONS = 50  # to one place
-_REPLICAS_WAIT_MILLISECONDS = 1000
+_MOST_REDIRECTIONS = 5
 
 
 class ConnectionLost(StoreUnavailable):
@@ -36,7 +40,8 @@ class UnknownScript(StoreUnavailable):
 class Connection:
     def __init__(self, address: Address, wait_replicas: int) -> None:
         self.topology = topology_at(address)
-        self._wait_replicas = wait_replicas
+        self._primaries = Primaries(self.topology, wait_replicas)
+        self._holds = Holds()
         self._breakers = defaultdict[str, Breaker](Breaker)
         self._slots = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_CONNECTIONS))
 
@@ -44,32 +49,54 @@ class Connection:
         self, key: str, command: Command, *, model: str = "", is_promise: bool = False
     ) -> Any:
         """A write that a client is told of `is_promise`, and must have reached the replicas."""
-        place = self.topology.place_of(key)
-        async with self._slots[place]:
-            self._breakers[place].check()
-            with translated_errors(model):
-                try:
-                    if is_promise and self._wait_replicas:
-                        return await self._send_and_wait(key, command)
-                    return await self.topology.send(key, command)
-                except exceptions.TimeoutError as error:
-                    raise self._breakers[place].trip(f"Redis does not answer: {error}") from error
+        self._primaries.watch()
+        while True:
+            place = self.topology.place_of(key)
+            try:
+                async with self._slots[place]:
+                    with self._guarded(place, model):
+                        reply = await self._deliver(key, command, is_promise)
+            except (SlotMoving, Unwritable) as error:  # the command has not run
+                if not await self._holds.pause(key if isinstance(error, SlotMoving) else place):
+                    raise
+            else:
+                self._holds.lift(key)
+                if is_promise:
+                    self._holds.lift(place)
+                return reply
 
-    async def info(self, key: str, section: str) -> dict[str, str]:
+    async def info(self, key: str, section: str) -> Info:
         """A section of INFO, from the primary that holds the key."""
-        with translated_errors():
-            (found,) = await self.topology.send_together(key, ("INFO", section))
-        return {name: str(value) for name, value in found.items()}
+        return parse_info(await self.send(key, ("INFO", section)))
 
-    async def _send_and_wait(self, key: str, command: Command) -> Any:
-        wait = "WAIT", self._wait_replicas, _REPLICAS_WAIT_MILLISECONDS
-        reply, replicas = await self.topology.send_together(key, command, wait)
-        if replicas < self._wait_replicas:
-            raise StoreUnavailable(
-                f"The write reached Redis, but only {replicas} of the {self._wait_replicas} "
-                "replicas that must have it. Send it again; with an id, that is safe."
-            )
-        return reply
+    async def check_writable(self) -> None:
+        self._primaries.watch()
+        with self._guarded("", ""):
+            await asyncio.gather(*map(self._primaries.check, await self.topology.primaries()))
+
+    async def aclose(self) -> None:
+        await self._primaries.aclose()
+        await self.topology.aclose()
+
+    async def _deliver(self, key: str, command: Command, is_promise: bool) -> Any:
+        server, commands = await self.topology.primary_of(key), [command]
+        for _ in range(_MOST_REDIRECTIONS):
+            try:
+                return await self._primaries.send(server, commands, is_promise=is_promise)
+            except exceptions.AskError as redirection:
+                server = self.topology.follow(redirection)
+                has_moved = isinstance(redirection, exceptions.MovedError)
+                commands = [command] if has_moved else [("ASKING",), command]
+        raise exceptions.TryAgainError("the nodes disagree on a slot")
+
+    @contextmanager
+    def _guarded(self, place: str, model: str) -> Iterator[None]:
+        self._breakers[place].check()
+        with translated_errors(model):
+            try:
+                yield
+            except exceptions.TimeoutError as error:
+                raise self._breakers[place].trip(f"Redis does not answer: {error}") from error
 
 
 @contextmanager
@@ -83,7 +110,16 @@ def translated_errors(model: str = "") -> Iterator[None]:
         ) from error
     except exceptions.NoScriptError as error:
         raise UnknownScript("Redis has lost a script.") from error
-    except (exceptions.RedisError, exceptions.RedisClusterException, OSError) as error:
+    except exceptions.TryAgainError as error:
+        raise SlotMoving(
+            f"The Cluster is moving '{model}' to another shard, and has not finished."
+        ) from error
+    except Unconfirmed as error:
+        raise ConnectionLost(
+            f"The write reached Redis, but a failover could still lose it: {error}. "
+            "Send it again; with an id, that is safe."
+        ) from error
+    except (exceptions.RedisError, OSError) as error:
         match str(error).split():
             case ["DRIFTLINE", "stale", *_]:
                 raise StaleCursor from None
@@ -95,9 +131,5 @@ def translated_errors(model: str = "") -> Iterator[None]:
                 raise NewerFormat.of(f"The model '{model}'", int(found), FORMAT) from None
             case ["Error", "compiling", "script", *_]:
                 raise StoreUnavailable("Driftline needs Redis 7.0 or later.") from error
-        if isinstance(error, exceptions.MovedError):
-            raise StoreUnavailable(
-                "This Redis is part of a cluster. Use redis+cluster://."
-            ) from None
         kind = ConnectionLost if isinstance(error, exceptions.ConnectionError) else StoreUnavailable
         raise kind(f"Redis is not available: {error}") from error

@@ -1,20 +1,28 @@
-"""The settings of a Redis that can lose what it has acknowledged."""
+"""The settings of a Redis that can lose what it has acknowledged, or keep what was deleted."""
 
 from redis.exceptions import ResponseError
 
+from app.store.redis.permissions import forbidden
+from app.store.redis.rewriting import REWRITES
 from app.store.redis.topologies import Topology
 
 _SETTINGS = ("appendonly", "appendfsync", "no-appendfsync-on-rewrite", "maxmemory-policy")
 
-UNWAITED_FAILOVER = (
-    "Replicas lag, so a failover loses the last labels that were acknowledged. "
-    "Set --wait-replicas to the number of replicas that each primary has."
-)
-
 
 async def risks_of(topology: Topology) -> list[str]:
+    risks = await _risks_of_loss(topology)
+    primaries = await topology.primaries()
+    if banned := {name for primary in primaries for name in await forbidden(primary, REWRITES)}:
+        risks.append(
+            f"Redis forbids {' and '.join(sorted(banned))}, so the words of deleted models and ids "
+            "stay in its files until it rewrites them by itself."
+        )
+    return risks
+
+
+async def _risks_of_loss(topology: Topology) -> list[str]:
     try:
-        servers = await topology.settings(*_SETTINGS)
+        servers = [await primary.settings(*_SETTINGS) for primary in await topology.primaries()]
     except ResponseError:  # as on most managed services
         return [
             "Redis does not show its settings. Check that it has appendonly yes, "

@@ -28,8 +28,10 @@ from app.store.protocol import (
 from app.store.redis import address
 from app.store.redis.commit import Committer, entries_of
 from app.store.redis.connection import Connection, translated_errors
-from app.store.redis.risks import UNWAITED_FAILOVER, risks_of
+from app.store.redis.permissions import check_permissions
+from app.store.redis.risks import risks_of
 from app.store.redis.scripts import Script, key
+from app.store.redis.scrubbing import Scrubber
 
 # A sorted set of "name incarnation". It lives on another node of a cluster, so no script can touch
 # it. A member is added before its model and removed after it, so no model is ever missing here.
@@ -41,8 +43,8 @@ _LIKELY_MACHINE_BYTES = 4 << 30
 class RedisStore:
     def __init__(self, url: str, wait_replicas: int) -> None:
         where = address.parse(url)
-        self._fails_over_unwaited = where.kind != "single" and not wait_replicas
         self._redis = redis = Connection(where, wait_replicas)
+        self._scrubber = Scrubber(redis)
         self._head = Script(redis, "head")
         self._read = Script(redis, "read")
         self._waiting = Script(redis, "waiting")
@@ -56,7 +58,7 @@ class RedisStore:
         self._delete = Script(redis, "delete", is_promise=True)
         self._committer = Committer(redis)
         self._configure = Script(redis, "configure", is_promise=True)
-        self._confirm = Script(redis, "confirm", is_promise=True) if wait_replicas else None
+        self._confirm = Script(redis, "confirm", is_promise=True)
         self._erase = Script(redis, "erase", is_promise=True)
         self._replace = Script(redis, "replace", is_promise=True)
         self._set_checkpoints = Script(redis, "set_checkpoints", is_promise=True)
@@ -65,16 +67,24 @@ class RedisStore:
         # Not PING: a Redis too old for scripts with flags should fail here, at the start.
         await self._redis.send(_INDEX, ("EVAL", "#!lua flags=no-writes\nreturn 1", 1, _INDEX))
 
+    async def check_permissions(self) -> None:
+        with translated_errors():
+            await check_permissions(self._redis.topology)
+
+    async def check_writable(self) -> None:
+        await self.ping()
+        await self._redis.check_writable()
+
     async def risks(self) -> list[str]:
         with translated_errors():
-            risks = await risks_of(self._redis.topology)
-        return [*risks, UNWAITED_FAILOVER] if self._fails_over_unwaited else risks
+            return await risks_of(self._redis.topology)
 
     async def aclose(self) -> None:
-        await self._redis.topology.aclose()
+        await self._scrubber.aclose()
+        await self._redis.aclose()
 
     async def scrub(self) -> None:
-        pass
+        await self._scrubber.scrub()
 
     def place_of(self, name: str) -> str:
         return self._redis.topology.place_of(key(name, "head"))
@@ -128,11 +138,12 @@ class RedisStore:
         )
 
     async def confirm(self, name: str) -> None:
-        if self._confirm:
-            await self._confirm.run(name)
+        await self._confirm.run(name)
 
     async def delete(self, name: str, incarnation: str, *, if_blank: bool = False) -> None:
-        if await self._delete.run(name, incarnation, int(if_blank)):
+        async with self._scrubber.deleting():
+            is_gone = await self._delete.run(name, incarnation, int(if_blank))
+        if is_gone:
             await self._on_index("ZREM", f"{name} {incarnation}")
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
@@ -165,7 +176,8 @@ class RedisStore:
         return bool(await self._tidy.run_once(name, *cursor, summary, predictions, *within))
 
     async def erase(self, name: str, id: str) -> bool:
-        return bool(await self._erase.run(name, id))
+        async with self._scrubber.deleting():
+            return bool(await self._erase.run(name, id))
 
     async def write_chunk(
         self,

@@ -1,161 +1,172 @@
-"""Reaching the primary that holds a key, in each way that Redis is deployed."""
+"""Finding the primary that holds a key, in each way that Redis is deployed."""
 
-from typing import Any, Protocol, TypeAlias
+import asyncio
+import random
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
-import hiredis
 from redis import exceptions
-from redis.asyncio import Connection, ConnectionPool, Redis, SSLConnection
-from redis.asyncio.cluster import ClusterNode, RedisCluster
-from redis.asyncio.sentinel import MasterNotFoundError, Sentinel
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from app.store.redis.address import Address, malformed
-
-Command: TypeAlias = tuple[bytes | str | int, ...]
-
-_SENTINEL_TIMEOUT_SECONDS = 0.5  # then the next one is asked
+from app.errors import StoreUnavailable
+from app.store.redis.address import Address
+from app.store.redis.server import Node, Server, parse_map
+from app.store.shared_call import SharedCall
 
 
-class Topology(Protocol):
+class Topology(ABC):
+    # How long a primary may go on taking writes after one of its replicas was promoted.
+    handover_seconds = 60.0
+    commands: tuple[str, ...] = ()  # that only this one needs
+
+    def __init__(self, address: Address) -> None:
+        self.refresh = SharedCall(self._look_up)
+        self._address = address
+        self._servers: dict[Node, Server] = {}
+        self._shards: dict[Server, list[Server]] = {}  # each primary's replicas
+
+    def server_at(self, node: Node) -> Server:
+        if node not in self._servers:
+            self._servers[node] = Server(node, self._address.options)
+        return self._servers[node]
+
     def place_of(self, key: str) -> str:
         """The same for keys that are reached or lost together."""
+        return ""
 
-    async def send(self, key: str, command: Command) -> Any: ...
+    async def primaries(self) -> list[Server]:
+        if not self._shards:
+            await self.refresh()
+        return list(self._shards)
 
-    async def send_together(self, key: str, *commands: Command) -> list[Any]:
-        """On one connection, to the key's primary."""
+    async def primary_of(self, key: str) -> Server:
+        return (await self.primaries())[0]
 
-    async def settings(self, *names: str) -> list[dict[str, str]]:
-        """Of each server that is known."""
+    def replicas_of(self, primary: Server) -> list[Server]:
+        """Those that the Sentinels or the Cluster know of, and do not take to be down."""
+        return self._shards.get(primary, [])
 
-    async def aclose(self) -> None: ...
+    def follow(self, redirection: exceptions.AskError) -> Server:
+        raise StoreUnavailable("This Redis is part of a cluster. Use redis+cluster://.")
+
+    async def aclose(self) -> None:
+        for server in list(self._servers.values()):
+            await server.aclose()
+
+    @abstractmethod
+    async def _look_up(self) -> None:
+        """Set the shards, or fail and leave them as they are."""
 
 
 def topology_at(address: Address) -> Topology:
-    try:
-        if address.kind == "cluster":
-            return Cluster(address)
-        return Watched(address) if address.kind == "sentinel" else Single.at(address)
-    except (TypeError, exceptions.RedisClusterException):  # an option that it does not have
-        raise malformed() from None
+    if address.kind == "cluster":
+        return Cluster(address)
+    return Watched(address) if address.kind == "sentinel" else Single(address)
 
 
-class Single:
-    def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+class Single(Topology):
+    """One Redis, or an endpoint that leads to whichever is the primary."""
 
-    @classmethod
-    def at(cls, address: Address) -> "Single":
-        host, port = address.nodes[0]
-        kind = SSLConnection if address.uses_tls else Connection
-        options: dict[str, Any] = {"connection_class": kind, "host": host, "port": port}
-        return cls(Redis.from_pool(ConnectionPool(**options | address.options)))
-
-    def place_of(self, key: str) -> str:
-        return ""
-
-    async def send(self, key: str, command: Command) -> Any:
-        # The client would pass over the arguments twice in Python, and a commit has thousands.
-        pool = self._redis.connection_pool
-        connection = await pool.get_connection()  # type: ignore[no-untyped-call]
-        try:
-            packed = hiredis.pack_command(command)  # type: ignore[arg-type]
-            await connection.send_packed_command(packed)
-            return await connection.read_response()
-        finally:
-            await pool.release(connection)
-
-    async def send_together(self, key: str, *commands: Command) -> list[Any]:
-        pipeline = self._redis.pipeline(transaction=False)
-        for command in commands:
-            pipeline.execute_command(*command)
-        return _without_errors(await pipeline.execute(raise_on_error=False))
-
-    async def settings(self, *names: str) -> list[dict[str, str]]:
-        found = await self._redis.config_get(*names)
-        return [{name: found.get(name) or "" for name in names}]
-
-    async def aclose(self) -> None:
-        await self._redis.aclose()
+    async def _look_up(self) -> None:
+        self._shards = {self.server_at(self._address.nodes[0]): []}
 
 
-class Watched(Single):
-    """Each new connection asks the Sentinels where the primary is."""
+class _View(NamedTuple):
+    """One Sentinel's."""
+
+    epoch: int  # rises with each failover
+    primary: Node
+    replicas: list[Node]
+
+
+class Watched(Topology):
+    """All Sentinels are asked, since the one that leads a failover is seconds ahead of the rest."""
 
     def __init__(self, address: Address) -> None:
-        tls = {name: value for name, value in address.options.items() if name.startswith("ssl_")}
-        tls["ssl"] = address.uses_tls
-        waits = ("socket_timeout", "socket_connect_timeout")
-        own = tls | address.sentinel_credentials | dict.fromkeys(waits, _SENTINEL_TIMEOUT_SECONDS)
-        self._sentinels = _Sentinels(address.nodes, sentinel_kwargs=own)
-        super().__init__(self._sentinels.master_for(address.service, **address.options | tls))
+        super().__init__(address)
+        self._sentinels = [Server(node, address.sentinel_options) for node in address.nodes]
 
     async def aclose(self) -> None:
         await super().aclose()
-        await self._sentinels.aclose()
+        for sentinel in self._sentinels:
+            await sentinel.aclose()
 
-
-class _Sentinels(Sentinel):
-    async def discover_master(self, service_name: str) -> Any:
-        try:
-            return await super().discover_master(service_name)
-        except MasterNotFoundError:  # whose message lists each connection's options
+    async def _look_up(self) -> None:
+        answers = await asyncio.gather(*map(self._ask, self._sentinels))
+        if not (views := [view for view in answers if isinstance(view, _View)]):
             raise exceptions.ConnectionError(
-                f"no Sentinel names a working primary for '{service_name}'. Unless a failover is "
-                "under way, check the name, the Sentinels' addresses, TLS and sentinel_password."
-            ) from None
+                f"no Sentinel names a primary for '{self._address.service}'. Check the name, the "
+                f"Sentinels' addresses, TLS and sentinel_password. The first said: {answers[0]}"
+            )
+        _, primary, replicas = max(views)
+        others = [self.server_at(node) for node in replicas if node != primary]
+        self._shards = {self.server_at(primary): others}
 
-
-class Cluster:
-    def __init__(self, address: Address) -> None:
-        self._cluster = RedisCluster(
-            startup_nodes=[ClusterNode(*node) for node in address.nodes],
-            ssl=address.uses_tls,
-            require_full_coverage=False,  # the models of the other shards can still be served
-            dynamic_startup_nodes=False,  # names outlive the addresses that they lead to
-            **address.options,
+    async def _ask(self, sentinel: Server) -> _View | exceptions.RedisError:
+        # MASTER goes on naming the old primary until the end of a failover.
+        questions = ("MASTER", "GET-MASTER-ADDR-BY-NAME", "REPLICAS")
+        try:
+            async with sentinel.line() as line:
+                state, (host, port), replicas = await line.send(
+                    *(("SENTINEL", question, self._address.service) for question in questions)
+                )
+        except exceptions.RedisError as error:
+            return error
+        return _View(
+            int(parse_map(state)["config-epoch"]),
+            (host.decode(), int(port)),
+            [
+                (replica["ip"], int(replica["port"]))
+                for replica in map(parse_map, replicas)
+                if "s_down" not in replica["flags"]
+            ],
         )
 
+
+class Cluster(Topology):
+    handover_seconds = 2.0  # the promoted node tells the others at once
+    commands = ("ASKING", "CLUSTER SLOTS")
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._owners: list[Server | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
+
     def place_of(self, key: str) -> str:
-        return node.name if (node := self._node_of(key)) else ""
+        return owner.name if (owner := self._owners[key_slot(key.encode())]) else ""
 
-    async def send(self, key: str, command: Command) -> Any:
-        return await self._cluster.execute_command(*command)
+    async def primary_of(self, key: str) -> Server:
+        await self.primaries()
+        if owner := self._owners[key_slot(key.encode())]:
+            return owner
+        raise exceptions.ConnectionError("no node of the cluster has this key's slot")
 
-    async def send_together(self, key: str, *commands: Command) -> list[Any]:
-        await self._cluster.initialize()
-        pipeline, node = self._cluster.pipeline(), self._node_of(key)
-        try:
-            if node is None:
-                raise exceptions.ConnectionError("no node of the cluster has this key's slot")
-            for command in commands:
-                pipeline.execute_command(*command, target_nodes=node)
-            replies = await pipeline.execute(raise_on_error=False, allow_redirections=False)
-            return _without_errors(replies)
-        except (exceptions.AskError, exceptions.ConnectionError, exceptions.TimeoutError) as error:
-            # The library would follow a redirection with one command and not the other.
-            await self._cluster.nodes_manager.initialize()
-            if isinstance(error, exceptions.AskError):
-                raise exceptions.ConnectionError("the key's slot is moving") from error
-            raise
+    def follow(self, redirection: exceptions.AskError) -> Server:
+        server = self.server_at((redirection.host or self._address.nodes[0][0], redirection.port))
+        if isinstance(redirection, exceptions.MovedError):
+            self._owners[redirection.slot_id] = server
+        return server
 
-    async def settings(self, *names: str) -> list[dict[str, str]]:
-        await self._cluster.initialize()
-        return [
-            await self._cluster.execute_command("CONFIG GET", *names, target_nodes=node)
-            for node in self._cluster.get_primaries()
-        ]
+    async def _look_up(self) -> None:
+        # The URL's too, since names outlive the addresses that they lead to.
+        known = {*map(self.server_at, self._address.nodes), *self._shards}
+        failure = ""
+        for server in random.sample(list(known), len(known)):  # or one that is cut off would stay
+            try:
+                return await self._read_slots(server)
+            except exceptions.RedisError as error:
+                failure = str(error)
+        raise exceptions.ConnectionError(f"no node tells the cluster's slots: {failure}")
 
-    async def aclose(self) -> None:
-        await self._cluster.aclose()
-
-    def _node_of(self, key: str) -> ClusterNode | None:
-        nodes = self._cluster.nodes_manager.slots_cache.get(self._cluster.keyslot(key))
-        return nodes[0] if nodes else None
-
-
-def _without_errors(replies: list[Any]) -> list[Any]:
-    """The library would quote the command, and with it a user's data."""
-    for reply in replies:
-        if isinstance(reply, Exception):
-            raise reply
-    return replies
+    async def _read_slots(self, server: Server) -> None:
+        owners: list[Server | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
+        shards = {}
+        for first, last, *nodes in await server.send("CLUSTER", "SLOTS"):
+            primary, *replicas = (
+                self.server_at((host.decode() if host else server.node[0], port))
+                for host, port, *_ in nodes
+            )
+            owners[first : last + 1] = [primary] * (last + 1 - first)
+            shards[primary] = replicas
+        if not shards:
+            raise exceptions.ClusterDownError("none is assigned")
+        self._owners, self._shards = owners, shards

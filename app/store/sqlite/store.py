@@ -46,6 +46,13 @@ class SqliteStore:
         self._writer.breaker.check()
         await self.names("", 1)
 
+    async def check_permissions(self) -> None:
+        """It has no users."""
+
+    async def check_writable(self) -> None:
+        # It changes nothing, but writes a page and syncs it.
+        await self._writer.transact(lambda db: db.pragma("user_version", db.pragma("user_version")))
+
     async def risks(self) -> list[str]:
         return []  # its settings are ours
 

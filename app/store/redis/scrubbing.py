@@ -1,0 +1,80 @@
+"""When Redis's files are rewritten after a deletion, and by which worker."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from contextvars import Context
+from importlib import resources
+from typing import Any
+
+from app.errors import Unavailable
+from app.store.redis.connection import Connection, ConnectionLost, translated_errors
+from app.store.redis.rewriting import rewrite_everywhere
+
+logger = logging.getLogger("driftline")
+
+DELAY_SECONDS = 10.0  # after a note, by when its deletion has been made
+REST_SECONDS = 60.0  # between two rounds, since each forks every server
+LEASE_SECONDS = 30.0
+
+_STATE = "driftline:scrub"
+
+
+class Scrubber:
+    def __init__(self, redis: Connection) -> None:
+        self._redis = redis
+        self._script = (resources.files(__package__) / "scrub.lua").read_bytes()
+        self._worker = secrets.token_hex(8)
+        self._round: asyncio.Task[None] | None = None
+        self._told: set[str] = set()
+
+    @asynccontextmanager
+    async def deleting(self) -> AsyncIterator[None]:
+        """Noted before, since this worker may die, and after, since it may have been slow."""
+        await self._note()
+        yield
+        with suppress(Unavailable):
+            await self._note()
+
+    async def scrub(self) -> None:
+        """Start a round if one is due and no other worker has, or keep the turn for one."""
+        if await self._redis.send(_STATE, ("HEXISTS", _STATE, "due")):
+            now = await self._step("claim", LEASE_SECONDS, self._worker)
+            if now and (self._round is None or self._round.done()):
+                self._round = asyncio.create_task(self._make_a_round(now), context=Context())
+
+    async def aclose(self) -> None:
+        if self._round:
+            self._round.cancel()  # another worker starts anew when the lease has run out
+            await asyncio.wait([self._round])
+
+    async def _make_a_round(self, started: int) -> None:
+        covers_until = 0
+        try:
+            with translated_errors():
+                for gap in await rewrite_everywhere(self._redis.topology):
+                    self._tell_once(f"Deleted words stay in the files of {gap}")
+            covers_until = started
+        except Unavailable as error:
+            logger.warning("Taking deleted words off Redis's disk is put off: %s", error)
+        with suppress(Unavailable):
+            await self._step("finish", REST_SECONDS, covers_until)
+
+    async def _note(self) -> None:
+        try:
+            await self._step("note", DELAY_SECONDS, is_promise=True)
+        except ConnectionLost:
+            await self._step("note", DELAY_SECONDS, is_promise=True)
+
+    async def _step(
+        self, step: str, seconds: float, *own: str | int, is_promise: bool = False
+    ) -> Any:
+        command = "EVAL", self._script, 1, _STATE, step, round(1000 * seconds), *own
+        return await self._redis.send(_STATE, command, is_promise=is_promise)
+
+    def _tell_once(self, warning: str) -> None:
+        if warning not in self._told:
+            self._told.add(warning)
+            logger.warning(warning)
