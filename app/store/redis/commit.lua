@@ -9,7 +9,7 @@ local head = open_head()
 local entries, positions_by_token = read_log(head, cursor, max_lag)
 if cursor.position + #entries < head.position then return { entries } end
 local outdated = when == 'always' or (when == 'if_behind' and #entries > 0)
-local any_pending = redis.call('EXISTS', PENDING) == 1
+local any_pending = count_waiting() > 0
 
 local function waiting_since(id)
   return any_pending and redis.call('ZSCORE', PENDING_SINCE, id)

@@ -1,6 +1,7 @@
 """Sending commands to Redis, and what their failures mean."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,7 @@ class Connection:
     ) -> Any:
         """A write that a client is told of `is_promise`, and must have reached the replicas."""
         self._primaries.watch()
+        started = time.monotonic()
         while True:
             place = self.topology.place_of(key)
             try:
@@ -57,7 +59,8 @@ class Connection:
                     with self._guarded(place, model):
                         reply = await self._deliver(key, command, is_promise)
             except (SlotMoving, Unwritable) as error:  # the command has not run
-                if not await self._holds.pause(key if isinstance(error, SlotMoving) else place):
+                obstacle = key if isinstance(error, SlotMoving) else place
+                if not await self._holds.pause(obstacle, started):
                     raise
             else:
                 self._holds.lift(key)

@@ -4,6 +4,7 @@
 if redis.call('EXISTS', HEAD) == 1 then return end
 
 redis.call('UNLINK', unpack(KEYS))
+anchor_keys()
 redis.call('HSET', HEAD, 'format', FORMAT, 'incarnation', ARGV[1], 'origin', ARGV[2],
   'chain', '', 'draft', '')
 local head = open_head()

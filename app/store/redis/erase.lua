@@ -2,7 +2,7 @@
 -- ARGV: id
 
 local head, id = open_head(), ARGV[1]
-if redis.call('HEXISTS', PENDING, id) == 0 then return 0 end
+if id == '' or redis.call('HEXISTS', PENDING, id) == 0 then return 0 end
 forget(head, id)
 save(head)
 return 1

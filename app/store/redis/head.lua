@@ -3,7 +3,7 @@
 local head = peek_head()
 local origin, spec, snapshot, fallback, summary, summary_chain = unpack(redis.call(
   'HMGET', HEAD, 'origin', 'spec', 'snapshot', 'fallback', 'summary', 'summary_chain'))
-local pending = redis.call('HLEN', PENDING)
+local pending = count_waiting()
 local overdue = redis.call('ZCOUNT', PENDING_SINCE, '-inf', decimal(now - head.ttl))
 
 return {

@@ -14,13 +14,13 @@ class Holds:
     def __init__(self) -> None:
         self._met: dict[str, tuple[float, float]] = {}  # when first and last
 
-    async def pause(self, obstacle: str) -> bool:
-        """Before another try. False at once if the obstacle has lasted too long."""
+    async def pause(self, obstacle: str, since: float) -> bool:
+        """Before another try of a request made `since`. False if either has lasted too long."""
         now = time.monotonic()
         self._met = {name: at for name, at in self._met.items() if now - at[1] < HOLD_SECONDS}
         first, _ = self._met.get(obstacle, (now, now))
         self._met[obstacle] = first, now
-        if now - first > HOLD_SECONDS:
+        if now - min(first, since) > HOLD_SECONDS:
             return False
         await asyncio.sleep(_PAUSE_SECONDS)
         return True

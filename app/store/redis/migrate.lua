@@ -7,6 +7,7 @@ local LABELLED, LABELLED_ORDER = KEYS[7], KEYS[8]
 local head = peek_head()
 if head.format < FORMAT then
   head.migrating = head.format
+  anchor_keys()
   end_draft(head) -- the new format's number shuts its writer out
 end
 if head.migrating == 0 then return 0 end

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import Context
 from typing import Any
 
 from redis import exceptions
 
 from app.errors import StoreUnavailable
+from app.store.redis.background import start, stop
 from app.store.redis.replicas import Replicas, Unconfirmed
 from app.store.redis.server import Command, Line, Server, parse_info
 from app.store.redis.topologies import Topology
@@ -56,14 +56,12 @@ class Primaries:
     def watch(self) -> None:
         """From now on, notice a failover or a lost replica also while nothing is written."""
         self._watchers = self._watchers or [
-            asyncio.create_task(_keep_doing(look), context=Context())
-            for look in (self._topology.refresh, self._look_at_replicas)
+            start(_keep_doing(look)) for look in (self._topology.refresh, self._look_at_replicas)
         ]
 
     async def aclose(self) -> None:
         for watcher in self._watchers:
-            watcher.cancel()
-        await asyncio.gather(*self._watchers, return_exceptions=True)
+            await stop(watcher)
 
     async def _look_at_replicas(self) -> None:
         async def look(server: Server) -> None:

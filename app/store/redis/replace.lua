@@ -43,5 +43,5 @@ head.chain = snapshot.chain
 set_spec(head, 10)
 pointer = string.gsub(pointer, '"position":%d+', '"position":' .. decimal(head.position))
 end_draft(head, 'snapshot', pointer, 'fallback', '')
-redis.call('UNLINK', LOG)
+redis.call('XTRIM', LOG, 'MAXLEN', 0)
 return 1

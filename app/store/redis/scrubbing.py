@@ -5,11 +5,11 @@ import logging
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from contextvars import Context
 from importlib import resources
 from typing import Any
 
 from app.errors import Unavailable
+from app.store.redis.background import start, stop
 from app.store.redis.connection import Connection, ConnectionLost, translated_errors
 from app.store.redis.rewriting import rewrite_everywhere
 
@@ -43,12 +43,11 @@ class Scrubber:
         if await self._redis.send(_STATE, ("HEXISTS", _STATE, "due")):
             now = await self._step("claim", LEASE_SECONDS, self._worker)
             if now and (self._round is None or self._round.done()):
-                self._round = asyncio.create_task(self._make_a_round(now), context=Context())
+                self._round = start(self._make_a_round(now))
 
     async def aclose(self) -> None:
         if self._round:
-            self._round.cancel()  # another worker starts anew when the lease has run out
-            await asyncio.wait([self._round])
+            await stop(self._round)  # another worker starts anew when the lease has run out
 
     async def _make_a_round(self, started: int) -> None:
         covers_until = 0

@@ -2,7 +2,7 @@
 -- ARGV: after, page_bytes
 
 local head = open_head()
-local found = redis.call('ZRANGE', PENDING_SINCE, '(' .. ARGV[1], '+inf', 'BYSCORE',
+local found = redis.call('ZRANGE', PENDING_SINCE, '(' .. ARGV[1], '(inf', 'BYSCORE',
   'LIMIT', 0, PRUNE_AT_ONCE, 'WITHSCORES')
 local page, bytes = {}, 0
 for i = 1, #found, 2 do
@@ -19,7 +19,7 @@ return {
   #page == #found / 2 and #page < PRUNE_AT_ONCE and 1 or 0,
   { head.incarnation, head.position, head.chain },
   head.spec_position,
-  { head.predictions, redis.call('HLEN', PENDING), head.expired, head.evicted },
+  { head.predictions, count_waiting(), head.expired, head.evicted },
   tonumber(oldest) or NO_LIMIT,
   head.serial,
 }

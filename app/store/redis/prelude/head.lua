@@ -24,6 +24,14 @@ local function decimal(number)
   return string.format(math.abs(number) < 2 ^ 31 and '%d' or '%.0f', number)
 end
 
+-- While a Cluster moves a slot, it refuses every command on a key that does not exist, even in the
+-- middle of a script. So all of a model's keys always do: the empty name is no id, bucket or chunk.
+local function anchor_keys()
+  for _, hash in ipairs({ PENDING, USED, CHUNKS }) do redis.call('HSET', hash, '', '') end
+  redis.call('ZADD', PENDING_SINCE, 'inf', '')
+  if redis.call('EXISTS', LOG) == 0 then redis.call('XADD', LOG, 'MAXLEN', 0, '0-1', '', '') end
+end
+
 local function fail(reason)
   error({ err = 'DRIFTLINE ' .. reason })
 end

@@ -2,8 +2,13 @@ local function is_overdue(head, since)
   return tonumber(since) <= now - head.ttl
 end
 
+local function count_waiting()
+  return redis.call('ZCOUNT', PENDING_SINCE, '-inf', '(inf')
+end
+
 local function oldest_waiting()
-  return unpack(redis.call('ZRANGE', PENDING_SINCE, 0, 0, 'WITHSCORES'))
+  return unpack(
+    redis.call('ZRANGE', PENDING_SINCE, '-inf', '(inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES'))
 end
 
 local function add_waiting(head, id, since, prediction)
@@ -41,7 +46,7 @@ local function evict(head, id, since, cause, entries)
 end
 
 local function cause_to_evict(head, room)
-  local count = redis.call('HLEN', PENDING)
+  local count = count_waiting()
   return count > head.max_pending and 'max_pending'
     or head.pending_bytes > head.max_pending_bytes and 'max_pending_bytes'
     or head.pending_bytes + count * WAITING_ID_BYTES > room and 'room'
