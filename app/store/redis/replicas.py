@@ -54,7 +54,7 @@ def listed_in(info: Info) -> list[Listed]:
 @dataclass
 class _Replica:
     was_in_step: bool = False
-    was_reached: bool = False  # or a refusal may come from something else at its address
+    was_reached: bool | None = None  # if not, a refusal may come from another at its address
     absent_since: float | None = None
 
 
@@ -101,9 +101,8 @@ class Replicas:
         return len(in_step)
 
     async def _welcome(self, node: Node, replica: _Replica) -> None:
-        replica.absent_since = None
-        if not replica.was_in_step:
-            replica.was_in_step = True
+        replica.was_in_step, replica.absent_since = True, None
+        if replica.was_reached is None:
             replica.was_reached = isinstance(await self._probe(node), dict)
 
     async def _rule_out(self, node: Node, replica: _Replica, history: str) -> None:
