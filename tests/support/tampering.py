@@ -36,4 +36,4 @@ def leftovers(url):
         tables = _sql(url, "SELECT name FROM sqlite_schema WHERE type = 'table'")
         return [table for (table,) in tables if _sql(url, f"SELECT 1 FROM {table}")]
     with redis.Redis.from_url(url) as client:
-        return client.keys()
+        return sorted(set(client.keys()) - {b"driftline:scrub"})  # which holds only times

@@ -1,8 +1,9 @@
 """Writing to primaries that a failover may depose at any moment."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from redis import exceptions
@@ -12,6 +13,8 @@ from app.store.redis.background import start, stop
 from app.store.redis.replicas import Replicas, Unconfirmed
 from app.store.redis.server import Command, Line, Server, parse_info
 from app.store.redis.topologies import Topology
+
+logger = logging.getLogger("driftline")
 
 _WATCH_SECONDS = 0.5
 
@@ -93,6 +96,10 @@ class Primaries:
 
 async def _keep_doing(look: Callable[[], Awaitable[None]]) -> None:
     while True:
-        with suppress(exceptions.RedisError, OSError):  # requests meet it too, and report it
+        try:
             await look()
+        except (exceptions.RedisError, OSError):
+            pass  # requests meet it too, and report it
+        except Exception:
+            logger.exception("Watching Redis for a failover failed.")
         await asyncio.sleep(_WATCH_SECONDS)
