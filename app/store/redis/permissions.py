@@ -15,15 +15,19 @@ _SENT = ("EVAL", "EVALSHA", "HEXISTS", "HGET", "INFO", "WAIT", "ZADD", "ZRANGE",
 
 _KEYS = ("driftline:models", "driftline:scrub", "driftline:{model}:head")
 
-# A command gets more words than it needs, and may take any for a key. One that Redis does not know
-# has been renamed away.
+# A command gets as many words as Redis accepts, and may take any for a key. One that it accepts in
+# no form has been renamed away.
 _FORBIDDEN = """#!lua flags=no-writes
 local key, forbidden = ARGV[1], {}
 for i = 2, #ARGV do
   local name, rest = string.match(ARGV[i], '(%S+) ?(.*)')
-  local second = rest ~= '' and rest or key
-  local is_known, is_allowed = pcall(redis.acl_check_cmd, name, second, key, key, key, key, key)
-  if not (is_known and is_allowed) then table.insert(forbidden, ARGV[i]) end
+  local words = { name, rest ~= '' and rest or key, key, key, key, key, key }
+  local is_accepted, is_allowed
+  for count = #words, 1, -1 do
+    is_accepted, is_allowed = pcall(redis.acl_check_cmd, unpack(words, 1, count))
+    if is_accepted then break end
+  end
+  if not (is_accepted and is_allowed) then table.insert(forbidden, ARGV[i]) end
 end
 return forbidden
 """
