@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 COMPILE := -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
 
 .PHONY: run demo test test-all test-lowest lint format
-.PHONY: bench paper reproduce compare chaos soak expiry rehearse
+.PHONY: bench paper reproduce compare chaos soak room expiry rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -57,6 +57,10 @@ chaos: .venv/installed
 soak: .venv/installed
 	@sh scripts/install-test-programs.sh
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+room: .venv/installed
+	@sh scripts/install-test-programs.sh
+	$(BIN)/python -m benchmarks.room $(ARGS)
 
 expiry: .venv/installed-bench
 	$(BIN)/python -m benchmarks.expiry

@@ -35,7 +35,7 @@ groups:
       - alert: DriftlineEvicting
         expr: max by (model) (driftline_model_evicted > driftline_model_evicted offset 1h)
         annotations:
-          summary: "{{ $labels.model }} drops predictions before their time. Raise max_pending."
+          summary: "{{ $labels.model }} drops predictions before their time. Its events name the cause."
       - alert: DriftlineDamagedLog
         expr: max by (model) (driftline_model_skipped_events) > 0
         annotations:

@@ -108,11 +108,8 @@ class Ids:
         moment = Moment(cursor, row.spec_position, counts, self._oldest()[1], row.serial)
         return WaitingPage(page, is_last, moment)
 
-    def take_in(self, used: Iterable[tuple[bytes, int, int]], waiting: Iterable[Waiting]) -> None:
+    def take_in(self, waiting: Iterable[Waiting]) -> None:
         row = self._row
-        for own, age, label in used:
-            if self.used.label_of(own) is None:
-                self.used.add_record(own, row.serial - age, label)
         for id, since, prediction in waiting:
             if not (self._is_used(id) or self._find(id)[0]):
                 self._add(id, since if since < row.now else row.next_time(), prediction)

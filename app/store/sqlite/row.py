@@ -1,6 +1,7 @@
 """A model's row in the table `models`, for the length of a transaction."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import apsw
@@ -69,6 +70,12 @@ class Row:
     def sql(self, statement: str, *values: int | str | bytes) -> Any:
         """Run a statement whose first parameter is this model's key."""
         return self._db.execute(statement, (self.key, *values))
+
+    def sql_for_each(self, statement: str, rows: Iterable[tuple[int | bytes, ...]]) -> int:
+        """As `sql`, and return how many rows that changed."""
+        before = self._db.total_changes()
+        self._db.executemany(statement, [(self.key, *values) for values in rows])
+        return self._db.total_changes() - before
 
     def changed_rows(self) -> int:
         """By the last statement."""

@@ -50,7 +50,8 @@ class StoredModel:
 
     def take_in_ids(self) -> None:
         page = self.snapshots.take_id_page()
-        self.ids.take_in(id_pages.used_in(page), id_pages.waiting_in(page))
+        self.ids.used.take_in(id_pages.used_in(page))
+        self.ids.take_in(id_pages.waiting_in(page))
 
     def commit(
         self,

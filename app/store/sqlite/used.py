@@ -1,5 +1,7 @@
 """A model's used ids, as `app.store.used_ids` describes them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from app.store.protocol import USED_ID_BYTES, UsedPage
@@ -22,11 +24,16 @@ class Used:
 
     def add(self, digest: bytes, label: int) -> None:
         self._row.serial += 1
-        self.add_record(digest, self._row.serial, label)
-
-    def add_record(self, digest: bytes, serial: int, label: int) -> None:
-        self._sql("INSERT INTO used VALUES (?, ?, ?, ?)", digest, serial, label)
+        self._sql("INSERT INTO used VALUES (?, ?, ?, ?)", digest, self._row.serial, label)
         self._row.used += 1
+
+    def take_in(self, aged: Iterable[tuple[bytes, int, int]]) -> None:
+        """Those that are not known, each with its age and its label."""
+        self._row.used += self._row.sql_for_each(
+            f"INSERT INTO used SELECT ?1, ?2, {self._row.serial} - ?3, ?4"
+            " WHERE NOT EXISTS (SELECT 1 FROM used WHERE model = ?1 AND digest = ?2)",
+            aged,
+        )
 
     def amend(self, digest: bytes, label: int) -> None:
         self.add(digest, label)
