@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.chaos.failovers import ClusterSite, EndpointSite, SentinelSite
-from benchmarks.chaos.run import run, shuffled_rounds
+from benchmarks.chaos.run import race, run, shuffled_rounds
 from benchmarks.chaos.sites import RedisSite, Site, SqliteSite
 
 
@@ -17,6 +17,7 @@ def main(
     labels: Annotated[int, typer.Option(min=1, max=200_000, help="At least, on each.")] = 120_000,
     faults: Annotated[int, typer.Option(min=1, help="On Redis and on SQLite.")] = 100,
     failovers: Annotated[int, typer.Option(min=1, help="On each topology.")] = 20,
+    races: Annotated[int, typer.Option(min=0, help="Of each kind, on each store.")] = 20,
     seed: int = 0,
 ) -> None:
     """Send labels through faults on each store, and check that each was learned once."""
@@ -32,14 +33,17 @@ def main(
         chance = random.Random(seed)
         with tempfile.TemporaryDirectory() as folder, kind(Path(folder), chance) as site:
             site.start()
+            raced = race(site, races)
             outcome = run(site, shuffled_rounds(site, chance, count), labels)
         print(f"{store}: {outcome.acknowledged:,} labels acknowledged")
         print(f"  of which an older file may have taken back {outcome.excused:,}")
         print(f"  {outcome.faults.total()} faults: {_listed(outcome.faults)}")
         print(f"  {outcome.retries.total():,} requests sent again: {_listed(outcome.retries)}")
-        for line in outcome.problems or ["None lost, none doubled, and the servers agree."]:
+        print(f"  {len(raced.acknowledged):,} more in {3 * races} exports, imports and rollbacks")
+        problems = outcome.problems + raced.problems
+        for line in problems or ["None lost, none doubled, and the servers agree."]:
             print(f"  {line}", flush=True)
-        has_failed |= bool(outcome.problems)
+        has_failed |= bool(problems)
     raise typer.Exit(has_failed)
 
 

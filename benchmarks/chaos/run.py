@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchmarks.chaos import checker
+from benchmarks.chaos.races import Races
 from benchmarks.chaos.sites import Fault, Site
 from benchmarks.chaos.traffic import BALLAST, DEFAULT, LEDGER, SPECS, Traffic
 from driftline import Client
@@ -52,3 +53,10 @@ def run(site: Site, faults: Sequence[Fault], labels: int, *, with_ids: bool = Tr
     done = Counter(fault.__name__.replace("_", " ") for fault in faults)
     problems = list(checker.problems(clients, receipts, kept))
     return Outcome(acknowledged, acknowledged - owed, done, traffic.retries, problems)
+
+
+def race(site: Site, rounds: int) -> Races:
+    """So many exports, imports and rollbacks under traffic."""
+    races = Races([site.enter_context(Client(server.url, retries=0)) for server in site.servers])
+    races.run(rounds)
+    return races

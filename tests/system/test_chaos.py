@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from benchmarks.chaos.failovers import ClusterSite, EndpointSite, SentinelSite
-from benchmarks.chaos.run import run
+from benchmarks.chaos.run import race, run
 from benchmarks.chaos.sites import RedisSite, SqliteSite
 from benchmarks.topologies import ask
 from tests.support.programs import require
@@ -22,6 +22,7 @@ def _redis_server():
 
 def assert_each_label_once(site):
     site.start()
+    assert race(site, 1).problems == []
     outcome = run(site, site.faults(), 500 * len(site.faults()))
     assert outcome.problems == []
     assert outcome.retries.total() > 0
