@@ -41,8 +41,9 @@ class Scrubber:
     async def scrub(self) -> None:
         """Start a round if one is due and no other worker has, or keep the turn for one."""
         if await self._redis.send(_STATE, ("HEXISTS", _STATE, "due")):
+            is_renewal = self._round is not None and not self._round.done()
             now = await self._step("claim", LEASE_SECONDS, self._worker)
-            if now and (self._round is None or self._round.done()):
+            if now and not is_renewal:
                 self._round = start(self._make_a_round(now))
 
     async def aclose(self) -> None:
