@@ -51,6 +51,16 @@ def listed_in(info: Info) -> list[Listed]:
     ]
 
 
+def _history_of(info: Info) -> str:
+    return info.get("master_replid", "")
+
+
+def _is_a_rival(other: Info, primary: Info) -> bool:
+    """Promoted from whichever history, since a primary that restarts begins a new one."""
+    was_promoted = other["role"] == "master" and other.get("second_repl_offset", "-1") != "-1"
+    return was_promoted and _history_of(other) != primary.get("master_replid2")  # its predecessor
+
+
 @dataclass
 class _Replica:
     was_in_step: bool = False
@@ -76,7 +86,7 @@ class Replicas:
         """How many must have a write. Raises `Unconfirmed` if no number would make it safe."""
         if info["role"] != "master":
             raise Unconfirmed(f"{primary.name} is a replica, and not the primary")
-        history = info.get("master_replid", "")
+        history = _history_of(info)
         if history not in self._known:  # one of them may have been promoted already
             self._known[history] = {r.node: _Replica() for r in self._topology.replicas_of(primary)}
         known = self._known[history]
@@ -91,7 +101,7 @@ class Replicas:
                 syncing.add(node)
         for node in known.keys() - in_step - syncing:
             if node in known:
-                await self._rule_out(node, known[node], history)
+                await self._rule_out(node, known[node], info)
                 known.pop(node, None)
         if len(in_step) < self._minimum:
             raise Unconfirmed(
@@ -105,22 +115,22 @@ class Replicas:
         if replica.was_reached is None:
             replica.was_reached = isinstance(await self._probe(node), dict)
 
-    async def _rule_out(self, node: Node, replica: _Replica, history: str) -> None:
+    async def _rule_out(self, node: Node, replica: _Replica, primary: Info) -> None:
         """Raise `Unconfirmed` for as long as a replica that is not in step may have taken over."""
         since = replica.absent_since = replica.absent_since or time.monotonic()
         name = self._topology.server_at(node).name
         match await self._probe(node):
-            case {"role": "master", "master_replid2": former} if former == history:
+            case dict() as own if _is_a_rival(own, primary):
                 patience, state = self._topology.handover_seconds, "has been promoted"
             case ConnectionRefusedError() if replica.was_reached:
                 patience, state = 0, "is down"
-            case _ if replica.was_in_step:
+            case own if replica.was_in_step or (isinstance(own, dict) and own["role"] == "slave"):
                 patience, state = ABSENCE_SECONDS, "is out of step"
             case _:
                 return
         if time.monotonic() - since < patience:
             raise Unconfirmed(f"the replica {name} {state}")
-        if node in self._known[history]:
+        if node in self._known[_history_of(primary)]:
             logger.warning("Redis's replica %s %s, and writes go on without it.", name, state)
 
     async def _probe(self, node: Node) -> Info | BaseException | None:

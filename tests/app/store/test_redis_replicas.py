@@ -111,13 +111,18 @@ async def test_the_minimum_counts_a_dead_replica_as_missing(pair):
             await commit(store, label("a"))
 
 
-async def test_a_worker_that_starts_in_a_failover_does_not_trust_the_old_primary(tmp_path):
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_a_worker_that_first_meets_a_deposed_primary_does_not_trust_it(tmp_path, restarts):
     with Watched(tmp_path) as redis:
         redis.start()
         for sentinel in redis.sentinels:  # or they would soon undo the promotion
             ask(sentinel, "SENTINEL", "SET", "main", "down-after-milliseconds", 3_600_000)
             ask(sentinel, "SENTINEL", "DEBUG", "publish-period", 3_600_000)
         ask(redis.servers[1], "REPLICAOF", "NO", "ONE")
+        if restarts:
+            redis.servers[0].kill()
+            redis.servers[0].start()
+            wait_until(lambda: ask(redis.servers[0], "INFO")["connected_slaves"])
         async with aclosing(open_store(redis.url)) as store:
             with pytest.raises(StoreUnavailable, match="failover could"):
                 await store.create("m", "first", b"", b"", ROOMY)
