@@ -86,6 +86,8 @@ class Replicas:
         """How many must have a write. Raises `Unconfirmed` if no number would make it safe."""
         if info["role"] != "master":
             raise Unconfirmed(f"{primary.name} is a replica, and not the primary")
+        if self._topology.has_left(primary):  # while the write was on its way
+            raise Unconfirmed(f"{primary.name} is no longer the primary")
         history = _history_of(info)
         if history not in self._known:  # one of them may have been promoted already
             self._known[history] = {r.node: _Replica() for r in self._topology.replicas_of(primary)}

@@ -46,6 +46,10 @@ class Topology(ABC):
         """Those that the Sentinels or the Cluster know of, and do not take to be down."""
         return self._shards.get(primary, [])
 
+    def has_left(self, primary: Server) -> bool:
+        """Whether another has been named since, of which this one may not know."""
+        return False
+
     def follow(self, redirection: exceptions.AskError) -> Server:
         raise StoreUnavailable("This Redis is part of a cluster. Use redis+cluster://.")
 
@@ -85,6 +89,9 @@ class Watched(Topology):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self._sentinels = [Server(node, address.sentinel_options) for node in address.nodes]
+
+    def has_left(self, primary: Server) -> bool:
+        return primary not in self._shards
 
     async def aclose(self) -> None:
         await super().aclose()

@@ -9,7 +9,9 @@ import pytest
 
 from app.errors import StoreUnavailable
 from app.store import open_store
-from app.store.redis import holding, replicas
+from app.store.redis import address, holding, replicas
+from app.store.redis.primaries import Primaries
+from app.store.redis.topologies import topology_at
 from benchmarks.processes import free_port
 from benchmarks.topologies import Replicated, Watched, ask
 from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
@@ -126,3 +128,14 @@ async def test_a_worker_that_first_meets_a_deposed_primary_does_not_trust_it(tmp
         async with aclosing(open_store(redis.url)) as store:
             with pytest.raises(StoreUnavailable, match="failover could"):
                 await store.create("m", "first", b"", b"", ROOMY)
+
+
+async def test_a_write_in_flight_at_the_switch_is_not_confirmed_by_the_old_primary(tmp_path):
+    with Watched(tmp_path) as redis:
+        redis.start()
+        restarted = redis.add()  # with a new history, and no replica
+        async with aclosing(topology_at(address.parse(redis.url))) as topology:
+            await topology.refresh()
+            old = topology.server_at(("127.0.0.1", restarted.port))
+            with pytest.raises(replicas.Unconfirmed, match="no longer the primary"):
+                await Primaries(topology, 0).send(old, [("SET", "key", 1)], is_promise=True)
