@@ -30,7 +30,7 @@ from app.models.classes import Spelling
 from app.models.features import Style
 from app.models.model import Lesson, Model
 from app.models.records import Labelled, Served, seal, unseal
-from app.store.protocol import Label, Outcome, Remember, Status
+from app.store.protocol import Footprint, Label, Outcome, Remember, Status
 from learners.rows import PackedRow
 
 Answer = TypeVar("Answer")
@@ -123,6 +123,12 @@ class PredictCall(Call[Prediction]):
         self.remembered_rows = [item.row for item in self._remembered]
         # What is not stored is scored only when the model is known to be current.
         self.unremembered_rows = [item.row for item in items if not item.remember]
+
+    @property
+    def footprint(self) -> int:
+        """About what its predictions will take in the store."""
+        id_bytes = sum(len(str(item.id).encode()) for item in self._remembered)
+        return Footprint.of(len(self._remembered), id_bytes, self.nbytes, 0).waiting
 
     def writes(self, model: Model, served: Sequence[Served]) -> list[Remember]:
         self._decided = [

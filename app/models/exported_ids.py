@@ -18,7 +18,7 @@ from app.models.model import Model
 from app.models.records import SavedState, Served, seal, unseal
 from app.models.snapshots import PagedIds
 from app.store import id_pages, used_ids
-from app.store.protocol import Counts, Footprint, Moment, StaleCursor, Store, Waiting
+from app.store.protocol import NO_LIMIT, Counts, Footprint, Moment, StaleCursor, Store, Waiting
 
 USED_ID = np.dtype([("digest", used_ids.RECORD["digest"]), ("label", ">u2")])
 
@@ -31,11 +31,11 @@ class Ids(msgspec.Struct):
     def paged(self) -> PagedIds:
         used = np.frombuffer(self.used, USED_ID)
         waiting = [Waiting(id, since, seal(served)) for id, since, served in self.waiting]
-        nbytes = sum(len(item.prediction) for item in waiting)
+        id_bytes = sum(len(item.id.encode()) for item in waiting)
+        prediction_bytes = sum(len(item.prediction) for item in waiting)
+        footprint = Footprint.of(len(waiting), id_bytes, prediction_bytes, len(used))
         pages = [*id_pages.of_used(used), *id_pages.of_waiting(waiting)]
-        return PagedIds(
-            pages, len(used), self.counts, Footprint.of(len(waiting), nbytes, len(used))
-        )
+        return PagedIds(pages, len(used), self.counts, footprint)
 
 
 async def with_state(store: Store, hosted: Hosted) -> tuple[SavedState, Ids]:
@@ -52,12 +52,12 @@ async def with_state(store: Store, hosted: Hosted) -> tuple[SavedState, Ids]:
     await replica.read(lambda _: None, quick=True)  # which migrates it, if that is due
     first = await waiting.read_on()  # most of them, while this worker serves the model
     state, moment = await replica.use(at_one_moment)
-    if (first.cursor[0], first.spec_position) != (moment.cursor[0], moment.spec_position):
-        raise StaleCursor
-
     pages = [await store.used_ids(name, moment.cursor.incarnation, b"")]
     while pages[-1].next:
         pages.append(await store.used_ids(name, moment.cursor.incarnation, pages[-1].next))
+    last = (await store.waiting(name, NO_LIMIT, 1)).moment
+    if len({(seen.cursor.incarnation, seen.spec_position) for seen in (first, moment, last)}) > 1:
+        raise StaleCursor
     records = [page.records for page in pages]
     return state, await asyncio.to_thread(_as_of, moment, waiting.by_id, records)
 

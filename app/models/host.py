@@ -40,7 +40,7 @@ from app.models.room import Room
 from app.models.schema import whole_as_int
 from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
-from app.store.protocol import WAITING_ID_BYTES, Cursor, Head, Store
+from app.store.protocol import Cursor, Head, Store
 from app.store.shared_call import SharedCall
 from learners.metrics import ratio
 from learners.table import WeightTable
@@ -121,7 +121,7 @@ class Host:
         with self.using(name) as hosted:
             call = PredictCall(name, items, style)
             if remembered := len(call.remembered_rows):
-                await self.room.admit(name, call.nbytes + remembered * WAITING_ID_BYTES)
+                await self.room.admit(name, call.footprint)
             answers = await hosted.queue.submit(call)
             hosted.count_unremembered(len(items) - remembered)
         return answers

@@ -14,7 +14,15 @@ from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field
 
-from app.errors import NewerFormat, ServiceError, StoreFull, StoreUnavailable, UnknownModel
+from app.errors import (
+    DamagedData,
+    NewerFormat,
+    ServiceError,
+    StoreFull,
+    StoreUnavailable,
+    UnknownModel,
+)
+from app.models.snapshots import overdue_log_bytes
 from app.store.protocol import USED_ID_BYTES, Footprint, Head, Space, Store
 from app.store.used_ids import CERTAIN_SHARE
 
@@ -23,9 +31,9 @@ logger = logging.getLogger("driftline")
 # Shares of the capacity
 _RESERVE = 0.02  # only labels may take the last of it
 _SHORT = 0.15  # with less free, a prediction waits for room that is being made
-_LEAST_FOR_IDS = 0.05  # however much else there is
 _LEAST_CHANGE = 0.005  # between two looks at every model
 
+_SHARE_FOR_IDS = 0.75  # of what other things leave
 _CUT_TO = 0.95  # of the ids' share, so that the next cut is not at once
 _FEWEST_USED_IDS = 200_000  # certain for each model, whatever the room
 _LIKELY_WORKERS = 16  # each may fill so small a part of what is free before it looks again
@@ -35,7 +43,7 @@ _HEADS_AT_ONCE = 20
 
 @dataclass
 class _Place:
-    space: Space = field(default_factory=lambda: Space(0, 0, 0))
+    space: Space = field(default_factory=lambda: Space(0, 0))
     credit: float = 0  # bytes of predictions until the next look
     looked_at: float = -math.inf
     logged_at: float = -math.inf
@@ -50,6 +58,7 @@ class Room:
     def __init__(self, store: Store, after_cut: Callable[[str, Head], Awaitable[None]]) -> None:
         self._store = store
         self._after_cut = after_cut
+        self._untrimmable: set[str] = set()  # models that failed to load
         self._places = defaultdict[str, _Place](_Place)
 
     async def admit(self, name: str, nbytes: int) -> None:
@@ -106,32 +115,39 @@ class Room:
 
     async def _look(self, name: str) -> _Place:
         place = self._place_of(name)
-        _, free, share = await self._measure(name, place)
-        least, most = place.steady
-        # With more than that free, ids cannot be past their share.
-        if not (place.has_free(1 - share) or least < free < most or place.cutting):
+        capacity, free, most_for_ids = await self._measure(name, place)
+        may_be_past_share = capacity - free > min(_SHARE_FOR_IDS * capacity, most_for_ids)
+        is_steady = place.steady[0] < free < place.steady[1]
+        if may_be_past_share and not is_steady and not place.cutting:
             place.cutting = asyncio.create_task(self._cut_if_due(name, place), context=Context())
         return place
 
     async def _cut_if_due(self, name: str, place: _Place) -> None:
         try:
             heads = await self._heads_beside(name)
-            claims = [claim for head in heads.values() for claim in head.footprint]
+            claims = [claim for model in heads.items() for claim in self._claims_of(*model)]
+            kept = sum(claims)
             # After the heads, or another worker's cut in between would be made twice.
-            budget = _budget(await self._measure(name, place), taken := sum(claims))
-            if taken > budget:
-                await self._cut(heads, fair_level(claims, taken := int(_CUT_TO * budget)), place)
+            budget = _budget(await self._measure(name, place), kept)
+            if kept > budget:
+                kept = int(_CUT_TO * budget)
+                await self._cut(heads, fair_level(claims, kept), place)
             capacity, free, _ = await self._measure(name, place)
-            slack = max(budget - taken, _LEAST_CHANGE * capacity, 1)
+            slack = max(budget - kept, _LEAST_CHANGE * capacity, 1)
             place.steady = free - slack, free + slack
         except ServiceError as error:
             logger.warning("Making room in the store is put off: %s", error)
         finally:
             place.cutting = None
 
+    def _claims_of(self, name: str, head: Head) -> Footprint:
+        """Under `on_expiry`, what is evicted frees its room only once the log is trimmed."""
+        on_its_way = 0 if name in self._untrimmable else overdue_log_bytes(head)
+        return Footprint(head.footprint.waiting + on_its_way, head.footprint.used)
+
     async def _heads_beside(self, name: str) -> dict[str, Head]:
         async def add(other: str) -> None:
-            with suppress(UnknownModel, NewerFormat):
+            with suppress(UnknownModel, NewerFormat, DamagedData):
                 heads[other] = await store.head(other)
 
         store, heads, after = self._store, dict[str, Head](), ""
@@ -145,7 +161,8 @@ class Room:
         used_ids = max(level // USED_ID_BYTES, math.ceil(_FEWEST_USED_IDS / CERTAIN_SHARE))
         within = Footprint(level, used_ids * USED_ID_BYTES)
         for name, head in heads.items():
-            if head.footprint.waiting <= within.waiting and head.footprint.used <= within.used:
+            claims = self._claims_of(name, head)
+            if claims.waiting <= within.waiting and claims.used <= within.used:
                 continue
             if time.monotonic() - place.logged_at >= _LOG_EVERY_SECONDS:
                 place.logged_at = time.monotonic()
@@ -161,17 +178,19 @@ class Room:
             while await self._store.tidy(name, head.cursor, within=within):
                 pass
             await self._after_cut(name, head)
+            self._untrimmable.discard(name)
         except StoreUnavailable:
             raise
         except Exception as error:  # the other models still have room to give
+            self._untrimmable.add(name)
             logger.warning("Making room in '%s' failed: %r", name, error)
 
 
 def _budget(space: Space, taken: int) -> float:
-    left = space.free + taken
-    if left <= _RESERVE * space.capacity:  # even with no ids it would be full, so they may stay
+    left, reserve = space.free + taken, _RESERVE * space.capacity
+    if left <= reserve:  # even with no ids it would be full, so they may stay
         return taken
-    return max(space.share_for_ids * left, _LEAST_FOR_IDS * space.capacity)
+    return max(min(_SHARE_FOR_IDS * left, left - 1.5 * reserve, space.most_for_ids), 0)
 
 
 def fair_level(claims: Sequence[int], total: int) -> int:

@@ -48,6 +48,13 @@ def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
     return model.tally.log_bytes - (fallback if quiet else latest) > max(size, _SHORT_LOG_BYTES)
 
 
+def overdue_log_bytes(head: Head) -> int:
+    """How far the log has grown past what is usually kept of it."""
+    size = head.snapshots[0].size if head.snapshots else 0
+    trimmed = head.snapshots[1].log_bytes if head.snapshots[1:] else 0
+    return max(head.log_bytes - trimmed - max(size, _SHORT_LOG_BYTES), 0)
+
+
 async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbytes: int) -> None:
     data = await offload(nbytes, seal, saved)
     log_bytes = saved.parts["tally"]["log_bytes"]

@@ -21,8 +21,9 @@ SNAPSHOT_LEASE_SECONDS = 30
 
 ANY_LAG = NO_LIMIT = 2**52  # above every count and time, and exact in Lua
 
-# What an id takes in either store, roughly. A waiting one also takes its prediction.
-WAITING_ID_BYTES, USED_ID_BYTES = 250, 25
+# What an id takes in either store, roughly. A waiting one also takes its text twice, and its
+# prediction.
+WAITING_ID_BYTES, USED_ID_BYTES = 200, 25
 
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
@@ -70,8 +71,11 @@ class Footprint(NamedTuple):
     used: int = NO_LIMIT
 
     @classmethod
-    def of(cls, waiting_ids: int, prediction_bytes: int, used_ids: int) -> "Footprint":
-        return cls(waiting_ids * WAITING_ID_BYTES + prediction_bytes, used_ids * USED_ID_BYTES)
+    def of(
+        cls, waiting_ids: int, id_bytes: int, prediction_bytes: int, used_ids: int
+    ) -> "Footprint":
+        waiting = waiting_ids * WAITING_ID_BYTES + 2 * id_bytes + prediction_bytes
+        return cls(waiting, used_ids * USED_ID_BYTES)
 
 
 ANY_FOOTPRINT = Footprint()
@@ -82,7 +86,7 @@ class Space(NamedTuple):
 
     capacity: int
     free: int
-    share_for_ids: float  # of all that nothing else has taken
+    most_for_ids: int = NO_LIMIT  # where the capacity is not all meant for the store
 
 
 class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -134,6 +138,7 @@ class Head(NamedTuple):
     summary: bytes | None  # only if it was made at `cursor`
     checkpoints: tuple[Checkpoint, ...]
     footprint: Footprint
+    log_bytes: int  # the size of all events, as a snapshot counts it
     time: int  # now, in microseconds since 1970 on the store's clock
 
 
@@ -343,7 +348,7 @@ class Store(Protocol):
         """Make a snapshot that was just written the only one, and empty the log.
 
         The position rises by one, or to the snapshot's, so every cursor is then stale. The model's
-        ids stay. Those in the snapshot's pages join them, as the newest: the next calls take them
+        ids stay. Those in the snapshot's pages join them, as the oldest: the next calls take them
         in before they do anything else. Works on a full Redis.
 
         Refused if the lease was lost, or the spec was set since the head. With `undo`, also if the

@@ -9,7 +9,14 @@ from typing import Any
 
 from redis import exceptions
 
-from app.errors import NewerFormat, SlotMoving, StoreFull, StoreUnavailable, UnknownModel
+from app.errors import (
+    DamagedData,
+    NewerFormat,
+    SlotMoving,
+    StoreFull,
+    StoreUnavailable,
+    UnknownModel,
+)
 from app.store.breaker import Breaker
 from app.store.protocol import FORMAT, StaleCursor
 from app.store.redis.address import Address
@@ -132,6 +139,8 @@ def translated_errors(model: str = "") -> Iterator[None]:
                 raise UnknownModel.named(model) from None
             case ["DRIFTLINE", "newer", found, *_]:
                 raise NewerFormat.of(f"The model '{model}'", int(found), FORMAT) from None
+            case ["WRONGTYPE", *_] if model:
+                raise DamagedData(f"A Redis key of '{model}' has been overwritten.") from error
             case ["Error", "compiling", "script", *_]:
                 raise StoreUnavailable("Driftline needs Redis 7.0 or later.") from error
         kind = ConnectionLost if isinstance(error, exceptions.ConnectionError) else StoreUnavailable

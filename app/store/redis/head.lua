@@ -16,6 +16,7 @@ return {
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',
   checkpoints(),
-  { pending, head.pending_bytes, head.used },
+  { pending, head.id_bytes, head.pending_bytes, head.used },
+  head.log_bytes,
   decimal(now),
 }

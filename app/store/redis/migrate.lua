@@ -12,6 +12,11 @@ if head.format < FORMAT then
 end
 if head.migrating == 0 then return 0 end
 
+-- The bytes of the waiting ids were not counted. Until they are, `hand` says how far that has come.
+local waiting = redis.call('ZRANGE', PENDING_SINCE, head.hand, head.hand + PRUNE_AT_ONCE - 1)
+for _, id in ipairs(waiting) do head.id_bytes = head.id_bytes + #id end
+head.hand = head.hand + #waiting
+
 local oldest = redis.call('LPOP', LABELLED_ORDER, PRUNE_AT_ONCE)
 if oldest then
   resize_used(head, head.used + #oldest, PRUNE_AT_ONCE)
@@ -20,8 +25,8 @@ if oldest then
   end
   redis.call('HDEL', LABELLED, unpack(oldest))
   save_used()
-else
-  head.migrating = 0
+elseif #waiting == 0 then
+  head.migrating, head.hand = 0, 0
 end
 save(head)
-return oldest and 1 or 0
+return head.migrating

@@ -32,14 +32,15 @@ if base then
 end
 
 if snapshot.id_pages then
-  redis.call('HSET', HEAD, 'arriving', snapshot.id .. '-ids', 'arriving_used', used_ids)
-  head.arriving_pages, head.serial = snapshot.id_pages, head.serial + used_ids
+  redis.call('HSET', HEAD, 'arriving', snapshot.id .. '-ids', 'arriving_used', used_ids,
+    'arriving_serial', decimal(head.serial - head.used))
+  head.arriving_pages = snapshot.id_pages
 end
 head.predictions = math.max(head.predictions, predictions)
 head.expired, head.evicted = math.max(head.expired, expired), math.max(head.evicted, evicted)
 
 head.position = math.max(head.position + (continues and 0 or 1), snapshot.position)
-head.chain = snapshot.chain
+head.chain, head.log_bytes = snapshot.chain, snapshot.log_bytes
 set_spec(head, 10)
 pointer = string.gsub(pointer, '"position":%d+', '"position":' .. decimal(head.position))
 end_draft(head, 'snapshot', pointer, 'fallback', '')

@@ -93,10 +93,10 @@ class RedisStore:
         info = await self._redis.info(key(name, "head"), "memory")
         used = int(info["used_memory"]) - int(info.get("mem_not_counted_for_evict", 0))
         if limit := int(info.get("maxmemory", 0)):
-            return Space(limit, limit - used, share_for_ids=3 / 4)
+            return Space(limit, limit - used)
         # Other programs share the machine, and a rewrite may double what Redis takes of it.
         machine = max(int(info.get("total_system_memory", _LIKELY_MACHINE_BYTES)), 2 * used)
-        return Space(machine, machine - used, share_for_ids=1 / 4)
+        return Space(machine, machine - used, most_for_ids=machine // 4)
 
     async def names(self, after: str, limit: int) -> list[str]:
         names: list[str] = []
@@ -122,7 +122,7 @@ class RedisStore:
     async def head(self, name: str) -> Head:
         reply = await self._head.run(name)
         cursor, origin, spec, counts, overdue, pointers, saving, summary = reply[:8]
-        checkpoints, ids, time = reply[8:]
+        checkpoints, ids, log_bytes, time = reply[8:]
         return Head(
             _cursor(*cursor),
             origin,
@@ -134,6 +134,7 @@ class RedisStore:
             summary=summary or None,
             checkpoints=msgspec.json.decode(checkpoints, type=tuple[Checkpoint, ...]),
             footprint=Footprint.of(*ids),
+            log_bytes=log_bytes,
             time=int(time),
         )
 

@@ -4,12 +4,13 @@
 
 local head = peek_head()
 if head.arriving_pages == 0 then return 0 end
-local name, arriving_used = unpack(redis.call('HMGET', HEAD, 'arriving', 'arriving_used'))
+local name, arriving_used, newest_serial = unpack(
+  redis.call('HMGET', HEAD, 'arriving', 'arriving_used', 'arriving_serial'))
 
 local function take_used(page)
   for at = 2, #page, RECORD_BYTES do
     local digest, age, label = struct.unpack('>c' .. DIGEST_BYTES .. 'I4I2', page, at)
-    if not label_of(head, digest) then add_record(head, digest, head.serial - age, label) end
+    if not label_of(head, digest) then add_record(head, digest, newest_serial - age, label) end
   end
 end
 

@@ -1,6 +1,7 @@
 """A connection to the file, on a thread of its own."""
 
 import asyncio
+import logging
 import stat
 import time
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from app.errors import NewerFormat, StoreFull, StoreUnavailable
 from app.store.breaker import Breaker
 from app.store.protocol import FORMAT
 from app.store.used_ids import digest
+
+logger = logging.getLogger("driftline")
 
 Result = TypeVar("Result")
 
@@ -122,9 +125,13 @@ class Connection:
             with suppress(FileNotFoundError, PermissionError):
                 is_shared_on_purpose = file.stat().st_mode & stat.S_IWGRP
                 file.chmod(0o660 if is_shared_on_purpose else 0o600)
-        if db.pragma("page_count"):
-            with suppress(apsw.FullError):  # it takes room for a copy
+        try:
+            if db.pragma("page_count"):
                 db.execute("VACUUM")
+        except apsw.FullError:  # it takes room for a copy, and the models matter more
+            logger.warning(
+                "%s may still hold deleted words. Free its disk and VACUUM it.", self._path
+            )
 
     def _format_of(self, db: apsw.Connection) -> int:
         """0 if it is blank."""

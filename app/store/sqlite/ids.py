@@ -129,6 +129,7 @@ class Ids:
     def _add(self, id: str, since: int, prediction: bytes) -> None:
         self._sql("INSERT INTO pending VALUES (?, ?, ?, ?)", id, since, prediction)
         self._row.pending += 1
+        self._row.id_bytes += len(id.encode())
         self._row.pending_bytes += len(prediction)
 
     def _cause_to_evict(self, room: int) -> bytes | None:
@@ -137,7 +138,7 @@ class Ids:
             return b"max_pending"
         if row.pending_bytes > row.max_pending_bytes:
             return b"max_pending_bytes"
-        return b"room" if Footprint.of(row.pending, row.pending_bytes, 0).waiting > room else None
+        return b"room" if row.footprint.waiting > room else None
 
     def _expire(self, id: str) -> None:
         self._row.expired += 1
@@ -161,5 +162,6 @@ class Ids:
             "DELETE FROM pending WHERE model = ? AND id = ? RETURNING prediction", id
         ).get
         self._row.pending -= 1
+        self._row.id_bytes -= len(id.encode())
         self._row.pending_bytes -= len(prediction)
         return prediction

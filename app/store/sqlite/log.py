@@ -37,6 +37,7 @@ class Log:
     def append(self, token: str, event: bytes, prediction: bytes) -> None:
         row, parent, at = self._row, self._row.chain, self._row.next_time()
         row.position += 1
+        row.log_bytes += len(event) + len(prediction)
         hashed = f"{parent}{at}".encode() + (token.encode() or event)
         row.chain = hashlib.sha1(hashed).hexdigest()[:20]
         row.sql(

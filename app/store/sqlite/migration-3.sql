@@ -18,4 +18,15 @@ ALTER TABLE models ADD COLUMN evicted_until INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE models ADD COLUMN eviction_logged INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE models ADD COLUMN arriving TEXT NOT NULL DEFAULT '';  -- the chunks with imported ids
 ALTER TABLE models ADD COLUMN arriving_pages INTEGER NOT NULL DEFAULT 0;
-UPDATE models SET format = 3, serial = used, lease_end = 0;  -- older servers are now shut out
+ALTER TABLE models ADD COLUMN arriving_serial INTEGER NOT NULL DEFAULT 0;  -- of their newest
+ALTER TABLE models ADD COLUMN id_bytes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN log_bytes INTEGER NOT NULL DEFAULT 0;
+UPDATE models SET
+    serial = used,
+    id_bytes = (SELECT coalesce(sum(length(CAST(id AS BLOB))), 0) FROM pending WHERE model = key);
+
+-- Servers of an older format that still have the file open are shut out.
+UPDATE models SET format = 3, lease_end = 0;
+CREATE TRIGGER newer_format BEFORE INSERT ON models WHEN NEW.format < 3 BEGIN
+    SELECT RAISE(ABORT, 'the file has a newer format. Upgrade Driftline.');
+END;

@@ -7,7 +7,7 @@ from typing import Any
 import apsw
 
 from app.errors import NewerFormat, UnknownModel
-from app.store.protocol import FORMAT, Limits, StaleCursor
+from app.store.protocol import FORMAT, Footprint, Limits, StaleCursor
 
 
 class Row:
@@ -26,10 +26,12 @@ class Row:
     position: int
     chain: str
     spec_position: int
+    log_bytes: int
     clock: int
     predictions: int
     pending: int
     pending_bytes: int
+    id_bytes: int
     used: int
     serial: int
     hand: bytes
@@ -39,6 +41,7 @@ class Row:
     eviction_logged: int
     arriving: str
     arriving_pages: int
+    arriving_serial: int
     snapshot: bytes | None
     fallback: bytes | None
     draft: bytes | None
@@ -59,6 +62,10 @@ class Row:
         vars(self).update(self._as_read)
         if self.format > FORMAT:
             raise NewerFormat.of(f"The model '{name}'", self.format, FORMAT)
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint.of(self.pending, self.id_bytes, self.pending_bytes, self.used)
 
     def save(self) -> None:
         self.format, now = FORMAT, vars(self)

@@ -75,12 +75,12 @@ class Snapshots:
             if new.undo:
                 self._keep_undo(head, new.undo)
             row.arriving, row.arriving_pages = f"{snapshot.id}-ids", snapshot.id_pages
-            row.serial += new.used_ids
+            row.arriving_serial = row.serial - row.used
             row.predictions = max(row.predictions, new.counts.predictions)
             row.expired = max(row.expired, new.counts.expired)
             row.evicted = max(row.evicted, new.counts.evicted)
             row.position = max(row.position + (not new.continues), snapshot.position)
-            row.chain = snapshot.chain
+            row.chain, row.log_bytes = snapshot.chain, snapshot.log_bytes
             row.set_spec(new.spec, new.limits)
             placed = msgspec.structs.replace(snapshot, position=row.position)
             row.snapshot, row.fallback = msgspec.json.encode(placed), None

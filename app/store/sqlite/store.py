@@ -70,9 +70,10 @@ class SqliteStore:
 
     async def space(self, name: str) -> Space:
         def space(db: apsw.Connection) -> Space:
-            page, on_disk = db.pragma("page_size"), shutil.disk_usage(self._path).free
+            page, disk = db.pragma("page_size"), shutil.disk_usage(self._path)
             own, unused = page * db.pragma("page_count"), page * db.pragma("freelist_count")
-            return Space(own + on_disk, unused + on_disk, share_for_ids=1 / 2)
+            # A quarter of the disk leaves room for two backups beside it.
+            return Space(own + disk.free, unused + disk.free, most_for_ids=disk.total // 4)
 
         return await self._reader.transact(space)
 

@@ -44,7 +44,8 @@ class StoredModel:
             saving=row.lease_end > row.now,
             summary=row.summary if row.summary_chain == row.chain else None,
             checkpoints=self.snapshots.checkpoints(),
-            footprint=Footprint.of(row.pending, row.pending_bytes, row.used),
+            footprint=row.footprint,
+            log_bytes=row.log_bytes,
             time=row.now,
         )
 

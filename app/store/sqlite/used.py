@@ -30,7 +30,7 @@ class Used:
     def take_in(self, aged: Iterable[tuple[bytes, int, int]]) -> None:
         """Those that are not known, each with its age and its label."""
         self._row.used += self._row.sql_for_each(
-            f"INSERT INTO used SELECT ?1, ?2, {self._row.serial} - ?3, ?4"
+            f"INSERT INTO used SELECT ?1, ?2, {self._row.arriving_serial} - ?3, ?4"
             " WHERE NOT EXISTS (SELECT 1 FROM used WHERE model = ?1 AND digest = ?2)",
             aged,
         )
@@ -63,7 +63,7 @@ class Used:
     def page(self, incarnation: str, start: bytes) -> UsedPage:
         self._row.check(incarnation)
         found = self._sql(
-            f"SELECT digest, serial % {SERIALS}, label FROM used"
+            f"SELECT digest, serial & {SERIALS - 1}, label FROM used"
             f" WHERE model = ? AND digest >= ? ORDER BY digest LIMIT {_PAGE_RECORDS}",
             start,
         ).fetchall()

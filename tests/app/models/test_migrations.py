@@ -54,6 +54,11 @@ async def test_a_migrated_model_keeps_its_revision_and_a_fallback(store):
     assert [kept.position for kept in (await store.head("auto")).snapshots] == [revision] * 2
 
 
+async def test_the_ids_of_a_migrated_model_are_counted_exactly(store):
+    await Host(store).erase("auto", "waiting")
+    assert (await store.head("auto")).footprint.waiting == 0
+
+
 async def test_a_model_that_was_never_opened_is_deleted_whole(store, store_url):
     for name in await store.names("", 9):
         await Host(store).delete(name)

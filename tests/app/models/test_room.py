@@ -14,7 +14,8 @@ from app.models import exports, past, upkeep
 from app.models.calls import FeedbackItem, PredictItem
 from app.models.features import featurize
 from app.models.host import Host
-from app.models.room import fair_level
+from app.models.records import Served, seal
+from app.models.room import Room, fair_level
 from app.store import open_store
 from app.store.protocol import Remember
 from tests.app.models.test_replacing import LEDGER
@@ -54,7 +55,8 @@ async def label(host, name, id):
 async def fill_past_the_limit(host, name):
     """As an earlier release could."""
     cursor = (await host.store.head(name)).cursor
-    writes = [Remember(f"old{n}", bytes(11_000)) for n in range(ROOM // 11_000)]
+    prediction = seal(Served(MAIL, 0, 0.0, [0.5, 0.5], 0))
+    writes = [Remember(f"old{n}", prediction) for n in range(ROOM // 12_000)]
     await host.store.commit(name, cursor, writes, token="t", max_lag=1, if_current=False)
 
 
@@ -107,6 +109,37 @@ async def test_a_store_that_predictions_have_filled_is_freed(host, by):
     assert len(await learn(host, STREAM[:1], "quiet")) == 1
 
 
+async def test_a_worker_does_not_cut_again_for_what_is_on_its_way_out(host):
+    async def not_yet_learned(name, head):
+        pass
+
+    await create(host, "assuming", **LEDGER, on_expiry={"label": 1})
+    await fill_past_the_limit(host, "assuming")
+    pending = []
+    for _ in range(3):
+        await Room(host.store, not_yet_learned).make("assuming")
+        pending.append((await host.store.head("assuming")).counts.pending)
+    assert 0.9 * pending[0] < pending[2] <= pending[0] < ROOM // 12_000
+    assert await host.room.make("assuming")
+
+
+async def test_long_ids_count_against_their_own_model(host):
+    await predict(host, "quiet", range(300))
+    for start in range(0, 8000, 100):
+        ids = (f"{n:語>500}" for n in range(start, start + 100))
+        await host.predict("busy", [PredictItem(id, A) for id in ids])
+    assert (await host.stats("busy")).evicted > (await host.stats("quiet")).evicted == 0
+
+
+async def test_predictions_go_on_where_other_data_leaves_little(host, redis):
+    limit(redis, 0)
+    with redis.client() as client:
+        client.setrange("another program's", 60_000_000, b"x")
+        limit(redis, int(client.info()["used_memory"] / 0.94))
+    await predict(host, "busy", range(1000))
+    assert (await host.stats("busy")).evicted > 300
+
+
 async def test_where_it_would_not_help_nothing_is_evicted_and_labels_by_id_pass(host, redis):
     await predict(host, "busy", range(9))
     limit(redis, 1)
@@ -139,10 +172,11 @@ async def test_an_import_that_would_not_fit_is_refused_before_it_starts(host):
     assert await host.store.names("", 9) == ["busy", "quiet"]
 
 
-async def test_sqlite_shares_its_disk(tmp_path, monkeypatch):
+async def test_sqlite_shares_its_disk_and_loses_nothing_to_two_backups(tmp_path, monkeypatch):
     def small_disk(path):
-        return SimpleNamespace(free=ROOM - path.stat().st_size)
+        return SimpleNamespace(total=ROOM, free=ROOM - (1 + backups) * path.stat().st_size)
 
+    backups = 0
     monkeypatch.setattr(shutil, "disk_usage", small_disk)
     async with aclosing(open_store(f"sqlite:///{tmp_path}/db")) as store:
         await create(host := Host(store), "busy", **LEDGER)
@@ -150,4 +184,8 @@ async def test_sqlite_shares_its_disk(tmp_path, monkeypatch):
             await predict(host, "busy", range(start, start + 20))
             await store.scrub()
         await host.room.make("busy")
-        assert ROOM / 3 < (await host.stats("busy")).pending * 11_000 < 0.6 * ROOM
+        pending = (await host.stats("busy")).pending
+        assert ROOM / 5 < pending * 11_000 < ROOM / 3
+        backups = 2
+        await host.room.make("busy")
+        assert (await host.stats("busy")).pending > 0.9 * pending

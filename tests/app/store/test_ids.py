@@ -61,7 +61,7 @@ def as_used(*pairs):
 
 
 async def stored_ids(store):
-    return (await store.head("m")).footprint.used // Footprint.of(0, 0, 1).used
+    return (await store.head("m")).footprint.used // Footprint.of(0, 0, 0, 1).used
 
 
 async def draft_with(store, used, waiting=()):
@@ -89,7 +89,7 @@ async def test_a_resend_past_the_limit_does_not_cascade(store, sent, most_double
 
 async def test_room_cuts_used_ids_and_leaves_the_latest(store):
     await send(store, range(3000))
-    while await store.tidy("m", START, within=Footprint.of(0, 0, 100)):
+    while await store.tidy("m", START, within=Footprint.of(0, 0, 0, 100)):
         pass
     assert 80 <= await stored_ids(store) <= 100
     assert await send(store, range(2920, 3000)) == 0
@@ -152,7 +152,17 @@ async def test_imported_ids_join_the_models_own_only_with_their_snapshot(store):
     assert {item.id: item.prediction for item in found} == {"mine": b"own", "é": b"\xff\xc3\xa9"}
     assert await counts(store) == Counts(9, 2, 2, 1)
     found = used_ids.as_of(await records(store), (await moment(store)).last_serial)
-    assert listed(found) == listed(as_used(("theirs", 1), *many, ("both", 0), ("own", 0)))
+    assert listed(found) == listed(as_used(("both", 0), ("own", 0), ("theirs", 1), *many))
+
+
+async def test_importing_its_own_ids_costs_a_model_none_of_its_latest(store):
+    await limit(store, max_labelled_ids=300)
+    await send(store, range(600))
+    head, own = await store.head("m"), used_ids.as_of(await records(store), 600)
+    new = await draft_with(store, own)
+    assert await store.replace("m", head, new._replace(limits=ROOMY._replace(max_labelled_ids=300)))
+    await send(store, range(600, 750))
+    assert await send(store, range(450, 750)) == 0
 
 
 async def test_a_prediction_whose_label_came_with_an_import_is_not_learned_on_expiry(store):

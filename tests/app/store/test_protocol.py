@@ -77,7 +77,7 @@ async def write(store, snapshot, index=0):
 
 async def test_creating_again_changes_nothing(store):
     head = await store.create("m", "second", b"other", b"other", ROOMY)
-    assert head[:-2] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
+    assert head[:9] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
     assert await store.names("", 10) == ["m"]
 
 
@@ -114,6 +114,7 @@ async def test_a_commit_returns_what_the_caller_lacks_and_its_own_entries(store)
     assert second.entries[0].time < second.entries[1].time
     assert await end(store) == ("first", 2, second.entries[1].chain)
     assert await store.read("m", await end(store), 9) == []
+    assert (await store.head("m")).log_bytes == sum(entry.nbytes for entry in second.entries)
 
 
 async def test_a_label_consumes_its_prediction_once(store):
@@ -313,9 +314,9 @@ async def test_an_evicted_prediction_is_logged_as_expired_and_the_cause_once(sto
     cursor = await end(store)
     await commit(store, *(Remember(id, id.encode()) for id in "abcd"))
     before = await commit(store, label("z", needs_prediction=True))
-    assert (await store.head("m")).footprint == Footprint.of(4, 4, 0)
+    assert (await store.head("m")).footprint == Footprint.of(4, 4, 4, 0)
     for count in (3, 2):
-        assert not await store.tidy("m", cursor, within=Footprint.of(count, count, 99))
+        assert not await store.tidy("m", cursor, within=Footprint.of(count, count, count, 99))
 
     logged = [(entry.event, entry.prediction) for entry in await store.read("m", cursor, 999)]
     assert logged == [

@@ -3,7 +3,7 @@ from contextlib import aclosing
 import pytest
 from redis.crc import key_slot
 
-from app.errors import InvalidInput, StoreFull, StoreUnavailable
+from app.errors import DamagedData, InvalidInput, StoreFull, StoreUnavailable
 from app.store import open_store
 from app.store.protocol import Remember
 from app.store.redis import commit as commit_module
@@ -55,6 +55,15 @@ async def test_a_commit_in_slices_is_as_if_whole_even_when_redis_fills_up(redis,
         with pytest.raises(StoreFull):
             await commit(store, label())
         assert await statuses(store, label("0", needs_prediction=True)) == ["appended"]
+
+
+async def test_an_overwritten_key_is_damage_to_its_model_and_no_outage(redis):
+    async with aclosing(open_store(redis.url)) as store:
+        await store.create("m", "first", b"", b"", ROOMY)
+        with redis.client() as client:
+            client.set("driftline:{m}:pending-since", "text")
+        with pytest.raises(DamagedData, match="'m'"):
+            await store.head("m")
 
 
 async def test_used_ids_take_under_32_bytes_each(redis):

@@ -9,10 +9,10 @@ local USED = KEYS[5]          -- hash: bucket → records
 local CHUNKS = KEYS[6]        -- hash: name:index → bytes
 
 local NUMBERS = {
-  'format', 'migrating', 'position', 'spec_position', 'clock', 'lease_end',
+  'format', 'migrating', 'position', 'spec_position', 'log_bytes', 'clock', 'lease_end',
   'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry',
-  'predictions', 'pending_bytes', 'expired', 'evicted', 'evicted_until', 'eviction_logged',
-  'used', 'serial', 'splits', 'hand', 'arriving_pages',
+  'predictions', 'pending_bytes', 'id_bytes', 'expired', 'evicted', 'evicted_until',
+  'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 

@@ -37,7 +37,7 @@ local function append(head, token, event, prediction)
   local is_label = token ~= ''
   local stamp = is_label and stamp_of_labels or new_stamp(head, is_label and token or event)
   stamp_of_labels = is_label and stamp
-  head.position = head.position + 1
+  head.position, head.log_bytes = head.position + 1, head.log_bytes + #event + #prediction
   local parent, id = head.chain, decimal(head.position)
   head.chain = stamp.hash .. id
   redis.call('XADD', LOG, id, 'parent', parent, 'chain', head.chain,

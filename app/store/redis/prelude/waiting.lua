@@ -14,11 +14,12 @@ end
 local function add_waiting(head, id, since, prediction)
   redis.call('HSET', PENDING, id, prediction)
   redis.call('ZADD', PENDING_SINCE, since, id)
-  head.pending_bytes = head.pending_bytes + #prediction
+  head.pending_bytes, head.id_bytes = head.pending_bytes + #prediction, head.id_bytes + #id
 end
 
 local function forget(head, id)
   head.pending_bytes = head.pending_bytes - redis.call('HSTRLEN', PENDING, id)
+  head.id_bytes = head.id_bytes - #id
   redis.call('HDEL', PENDING, id)
   redis.call('ZREM', PENDING_SINCE, id)
 end
@@ -49,7 +50,7 @@ local function cause_to_evict(head, room)
   local count = count_waiting()
   return count > head.max_pending and 'max_pending'
     or head.pending_bytes > head.max_pending_bytes and 'max_pending_bytes'
-    or head.pending_bytes + count * WAITING_ID_BYTES > room and 'room'
+    or count * WAITING_ID_BYTES + 2 * head.id_bytes + head.pending_bytes > room and 'room'
 end
 
 -- Returns whether more may remain.
