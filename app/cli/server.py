@@ -7,10 +7,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -22,7 +23,7 @@ from app.api.application import create_app
 from app.api.connection import Connection
 from app.api.timings import Timings
 from app.cli import models_file
-from app.errors import ModelConflict
+from app.errors import ModelConflict, StoreUnavailable
 from app.models.host import Host
 from app.models.warm_up import compile_on_two_cores
 from app.settings import Settings
@@ -31,6 +32,10 @@ from learners import Auto
 from learners.jit import has_compiled_kernels
 
 logger = logging.getLogger("driftline")
+
+Result = TypeVar("Result")
+
+_LONGEST_PAUSE_SECONDS = 75  # of writes, in a failover
 
 UVICORN_OPTIONS: dict[str, Any] = {
     "access_log": False,
@@ -86,6 +91,18 @@ def worker(timings: Timings) -> ASGIApp:
     return create_app(Settings(), timings)
 
 
+async def _insisting(write: Callable[[], Awaitable[Result]]) -> Result:
+    """Writes pause for a while when a replica is away, and a restart would begin that wait anew."""
+    deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return await write()
+        except StoreUnavailable as error:
+            logger.warning("Waiting for the store: %s", error)
+            await asyncio.sleep(1)
+    return await write()
+
+
 async def _prepare(settings: Settings) -> None:
     listed = models_file.read(settings.models) if settings.models else []
     async with aclosing(open_store(settings.store, wait_replicas=settings.wait_replicas)) as store:
@@ -96,7 +113,7 @@ async def _prepare(settings: Settings) -> None:
         compile_kernels(logger.info)
         for name, spec, submitted in listed:
             try:
-                _, created = await spec.create(Host(store), name, submitted)
+                _, created = await _insisting(partial(spec.create, Host(store), name, submitted))
             except ModelConflict:
                 logger.warning(
                     "The model '%s' exists with another spec, and was left as it is.", name

@@ -24,7 +24,7 @@ INSTANCE_NAME_CHARACTERS = 16_000_000
 BATCH_FLATTENED_BYTES = 64 * MIB
 # Past two classes, each class has a learner of its own, which goes through the whole instance.
 INSTANCE_BYTES_TIMES_CLASSES = 64 * MIB
-BATCH_BYTES_TIMES_CLASSES = 1024 * MIB
+BATCH_BYTES_TIMES_CLASSES = 4096 * MIB
 # Parsed, each takes up to a hundred times its bytes.
 OBJECTS_AND_ARRAYS = 2_000_000
 MEMBERS = 500_000  # of one object or array; nearer limits give a more exact refusal

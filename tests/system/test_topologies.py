@@ -6,6 +6,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import apsw
 import httpx
@@ -102,6 +103,21 @@ def test_a_server_is_ready_only_while_a_label_could_be_stored(redis, tmp_path):
             assert (reply.status_code, phrase in reply.text) == (503, True)
             ask(redis, *mending.split())
             wait_until(server.is_ready)
+
+
+def test_a_server_with_listed_models_outwaits_a_pause_in_writes(redis, tmp_path):
+    def end_the_pause():
+        wait_until(lambda: server.log.exists() and "Waiting for" in server.log.read_text())
+        ask(redis, "CONFIG SET", "min-replicas-to-write", 0)
+
+    ask(redis, "CONFIG SET", "min-replicas-to-write", 1)
+    models = Path(__file__).parents[2] / "deploy" / "models.json"
+    server = DriftlineServer(tmp_path, store=redis.url, models=models)
+    with ThreadPoolExecutor() as pool:
+        ending = pool.submit(end_the_pause)
+        with server, Client(server.url) as client:
+            assert [model["name"] for model in client.list_models()] == ["spam"]
+        ending.result()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it uses prlimit")

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from redis import exceptions
 
@@ -80,9 +80,13 @@ class Connection:
         return parse_info(await self.send(key, ("INFO", section)))
 
     async def check_writable(self) -> None:
+        """One shard is enough, or a load balancer would take its outage to all the others."""
         self._primaries.watch()
         with self._guarded("", ""):
-            await asyncio.gather(*map(self._primaries.check, await self.topology.primaries()))
+            checks = map(self._primaries.check, await self.topology.primaries())
+            failures = await asyncio.gather(*checks, return_exceptions=True)
+            if None not in failures:
+                raise cast(BaseException, failures[0])
 
     async def aclose(self) -> None:
         await self._primaries.aclose()

@@ -58,9 +58,8 @@ class Primaries:
 
     def watch(self) -> None:
         """From now on, notice a failover or a lost replica also while nothing is written."""
-        self._watchers = self._watchers or [
-            start(_keep_doing(look)) for look in (self._topology.refresh, self._look_at_replicas)
-        ]
+        looks = self._topology.refresh, self._look_at_replicas, self._replicas.probe_again
+        self._watchers = self._watchers or [start(_keep_doing(look)) for look in looks]
 
     async def aclose(self) -> None:
         for watcher in self._watchers:

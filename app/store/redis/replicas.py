@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from redis import exceptions
 
-from app.store.redis.server import Info, Line, Node, Server
+from app.store.redis.server import Info, Line, Node, Server, parse_info
 from app.store.redis.topologies import Topology
 
 logger = logging.getLogger("driftline")
@@ -23,7 +23,8 @@ ABSENCE_SECONDS = 15.0  # then writes go on without the replica
 
 _MOST_LAG_SECONDS = 2  # a replica reports once a second
 _WAIT_MILLISECONDS = 1000
-_PROBE_SECONDS = 1
+_PROBE_SECONDS, _MOST_PROBES = 1, 10
+_EXCUSED_SECONDS = 60  # then a slow replica is waited for again
 
 
 class Unconfirmed(Exception):
@@ -64,8 +65,11 @@ def _is_a_rival(other: Info, primary: Info) -> bool:
 @dataclass
 class _Replica:
     was_in_step: bool = False
-    was_reached: bool | None = None  # if not, a refusal may come from another at its address
+    was_reached: bool = False  # if not, a refusal may come from another at its address
+    probes: int = 0
     absent_since: float | None = None
+    slow_since: float | None = None  # it reports, but has confirmed no write in time
+    excused_until: float = 0
 
 
 class Replicas:
@@ -77,10 +81,25 @@ class Replicas:
 
     async def confirm(self, primary: Server, info: Info, line: Line) -> None:
         """Wait for what was written on the line, just before the primary gave this `info`."""
-        if needed := await self.count(primary, info):
-            (having,) = await line.send(("WAIT", needed, _WAIT_MILLISECONDS))
-            if having < needed:
-                raise Unconfirmed(f"only {having} of the {needed} replicas have confirmed it")
+        if not (needed := await self.count(primary, info)):
+            return
+        known = self._known[_history_of(info)]
+        (having,) = await line.send(("WAIT", needed, _WAIT_MILLISECONDS))
+        if having < needed:
+            (now,) = await line.send(("INFO", "replication"))
+            for node, _, offset in listed_in(parse_info(now)):
+                if node in known and offset < int(info["master_repl_offset"]):
+                    self._note_slow(node, known[node])
+            raise Unconfirmed(f"only {having} of the {needed} replicas have confirmed it")
+        for replica in known.values():
+            if replica.excused_until < time.monotonic():
+                replica.slow_since = None
+
+    async def probe_again(self) -> None:
+        """Those that may only have been too busy to answer."""
+        for node, replica in [pair for known in self._known.values() for pair in known.items()]:
+            if not replica.was_reached and 0 < replica.probes < _MOST_PROBES:
+                await self._try_to_reach(node, replica)
 
     async def count(self, primary: Server, info: Info) -> int:
         """How many must have a write. Raises `Unconfirmed` if no number would make it safe."""
@@ -93,15 +112,17 @@ class Replicas:
             self._known[history] = {r.node: _Replica() for r in self._topology.replicas_of(primary)}
         known = self._known[history]
 
-        in_step, syncing = set(), set()
+        in_step, left_out = set(), set()
         for node, is_online, offset in listed_in(info):
             replica = known.setdefault(node, _Replica())
-            if is_online and (replica.was_in_step or offset or info["master_repl_offset"] == "0"):
+            if is_online and replica.excused_until > time.monotonic():
+                left_out.add(node)
+            elif is_online and (replica.was_in_step or offset or info["master_repl_offset"] == "0"):
                 in_step.add(node)
                 await self._welcome(node, replica)
-            elif not replica.was_in_step:
-                syncing.add(node)
-        for node in known.keys() - in_step - syncing:
+            elif not replica.was_in_step:  # it is syncing
+                left_out.add(node)
+        for node in known.keys() - in_step - left_out:
             if node in known:
                 await self._rule_out(node, known[node], info)
                 known.pop(node, None)
@@ -114,8 +135,21 @@ class Replicas:
 
     async def _welcome(self, node: Node, replica: _Replica) -> None:
         replica.was_in_step, replica.absent_since = True, None
-        if replica.was_reached is None:
-            replica.was_reached = isinstance(await self._probe(node), dict)
+        if not replica.probes:
+            await self._try_to_reach(node, replica)
+
+    async def _try_to_reach(self, node: Node, replica: _Replica) -> None:
+        if isinstance(await self._probe(node), dict):
+            replica.was_reached = True
+        replica.probes += 1
+
+    def _note_slow(self, node: Node, replica: _Replica) -> None:
+        now = time.monotonic()
+        replica.slow_since = replica.slow_since or now
+        if now - replica.slow_since >= ABSENCE_SECONDS and replica.excused_until < now:
+            replica.excused_until = now + _EXCUSED_SECONDS
+            name = self._topology.server_at(node).name
+            logger.warning("Redis's replica %s is too slow, and writes go on without it.", name)
 
     async def _rule_out(self, node: Node, replica: _Replica, primary: Info) -> None:
         """Raise `Unconfirmed` for as long as a replica that is not in step may have taken over."""

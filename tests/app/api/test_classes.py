@@ -184,8 +184,8 @@ def test_a_batch_too_large_for_so_many_classes_is_refused_and_the_client_splits_
     http, client, name
 ):
     client.create_model(name, {"classes": list(range(256))})
-    items = [{"id": id, "features": {"x" * 4000: [1] * 50}} for id in range(25)]
+    items = [{"id": id, "features": {"x" * 4000: [1] * 50}} for id in range(85)]
     refused = http.post("/predict/batch", json={"model": name, "items": items})
-    assert_error(refused, 413, "too_large", "4,194,304 bytes in a flattened batch")
-    assert [p["id"] for p in client.predict_batch(name, items)["results"]] == list(range(25))
-    assert client.stats(name)["predictions"] == 25
+    assert_error(refused, 413, "too_large", "16,777,216 bytes in a flattened batch")
+    assert [p["id"] for p in client.predict_batch(name, items)["results"]] == list(range(85))
+    assert client.stats(name)["predictions"] == 85

@@ -66,6 +66,19 @@ async def test_a_hung_replica_stops_writes_but_not_for_good(pair, store, monkeyp
     assert (await end(store)).position == 1
 
 
+async def test_a_replica_that_reports_but_is_slow_stops_writes_but_not_for_good(
+    pair, store, monkeypatch
+):
+    monkeypatch.setattr(replicas, "_MOST_LAG_SECONDS", 3600)  # as if it went on reporting
+    monkeypatch.setattr(replicas, "_WAIT_MILLISECONDS", 50)
+    os.kill(pair.servers[1].process.pid, signal.SIGSTOP)
+    with pytest.raises(StoreUnavailable, match="0 of the 1 replicas have confirmed"):
+        await commit(store, label("a"))
+    monkeypatch.setattr(replicas, "ABSENCE_SECONDS", 0)
+    assert await statuses(store, label("b")) == ["appended"]
+    assert (await end(store)).position == 2
+
+
 async def test_neither_a_dead_replica_nor_a_syncing_one_is_waited_for(pair, store):
     primary, replica = pair.servers
     replica.kill()
