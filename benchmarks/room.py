@@ -87,7 +87,7 @@ def used_ids(client: Client, stored: Callable[[], int], count: int) -> None:
     print(f"The oldest labels, sent again: {dict(resent)}.", flush=True)
 
 
-def main(ids: Annotated[int, typer.Option(min=10)] = 5_000_000) -> None:
+def main(ids: Annotated[int, typer.Option(min=10)] = 1_000_000) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with RedisServer(folder, (*RedisServer.DURABLE, "--maxmemory", "1gb")) as redis:

@@ -46,6 +46,7 @@ def limit(redis, nbytes):
 async def predict(host, name, ids):
     for start in range(0, len(ids), 20):
         await host.predict(name, [PredictItem(id, MAIL) for id in ids[start : start + 20]])
+    await host.room.make(name)  # which waits for a cut that is under way
 
 
 async def label(host, name, id):
@@ -92,7 +93,6 @@ async def test_a_second_flood_gets_its_half(host):
 async def test_what_goes_early_is_learned_as_expired(host):
     await create(host, "assuming", **LEDGER, on_expiry={"label": 1})
     await predict(host, "assuming", range(3000))
-    await host.room.make("assuming")
     stats = await host.stats("assuming")
     assert stats.assumed_labels == stats.evicted == 3000 - stats.pending
     assert ROOM / 3 < stats.pending * 11_000 < 0.85 * ROOM
@@ -174,7 +174,7 @@ async def test_an_import_that_would_not_fit_is_refused_before_it_starts(host):
 
 async def test_sqlite_shares_its_disk_and_loses_nothing_to_two_backups(tmp_path, monkeypatch):
     def small_disk(path):
-        return SimpleNamespace(total=ROOM, free=ROOM - (1 + backups) * path.stat().st_size)
+        return SimpleNamespace(total=ROOM, free=ROOM - path.stat().st_size - backups)
 
     backups = 0
     monkeypatch.setattr(shutil, "disk_usage", small_disk)
@@ -183,9 +183,8 @@ async def test_sqlite_shares_its_disk_and_loses_nothing_to_two_backups(tmp_path,
         for start in range(0, 2000, 20):
             await predict(host, "busy", range(start, start + 20))
             await store.scrub()
-        await host.room.make("busy")
         pending = (await host.stats("busy")).pending
         assert ROOM / 5 < pending * 11_000 < ROOM / 3
-        backups = 2
+        backups = 2 * ROOM // 4
         await host.room.make("busy")
         assert (await host.stats("busy")).pending > 0.9 * pending
