@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Sequence
-from contextvars import Context
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -15,6 +14,7 @@ from app.models.model import Lesson, Model
 from app.models.offload import is_long, offload
 from app.models.records import Served
 from app.models.replica import Replica
+from app.store import background
 from app.store.protocol import Commit, Label, Outcome, Remember, Status, needs_room
 from learners.rows import PackedRow
 
@@ -80,8 +80,7 @@ class CommitQueue:
             raise Overloaded(f"Too much is waiting for '{call.name}'. Nothing was stored; retry.")
         self._waiting.append(call)
         self._waiting_bytes += call.nbytes
-        # In a context of its own, or its log lines would carry the first request's id.
-        self._worker = self._worker or asyncio.create_task(self._work(), context=Context())
+        self._worker = self._worker or background.start(self._work())
         return await call.reply
 
     async def _work(self) -> None:

@@ -129,15 +129,14 @@ class Host:
     async def feedback(
         self, name: str, items: Sequence[FeedbackItem], style: Style = PLAIN, *, is_batch: bool
     ) -> list[Feedback | ServiceError]:
+        call = functools.partial(FeedbackCall, name, items, style, is_batch=is_batch)
         with self.using(name) as hosted:
             try:
-                return await hosted.queue.submit(
-                    FeedbackCall(name, items, style, is_batch=is_batch)
-                )
+                return await hosted.queue.submit(call())
             except StoreFull:
                 if not await self.room.make(name):
                     raise
-            return await hosted.queue.submit(FeedbackCall(name, items, style, is_batch=is_batch))
+            return await hosted.queue.submit(call())
 
     async def stats(self, name: str) -> Stats:
         with self.using(name) as hosted:

@@ -11,7 +11,6 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from contextvars import Context
 from dataclasses import dataclass, field
 
 from app.errors import (
@@ -23,6 +22,7 @@ from app.errors import (
     UnknownModel,
 )
 from app.models.snapshots import overdue_log_bytes
+from app.store import background
 from app.store.protocol import USED_ID_BYTES, Footprint, Head, Space, Store
 from app.store.used_ids import CERTAIN_SHARE
 
@@ -53,6 +53,10 @@ class _Place:
     def has_free(self, share: float) -> bool:
         return self.space.free >= share * self.space.capacity
 
+    async def wait_for_cut(self) -> None:
+        if self.cutting:
+            await asyncio.wait([self.cutting])
+
 
 class Room:
     def __init__(self, store: Store, after_cut: Callable[[str, Head], Awaitable[None]]) -> None:
@@ -69,7 +73,7 @@ class Room:
             return
         await self._look(name)
         if not place.has_free(_SHORT):
-            await self.make(name)
+            await place.wait_for_cut()
         if not place.has_free(_RESERVE):
             raise StoreFull(
                 "The store is nearly full, and keeps the rest for labels. Nothing was stored. "
@@ -89,8 +93,7 @@ class Room:
     async def make(self, name: str) -> bool:
         """Cut now if that is due, and return whether any room is then free."""
         place = await self._look(name)
-        if place.cutting:
-            await asyncio.wait([place.cutting])
+        await place.wait_for_cut()
         return place.space.free > 0
 
     async def watch(self, name: str) -> None:
@@ -99,10 +102,9 @@ class Room:
             await self._look(name)
 
     async def aclose(self) -> None:
-        if cuts := [place.cutting for place in self._places.values() if place.cutting]:
-            for cut in cuts:
-                cut.cancel()
-            await asyncio.wait(cuts)
+        for place in list(self._places.values()):
+            if place.cutting:
+                await background.stop(place.cutting)
 
     def _place_of(self, name: str) -> _Place:
         return self._places[self._store.place_of(name)]
@@ -119,7 +121,7 @@ class Room:
         may_be_past_share = capacity - free > min(_SHARE_FOR_IDS * capacity, most_for_ids)
         is_steady = place.steady[0] < free < place.steady[1]
         if may_be_past_share and not is_steady and not place.cutting:
-            place.cutting = asyncio.create_task(self._cut_if_due(name, place), context=Context())
+            place.cutting = background.start(self._cut_if_due(name, place))
         return place
 
     async def _cut_if_due(self, name: str, place: _Place) -> None:

@@ -44,15 +44,13 @@ def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
     lacks_fallback = len(head.snapshots) == 1 and head.snapshots[0].replaces
     if (closing or lacks_fallback) and model.tally.log_bytes > latest:
         return True
-    size = head.snapshots[0].size if head.snapshots else 0
-    return model.tally.log_bytes - (fallback if quiet else latest) > max(size, _SHORT_LOG_BYTES)
+    return model.tally.log_bytes - (fallback if quiet else latest) > _usual_log_bytes(head)
 
 
 def overdue_log_bytes(head: Head) -> int:
     """How far the log has grown past what is usually kept of it."""
-    size = head.snapshots[0].size if head.snapshots else 0
     trimmed = head.snapshots[1].log_bytes if head.snapshots[1:] else 0
-    return max(head.log_bytes - trimmed - max(size, _SHORT_LOG_BYTES), 0)
+    return max(head.log_bytes - trimmed - _usual_log_bytes(head), 0)
 
 
 async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbytes: int) -> None:
@@ -106,6 +104,10 @@ async def read(store: Store, name: str, incarnation: str, snapshot: Snapshot) ->
     await warm_up_for(saved.spec.parse())
     cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
     return await offload(snapshot.size, Model.restored, saved, cursor)
+
+
+def _usual_log_bytes(head: Head) -> int:
+    return max(head.snapshots[0].size if head.snapshots else 0, _SHORT_LOG_BYTES)
 
 
 def _measured(data: bytes) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from typing import Any
 from redis import exceptions
 
 from app.errors import StoreUnavailable
-from app.store.redis.background import start, stop
+from app.store.background import start, stop
 from app.store.redis.replicas import Replicas, Unconfirmed
 from app.store.redis.server import Command, Line, Server, parse_info
 from app.store.redis.topologies import Topology

@@ -9,7 +9,7 @@ from importlib import resources
 from typing import Any
 
 from app.errors import Unavailable
-from app.store.redis.background import start, stop
+from app.store.background import start, stop
 from app.store.redis.connection import Connection, ConnectionLost, translated_errors
 from app.store.redis.rewriting import rewrite_everywhere
 

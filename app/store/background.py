@@ -1,4 +1,4 @@
-"""Tasks that talk to Redis beside the requests."""
+"""Tasks that talk to the store beside the requests."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -12,6 +12,6 @@ def start(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
 
 
 async def stop(task: asyncio.Task[None]) -> None:
-    """The library sends under `wait_for`, which in Python 3.11 can swallow a cancellation."""
+    """Redis's library sends under `wait_for`, which in Python 3.11 can swallow a cancellation."""
     while task.cancel():
         await asyncio.wait([task], timeout=0.1)
