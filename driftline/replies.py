@@ -121,6 +121,7 @@ class Stats(TypedDict):
     pending: int
     expired: int
     evicted: int
+    held: int
     skipped_events: int
     window: WindowStats
     baselines: Baselines

@@ -8,7 +8,7 @@ from app.models.classes import Class
 from app.models.history import EventKind
 
 Id: TypeAlias = str | int
-FeedbackStatus: TypeAlias = Literal["learned", "not_learned", "duplicate"]
+FeedbackStatus: TypeAlias = Literal["learned", "held", "not_learned", "duplicate"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
 DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
 
@@ -146,6 +146,7 @@ class Stats:
     pending: int = 0
     expired: int = 0
     evicted: int = 0
+    held: int = 0
     skipped_events: int
     window: WindowStats
     baselines: Baselines

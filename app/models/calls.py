@@ -22,7 +22,6 @@ from app.models.answers import (
     ExplainedPrediction,
     Explanation,
     Feedback,
-    FeedbackStatus,
     Id,
     Prediction,
 )
@@ -207,9 +206,8 @@ class FeedbackCall(Call[Feedback]):
         match outcome.status:
             case Status.APPENDED if outcome.position in lessons:
                 lesson = lessons[outcome.position]
-                status: FeedbackStatus = "learned" if lesson.was_learned else "not_learned"
                 after = outcome.position, lesson.nonzero_weights, lesson.drift_state
-                return Feedback(self.name, id, status, lesson.was_correct, *after)
+                return Feedback(self.name, id, lesson.status, lesson.was_correct, *after)
             case Status.APPENDED:
                 return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "

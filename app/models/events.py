@@ -24,6 +24,8 @@ class Example(msgspec.Struct, gc=False):
     amends: bool = False
     is_assumed: bool = False  # nobody sent the label: the prediction expired
     time: int = 0
+    is_held: bool = False  # it comes again, matured, when its prediction expires
+    is_matured: bool = False
 
     @property
     def is_late(self) -> bool:

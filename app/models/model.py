@@ -17,6 +17,7 @@ from app.models.answers import (
     DriftName,
     DriftStats,
     Explanation,
+    FeedbackStatus,
     Stats,
 )
 from app.models.classes import Classes
@@ -48,7 +49,7 @@ _FEATURES_EXPLAINED = 10
 class Lesson(msgspec.Struct, gc=False):
     """What learning one label did."""
 
-    was_learned: bool
+    status: FeedbackStatus
     was_correct: bool | None
     nonzero_weights: int
     drift_state: DriftName | None
@@ -130,7 +131,9 @@ class Model:
         lessons: dict[int, Lesson] = {}
         for kind, run in groupby(events, type):
             if kind is Example:
-                lessons |= self._learn(self._with_assumptions(cast(Iterable[Example], run)))
+                examples = self._with_assumptions(cast(Iterable[Example], run))
+                for is_held, alike in groupby(examples, lambda example: example.is_held):
+                    lessons |= (self._hold if is_held else self._learn)(list(alike))
             elif kind is Eviction:
                 for position, cause, time in cast(Iterable[Eviction], run):
                     self.history.note(position, time, "eviction", cause)
@@ -247,6 +250,13 @@ class Model:
         logger.error("Skipped event %d: %s", position, error)
         self.tally.skipped_events += 1
 
+    def _hold(self, examples: list[Example]) -> dict[int, Lesson]:
+        state = self.learner.nonzero_weights, self.drift_state
+        return {
+            e.position: Lesson("held", cast(Served, e.served).answer == e.label, *state)
+            for e in examples
+        }
+
     def _learn(self, examples: list[Example]) -> dict[int, Lesson]:
         if not examples:
             return {}
@@ -280,7 +290,7 @@ class Model:
         nonzeros = self.learner.nonzero_weights
         return {
             example.position: Lesson(
-                False, self._score(example, verdict, nonzeros), nonzeros, self.drift_state
+                "not_learned", self._score(example, verdict, nonzeros), nonzeros, self.drift_state
             )
             for example, verdict in zip(examples, verdicts, strict=True)
         }
@@ -299,7 +309,7 @@ class Model:
                 self.history.note(example.position, example.time, "drift", detector or "")
             was_correct = self._score(example, verdict, nonzeros, drift)
             state = DRIFT_NAMES[drift] if detector else None
-            lessons[example.position] = Lesson(True, was_correct, nonzeros, state)
+            lessons[example.position] = Lesson("learned", was_correct, nonzeros, state)
         return lessons
 
     def _score(

@@ -60,6 +60,7 @@ class Served(msgspec.Struct, array_like=True):
     score: float
     probabilities: list[float | None]  # by class
     revision: int
+    serial: int = 0  # about how many predictions the model had made by then; 0 if unknown
 
 
 class Labelled(msgspec.Struct, tag="label", omit_defaults=True):

@@ -53,6 +53,7 @@ def test_predict_then_label_then_stats(client, name):
         "pending": 1,
         "expired": 0,
         "evicted": 0,
+        "held": 0,
         "skipped_events": 0,
         "window": {
             "size": 2,
