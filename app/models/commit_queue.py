@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull, TooLarge
@@ -28,7 +28,7 @@ Replies = dict[AnyCall, list[Any] | Exception]
 class _Plan:
     """What some calls will write, and which of them are refused."""
 
-    def __init__(self, model: Model, calls: list[AnyCall]) -> None:
+    def __init__(self, model: Model, calls: list[AnyCall], predictions: int) -> None:
         self.spec = model.spec
         self.writes_by_call: dict[AnyCall, Writes] = {}
         self.refusals: Replies = {}
@@ -39,6 +39,8 @@ class _Plan:
                 self.refusals[call] = error
         calls = [call for call in calls if call not in self.refusals]
         remembered = _scored(model, [call.remembered_rows for call in calls])
+        for serial, prediction in enumerate(chain.from_iterable(remembered), predictions + 1):
+            prediction.serial = serial
         for call, served in zip(calls, remembered, strict=True):
             try:
                 self.writes_by_call[call] = call.writes(model, served)
@@ -105,7 +107,7 @@ class CommitQueue:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
             size = model.work_on(sum(call.nbytes for call in calls))
-            plan = await offload(size, _Plan, model, calls)
+            plan = await offload(size, _Plan, model, calls, self._replica.predictions)
             try:
                 commit = await self._replica.commit(model, plan.writes, caught_up=caught_up)
             except StoreFull as error:

@@ -46,6 +46,7 @@ class Hosted:
     def count_unremembered(self, predictions: int) -> None:
         if predictions and self.replica.model:
             self._uncounted[self.replica.model.cursor.incarnation] += predictions
+            self.replica.predictions += predictions
 
     async def head(self) -> Head:
         """The store's, with this worker's own predictions all counted."""

@@ -37,11 +37,13 @@ async def apply(model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
 class Loader:
     def __init__(self, name: str, store: Store) -> None:
         self.damaged_snapshots: set[str] = set()
+        self.predictions = 0  # the store's count of them at the last load
         self._name = name
         self._store = store
 
     async def load(self) -> Model:
         head = await self._store.head(self._name)
+        self.predictions = head.counts.predictions
         if heads.is_of_older_format(head):
             return await patiently(self._name, self._migrate)
         return await self._as_stored(head)

@@ -23,6 +23,7 @@ from app.store.protocol import (
     Label,
     Remember,
     StaleCursor,
+    Status,
     Store,
 )
 
@@ -46,6 +47,7 @@ class Replica:
     def __init__(self, name: str, store: Store) -> None:
         self.name = name
         self.model: Model | None = None
+        self.predictions = 0  # the model's, as far as this worker knows
         self._loader = Loader(name, store)
         self.damaged_snapshots = self._loader.damaged_snapshots
         self._store = store
@@ -64,7 +66,9 @@ class Replica:
                 await self._finish_backlog()
             for _ in range(_MOST_RELOADS):
                 try:
-                    self.model = self.model or await self._loader.load()
+                    if not self.model:
+                        self.model = await self._loader.load()
+                        self.predictions = self._loader.predictions
                     return await work(self.model)
                 except StaleCursor:
                     self.model = None
@@ -147,6 +151,7 @@ class Replica:
                     max_lag=ANY_LAG if caught_up else PAGE_BYTES,
                     if_current=not caught_up,
                 )
+                self._count_predictions(commit)
         finally:
             await self._finish_backlog()
         if self.model is not model:  # not `StaleCursor`, which would store the writes again
@@ -166,6 +171,11 @@ class Replica:
         last = commit.entries[-1]
         end = Cursor(model.cursor.incarnation, last.position, last.chain)
         self._backlog = _Backlog(asyncio.create_task(learning), end)
+
+    def _count_predictions(self, commit: Commit) -> None:
+        """The store's count has those of other workers, but gets the unremembered ones late."""
+        own = sum(outcome.status is Status.REMEMBERED for outcome in commit.outcomes or ())
+        self.predictions = max(self.predictions + own, commit.predictions)
 
     async def _finish_backlog(self) -> None:
         if self._backlog:

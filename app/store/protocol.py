@@ -200,6 +200,7 @@ class Outcome(msgspec.Struct, gc=False):
 class Commit(NamedTuple):
     entries: list[Entry]  # those after the cursor, this commit's own included
     outcomes: list[Outcome] | None  # None if the cursor lagged too far, and nothing was written
+    predictions: int = 0  # the model's count of them afterwards
 
 
 class Waiting(NamedTuple):

@@ -7,7 +7,7 @@
 local token, max_lag, when = ARGV[4], ARGV[5], ARGV[6]
 local head = open_head()
 local entries, positions_by_token = read_log(head, cursor, max_lag)
-if cursor.position + #entries < head.position then return { entries } end
+if cursor.position + #entries < head.position then return { entries, head.predictions } end
 local outdated = when == 'always' or (when == 'if_behind' and #entries > 0)
 local any_pending = count_waiting() > 0
 
@@ -74,4 +74,4 @@ forget_spare(head, NO_LIMIT, most)
 resize_used(head, head.used, most)
 save_used()
 save(head)
-return { entries, outcomes, outdated and 1 or 0 }
+return { entries, head.predictions, outcomes, outdated and 1 or 0 }

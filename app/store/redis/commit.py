@@ -46,9 +46,9 @@ class Committer:
         when: Outdated = "if_behind" if if_current else "never"
         for number, part in enumerate(_slices(writes)):
             reply = await _run(script, name, cursor, part, f"{token}{number or ''}", max_lag, when)
-            if len(reply) == 1:
-                return Commit(entries_of(reply[0], {}), None)
-            own = list(map(_outcome, reply[1]))
+            if len(reply) == 2:
+                return Commit(entries_of(reply[0], {}), None, reply[1])
+            own = list(map(_outcome, reply[2]))
             events = {
                 o.position: w.event for w, o in zip(part, own, strict=True) if isinstance(w, Label)
             }
@@ -57,8 +57,8 @@ class Committer:
             if entries:
                 cursor = Cursor(cursor.incarnation, entries[-1].position, entries[-1].chain)
             script = self._even_if_full  # a commit is refused at its start, or not at all
-            max_lag, when = ANY_LAG, "always" if reply[2] else "never"
-        return Commit(entries, outcomes)
+            max_lag, when = ANY_LAG, "always" if reply[3] else "never"
+        return Commit(entries, outcomes, reply[1])
 
 
 def entries_of(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:

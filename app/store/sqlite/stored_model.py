@@ -64,7 +64,7 @@ class StoredModel:
     ) -> Commit:
         entries, positions_by_token = self.log.read(cursor, max_lag)
         if cursor.position + len(entries) < self.row.position:
-            return Commit(entries, None)
+            return Commit(entries, None, self.row.predictions)
         outdated = if_current and bool(entries)
 
         outcomes = []
@@ -76,7 +76,7 @@ class StoredModel:
             else:
                 outcomes.append(self.ids.add_label(write, f"{token}:{index}"))
         self.ids.prune(ANY_FOOTPRINT, len(writes) + PRUNE_AT_ONCE)
-        return Commit(entries + self.log.appended, outcomes)
+        return Commit(entries + self.log.appended, outcomes, self.row.predictions)
 
     def configure(self, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
         self.log.read(cursor, 1)

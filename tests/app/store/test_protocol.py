@@ -121,7 +121,7 @@ async def test_a_label_consumes_its_prediction_once(store):
     id = "\x00é {x}"
     by_id = label(id, needs_prediction=True)
     writes = by_id, Remember(id, b"\xff1"), Remember(id, b"2"), by_id, by_id, label(id, 0)
-    entries, outcomes = await commit(store, *writes, Remember(id, b"3"))
+    entries, outcomes, _ = await commit(store, *writes, Remember(id, b"3"))
     assert [outcome.status for outcome in outcomes] == [
         *("unknown", "remembered", "pending", "appended", "duplicate", "conflict", "labelled")
     ]
@@ -147,7 +147,7 @@ async def test_a_resent_commit_appends_nothing_twice(store):
 
 async def test_a_lagging_cursor_gets_a_page_and_writes_nothing(store):
     await commit(store, *[label()] * 5)
-    entries, outcomes = await commit(store, label(), max_lag=4 * len(label().event))
+    entries, outcomes, _ = await commit(store, label(), max_lag=4 * len(label().event))
     assert (len(entries), outcomes, (await end(store)).position) == (4, None, 5)
 
 
@@ -297,7 +297,7 @@ async def test_expiry_is_logged_once_by_whoever_meets_it(store):
     await commit(store, *(Remember(id, id.encode()) for id in "bcd"))
     await limit(store, label_ttl_microseconds=1, logs_expiry=True)
     cursor = await end(store)
-    entries, _ = await commit(store, label("c"), cursor=cursor)
+    entries, _, _ = await commit(store, label("c"), cursor=cursor)
     await store.tidy("m", cursor)
     expired = [(protocol.EXPIRED, id) for id in (b"c", b"b", b"d")]
     assert [(e.event, e.prediction) for e in entries] == [
@@ -401,7 +401,9 @@ async def test_the_same_state_in_another_form_keeps_its_position_unless_the_log_
 async def test_an_undo_has_the_log_up_to_the_replacement_and_frees_it_when_dropped(store):
     await write(store, old := await snapshot_here(store))
     head, new = await store.head("m"), await drafted(store)
-    tail, _ = await commit(store, Remember("a", b"\xff"), label("a"), label(), cursor=head.cursor)
+    tail, _, _ = await commit(
+        store, Remember("a", b"\xff"), label("a"), label(), cursor=head.cursor
+    )
     assert await store.replace("m", head, new._replace(undo="undo"))
 
     after = await store.head("m")

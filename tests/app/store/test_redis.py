@@ -42,7 +42,7 @@ async def test_a_commit_in_slices_is_as_if_whole_even_when_redis_fills_up(redis,
     async with aclosing(open_store(redis.url)) as store:
         await store.create("m", "first", b"", b"", ROOMY)
         writes = [label("a"), label("b"), Remember("c", b"p"), label("a"), label("c")]
-        entries, outcomes = await commit(store, *writes, if_current=True)
+        entries, outcomes, _ = await commit(store, *writes, if_current=True)
         assert [o.status for o in outcomes][2:] == ["remembered", "duplicate", "appended"]
         assert entries == await store.read("m", START, 999)
         behind = [Remember(id, b"p") for id in "xyz"]
