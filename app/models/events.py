@@ -9,7 +9,7 @@ from app.errors import DamagedData
 from app.models.classifier import LATE
 from app.models.records import Event, Labelled, Served, unseal
 from app.models.spec import Spec
-from app.store.protocol import AMENDED, EVICTING, EXPIRED, Entry
+from app.store.protocol import AMENDED, EVICTING, EXPIRED, HELD, HELD_AMENDED, MATURED, Entry
 from learners.rows import PackedRow
 
 _EVENT = cast(type[Event], Event)
@@ -66,15 +66,34 @@ def decode(entry: Entry) -> Decoded:
     event = unseal(entry.event, _EVENT)
     if not isinstance(event, Labelled):
         return Change(entry.position, event.parse(), event.promotes, entry.time)
+    if entry.prediction.startswith((HELD, HELD_AMENDED, MATURED)):
+        return _held_or_matured(entry, event)
     row, served = event.row, None
     if entry.prediction not in (b"", AMENDED):
         with suppress(DamagedData):  # the label may have an instance of its own
             served = unseal(entry.prediction, Served)
-            # An empty instance beside an id is a serialiser's blank field, not a correction.
-            row = row if row and row.values else served.row
+            row = _row_of(event, served)
     if row is None:
         raise DamagedData("A label has no instance.")
     amends = entry.prediction == AMENDED
     return Example(
         entry.position, row, event.label, event.weight, served, amends, False, entry.time
     )
+
+
+def _held_or_matured(entry: Entry, event: Labelled) -> Example:
+    """With a damaged prediction both entries are skipped, so the label's reply is true."""
+    mark = next(mark for mark in (HELD, HELD_AMENDED, MATURED) if entry.prediction.startswith(mark))
+    served = unseal(entry.prediction.removeprefix(mark), Served)
+    return Example(
+        *(entry.position, _row_of(event, served), event.label, event.weight, served),
+        amends=mark == HELD_AMENDED,
+        time=entry.time,
+        is_held=mark != MATURED,
+        is_matured=mark == MATURED,
+    )
+
+
+def _row_of(event: Labelled, served: Served) -> PackedRow:
+    """An empty instance beside an id is a serialiser's blank field, not a correction."""
+    return event.row if event.row and event.row.values else served.row

@@ -2,6 +2,7 @@
 
 Nothing is locked in the store. Waiting predictions are read first, and the last page of them tells
 the moment. Used ids are read after it, and their serial numbers tell which were there by then.
+Held labels come with the waiting predictions, each at the time when it was set.
 """
 
 import asyncio
@@ -15,10 +16,19 @@ from app.models import limits
 from app.models.hosted import Hosted
 from app.models.limits import MIB
 from app.models.model import Model
-from app.models.records import SavedState, Served, seal, unseal
+from app.models.records import Labelled, SavedState, Served, seal, unseal
 from app.models.snapshots import PagedIds
 from app.store import id_pages, used_ids
-from app.store.protocol import NO_LIMIT, Counts, Footprint, Moment, StaleCursor, Store, Waiting
+from app.store.protocol import (
+    NO_LIMIT,
+    Counts,
+    Footprint,
+    HeldLabel,
+    Moment,
+    StaleCursor,
+    Store,
+    Waiting,
+)
 
 USED_ID = np.dtype([("digest", used_ids.RECORD["digest"]), ("label", ">u2")])
 
@@ -27,19 +37,24 @@ class Ids(msgspec.Struct):
     counts: Counts
     waiting: list[tuple[str, int, Served]]  # with the time of each, the oldest first
     used: bytes  # of USED_ID, the newest first
+    held: dict[str, Labelled] = {}  # by the id of a waiting prediction
 
     def paged(self) -> PagedIds:
         used = np.frombuffer(self.used, USED_ID)
-        waiting = [Waiting(id, since, seal(served)) for id, since, served in self.waiting]
+        held = {id: HeldLabel(event.label, seal(event)) for id, event in self.held.items()}
+        waiting = [Waiting(id, at, seal(served), held.get(id)) for id, at, served in self.waiting]
         id_bytes = sum(len(item.id.encode()) for item in waiting)
         prediction_bytes = sum(len(item.prediction) for item in waiting)
+        prediction_bytes += sum(label.nbytes(id) for id, label in held.items())
         footprint = Footprint.of(len(waiting), id_bytes, prediction_bytes, len(used))
-        pages = [*id_pages.of_used(used), *id_pages.of_waiting(waiting)]
+        # To the store, a used id in the pages says that the state has learned its label.
+        learned = used_ids.without(used, list(held))
+        pages = [*id_pages.of_used(learned), *id_pages.of_waiting(waiting)]
         return PagedIds(pages, len(used), self.counts, footprint)
 
 
 async def with_state(store: Store, hosted: Hosted) -> tuple[SavedState, Ids]:
-    """Raises `StaleCursor` if the model is replaced or reconfigured meanwhile."""
+    """Raises `StaleCursor` if the model is replaced or reconfigured, or a held label erased."""
     name, replica = hosted.name, hosted.replica
     waiting = _WaitingSoFar(store, name)
 
@@ -73,8 +88,9 @@ class _WaitingSoFar:
         while True:
             page = await self._store.waiting(self._name, self._until, MIB)
             for item in page.waiting:
-                self.by_id[item.id], self._until = item, item.since
-                self._nbytes += len(item.prediction)
+                earlier, self.by_id[item.id] = self.by_id.get(item.id), item
+                self._nbytes += item.nbytes - (earlier.nbytes if earlier else 0)
+            self._until = page.reached
             check_size(self._nbytes)
             if page.is_last:
                 return page.moment
@@ -88,11 +104,16 @@ def _as_of(moment: Moment, seen: dict[str, Waiting], records: list[bytes]) -> Id
     """Of the predictions seen, some have since had a label, and the oldest may have expired."""
     used = used_ids.as_of(b"".join(records), moment.last_serial)
     recent = [item for item in seen.values() if item.since >= moment.oldest_waiting]
+    if sum(item.held is not None for item in recent) != moment.counts.held:
+        raise StaleCursor  # one has matured out of turn, and the state has it too
     is_labelled = used_ids.has(used, [item.id for item in recent])
-    waiting = []
-    for (id, since, prediction), is_gone in zip(recent, is_labelled, strict=True):
-        if not is_gone:
+    waiting, held = [], {}
+    for (id, since, prediction, label), is_used in zip(recent, is_labelled, strict=True):
+        if label or not is_used:
             with suppress(DamagedData):  # its label could not be learned here either
-                waiting.append((id, since, unseal(prediction, Served)))
+                served = unseal(prediction, Served)
+                if label:
+                    held[id] = unseal(label.event, Labelled)
+                waiting.append((id, since, served))
     waiting.sort(key=lambda item: item[1])
-    return Ids(moment.counts, waiting, used[["digest", "label"]].astype(USED_ID).tobytes())
+    return Ids(moment.counts, waiting, used[["digest", "label"]].astype(USED_ID).tobytes(), held)

@@ -267,6 +267,11 @@ class Spec(LiveSettings):
             return self.drift.kind
         return self.learner.kind if self.algorithm.reports_drift else None
 
+    @property
+    def holds_labels(self) -> bool:
+        """A fixed label comes only at expiry, so the reported ones must not run ahead of it."""
+        return self.on_expiry is not None and self.on_expiry.label is not None
+
     def positive_index(self) -> int | None:
         return None if self.positive_class is None else self.classes.index(self.positive_class)
 
@@ -286,7 +291,8 @@ class Spec(LiveSettings):
     def store_limits(self) -> Limits:
         ttl = round(self.label_ttl_seconds * 1e6)
         waiting = self.max_pending or NO_LIMIT, self.max_pending_bytes or NO_LIMIT
-        return Limits(ttl, *waiting, self.max_labelled_ids, logs_expiry=self.on_expiry is not None)
+        logs_expiry = self.on_expiry is not None
+        return Limits(ttl, *waiting, self.max_labelled_ids, logs_expiry, self.holds_labels)
 
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")

@@ -16,6 +16,7 @@ from app.models.exported_ids import USED_ID, Ids
 from app.models.model import Model
 from app.models.records import SavedState
 from app.store.protocol import Cursor
+from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
 from learners.rows import PackedRow, Rows
 
 _LARGEST_COUNT = 2**52  # exact in Lua too
@@ -64,11 +65,21 @@ def check_ids(model: Model, ids: Ids) -> None:
         if not (
             _is_id(id)
             and 0 < since < _LARGEST_COUNT
+            and 0 <= served.serial < _LARGEST_COUNT
             and served.answer in classes
             and all(map(math.isfinite, numbers))
             and _is_row(served.row)
         ):
             raise Unsound("a waiting prediction is malformed")
+    if ids.held.keys() - {id for id, _, _ in ids.waiting}:
+        raise Unsound("a held label has no waiting prediction")
+    for held in ids.held.values():
+        if not (
+            held.label in classes
+            and LIGHTEST_ROW <= held.weight <= HEAVIEST_ROW
+            and (held.row is None or _is_row(held.row))
+        ):
+            raise Unsound("a held label is malformed")
 
 
 def _is_id(id: str) -> bool:

@@ -2,18 +2,21 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from app.store import used_ids
-from app.store.protocol import PRUNE_AT_ONCE, Waiting
+from app.store.protocol import PRUNE_AT_ONCE, HeldLabel, Waiting
 
 # A page's first byte. Used ids are then records, each with its age in place of a serial.
 USED, WAITING = b"u", b"w"
 
 _USED_A_PAGE = 2000
 _PAGE_BYTES = 500_000
-_SIZES = struct.Struct(">QII")  # the time of a prediction, and the bytes of its id and of itself
+
+# The time of a prediction; the bytes of its id, of itself and of a held event, or 0; that label.
+_HEADER = struct.Struct(">QIIIH")
 
 
 def of_used(newest_first: used_ids.Records) -> Iterator[bytes]:
@@ -28,9 +31,10 @@ def of_used(newest_first: used_ids.Records) -> Iterator[bytes]:
 
 def of_waiting(waiting: Iterable[Waiting]) -> Iterator[bytes]:
     page, count = bytearray(WAITING), 0
-    for id, since, prediction in waiting:
-        encoded = id.encode()
-        page += _SIZES.pack(since, len(encoded), len(prediction)) + encoded + prediction
+    for id, since, prediction, held in waiting:
+        label, event = held or (0, b"")
+        parts = id.encode(), prediction, event
+        page += _HEADER.pack(since, *map(len, parts), label) + b"".join(parts)
         if (count := count + 1) == PRUNE_AT_ONCE or len(page) >= _PAGE_BYTES:
             yield bytes(page)
             page, count = bytearray(WAITING), 0
@@ -45,7 +49,8 @@ def used_in(page: bytes) -> list[tuple[bytes, int, int]]:
 def waiting_in(page: bytes) -> Iterator[Waiting]:
     end = 1
     while page[:1] == WAITING and end < len(page):
-        since, id_bytes, prediction_bytes = _SIZES.unpack_from(page, end)
-        start = end + _SIZES.size
-        middle, end = start + id_bytes, start + id_bytes + prediction_bytes
-        yield Waiting(page[start:middle].decode(), since, page[middle:end])
+        since, *sizes, label = _HEADER.unpack_from(page, end)
+        bounds = list(accumulate(sizes, initial=end + _HEADER.size))
+        id, prediction, event = (page[start:stop] for start, stop in pairwise(bounds))
+        yield Waiting(id.decode(), since, prediction, HeldLabel(label, event) if event else None)
+        end = bounds[-1]

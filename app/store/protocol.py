@@ -25,8 +25,15 @@ ANY_LAG = NO_LIMIT = 2**52  # above every count and time, and exact in Lua
 # prediction.
 WAITING_ID_BYTES, USED_ID_BYTES = 200, 25
 
+# What a held label takes beside its id and its event. All three count as its prediction's bytes.
+HELD_LABEL_BYTES = 300
+
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
+
+# In an entry, before its prediction: the label is held, is held in place of another, or was held
+# and is now due. No record starts with a letter.
+HELD, HELD_AMENDED, MATURED = b"held:", b"held-amended:", b"matured:"
 
 # In an entry, in place of an event: its prediction waited in vain.
 EXPIRED = b"expired"
@@ -55,6 +62,7 @@ class Limits(NamedTuple):
     max_pending_bytes: int
     max_labelled_ids: int
     logs_expiry: bool = False  # whether a prediction that expires or is evicted goes to the log
+    holds_labels: bool = False  # whether a waiting prediction's label stays with it until then
 
 
 class Counts(NamedTuple):
@@ -62,6 +70,7 @@ class Counts(NamedTuple):
     pending: int
     expired: int
     evicted: int
+    held: int = 0  # labels. Their predictions are never pending, expired or evicted.
 
 
 class Footprint(NamedTuple):
@@ -132,7 +141,7 @@ class Head(NamedTuple):
     origin: bytes  # how the model was created; never changes
     spec: bytes  # as last configured
     counts: Counts  # an overdue prediction is expired here, removed yet or not
-    has_overdue: bool  # something for `tidy`: a prediction, or a snapshot whose writer has died
+    has_overdue: bool  # something for `tidy`: a prediction, a label, or a dead writer's snapshot
     snapshots: tuple[Snapshot, ...]  # the latest, then its fallback
     saving: bool  # someone holds the lease for a new snapshot
     summary: bytes | None  # only if it was made at `cursor`
@@ -148,7 +157,7 @@ class Entry(msgspec.Struct, gc=False):
     chain: str
     time: int
     event: bytes  # or EXPIRED or EVICTING
-    prediction: bytes  # the record that the event's id was waiting with, AMENDED, or empty
+    prediction: bytes  # what the event's id was waiting with, maybe marked; AMENDED; or empty
 
     @property
     def nbytes(self) -> int:
@@ -163,7 +172,12 @@ class Remember(msgspec.Struct, gc=False):
 
 
 class Label(msgspec.Struct, gc=False):
-    """Append an event, unless its id was already labelled."""
+    """Append an event, unless its id was already labelled.
+
+    Under `holds_labels`, the label of a waiting prediction is appended as HELD, and stays with the
+    prediction. It is appended again as MATURED when that expires, is evicted or is erased, or once
+    labels are no longer held. An amendment until then replaces it.
+    """
 
     id: str | None
     label: int  # below 65,536
@@ -173,7 +187,10 @@ class Label(msgspec.Struct, gc=False):
 
 
 def needs_room(writes: Sequence[Remember | Label]) -> bool:
-    """A label by id alone only moves its prediction to the log, from where a snapshot frees it."""
+    """A label by id alone only moves its prediction to the log, from where a snapshot frees it.
+
+    One that is held leaves a copy behind, but each waiting prediction can do that only once.
+    """
     return not all(isinstance(write, Label) and write.needs_prediction for write in writes)
 
 
@@ -203,10 +220,23 @@ class Commit(NamedTuple):
     predictions: int = 0  # the model's count of them afterwards
 
 
+class HeldLabel(NamedTuple):
+    label: int
+    event: bytes
+
+    def nbytes(self, id: str) -> int:
+        return HELD_LABEL_BYTES + len(id.encode()) + len(self.event)
+
+
 class Waiting(NamedTuple):
     id: str
     since: int
     prediction: bytes
+    held: HeldLabel | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.prediction) + (len(self.held.event) if self.held else 0)
 
 
 class Moment(NamedTuple):
@@ -221,6 +251,7 @@ class Moment(NamedTuple):
 
 class WaitingPage(NamedTuple):
     waiting: list[Waiting]
+    reached: int  # the time after which the next page starts
     is_last: bool
     moment: Moment
 
@@ -311,12 +342,16 @@ class Store(Protocol):
     ) -> bool:
         """Remove some ids that are overdue, past a limit or not `within`. True if more remain.
 
+        Unless the model `holds_labels`, some of those that it still holds mature, the oldest first.
         Also counts `predictions` that were not remembered, and keeps the summary if the log ends at
         the cursor. Does nothing to another incarnation. Works on a full Redis.
         """
 
     async def erase(self, name: str, id: str) -> bool:
-        """Remove a waiting prediction, and return whether there was one. Works on a full Redis."""
+        """Remove a waiting prediction, and return whether there was one. Works on a full Redis.
+
+        A label that is held with it matures.
+        """
 
     async def write_chunk(
         self,
@@ -352,6 +387,9 @@ class Store(Protocol):
         ids stay. Those in the snapshot's pages join them, as the oldest: the next calls take them
         in before they do anything else. Works on a full Redis.
 
+        The pages' held labels are held even if their ids are used here, since the new state has yet
+        to learn them. A label that is held here goes if the pages have it among their used ids.
+
         Refused if the lease was lost, or the spec was set since the head. With `undo`, also if the
         checkpoints have changed or the head's latest snapshot is gone. If it `continues`, the
         position stays, and it is refused unless that is the snapshot's.
@@ -364,7 +402,11 @@ class Store(Protocol):
         """
 
     async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
-        """A page of the predictions made after a time, the oldest first."""
+        """A page of the predictions made after a time, the oldest first.
+
+        A prediction comes without its held label, and again with it at the time when that was last
+        set. So a reader that goes on from page to page misses no label.
+        """
 
     async def used_ids(self, name: str, incarnation: str, start: bytes) -> UsedPage:
         """From an empty `start`, the pages have each record that lasts meanwhile, some twice.

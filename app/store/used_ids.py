@@ -51,8 +51,21 @@ def by_digest(records: Records) -> Records:
 
 
 def has(records: Records, ids: Sequence[str]) -> list[bool]:
-    as_text = f"S{DIGEST_BYTES}"
-    known = np.sort(np.ascontiguousarray(records["digest"]).view(as_text))
-    sought = np.array([digest(id) for id in ids], as_text)
-    found = np.searchsorted(known, sought, "right") > np.searchsorted(known, sought, "left")
-    return list(found)
+    return list(_are_among(_digests_of(ids), _digests_in(records)))
+
+
+def without(records: Records, ids: Sequence[str]) -> Records:
+    return records[~_are_among(_digests_in(records), _digests_of(ids))] if ids else records
+
+
+def _digests_of(ids: Sequence[str]) -> NDArray[np.bytes_]:
+    return np.array([digest(id) for id in ids], f"S{DIGEST_BYTES}")
+
+
+def _digests_in(records: Records) -> NDArray[np.bytes_]:
+    return np.ascontiguousarray(records["digest"]).view(f"S{DIGEST_BYTES}")
+
+
+def _are_among(sought: NDArray[np.bytes_], known: NDArray[np.bytes_]) -> NDArray[np.bool_]:
+    known = np.sort(known)
+    return np.searchsorted(known, sought, "right") > np.searchsorted(known, sought, "left")

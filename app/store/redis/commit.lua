@@ -16,7 +16,7 @@ local function waiting_since(id)
 end
 
 local function remember(id, digest, prediction)
-  if label_of(head, digest) then return 'labelled' end
+  if label_of(head, digest) or find_held(head, digest) then return 'labelled' end
   local since = waiting_since(id)
   if since and not is_overdue(head, since) then
     return { 'pending', redis.call('HGET', PENDING, id) }
@@ -35,17 +35,29 @@ local function add_label(own_token, id, digest, label, event, kind)
   if positions_by_token[own_token] then return positions_by_token[own_token] end
 
   local prediction = ''
-  local earlier = id ~= '' and label_of(head, digest)
+  local held = id ~= '' and find_held(head, digest)
+  -- A label may be held for longer than its id is among the used ones.
+  local earlier = id ~= '' and (label_of(head, digest) or (held and held.label))
   if earlier then
     if earlier == label then return 'duplicate' end
     if kind ~= 'amend' then return 'conflict' end
     amend_used(head, digest, label)
     prediction = AMENDED
+    if held then
+      remove_held(head, held)
+      add_held(head, id, digest, label, event)
+      prediction = HELD_AMENDED .. redis.call('HGET', PENDING, id)
+    end
   elseif id ~= '' then
     local since = waiting_since(id)
     if since and not is_overdue(head, since) then
       prediction = redis.call('HGET', PENDING, id)
-      forget(head, id)
+      if head.holds_labels == 1 then
+        add_held(head, id, digest, label, event)
+        prediction = HELD .. prediction
+      else
+        forget(head, id)
+      end
     elseif kind == 'label_pending' then
       return { 'unknown', math.min(head.ttl, now - head.evicted_until) }
     elseif since then

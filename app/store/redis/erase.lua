@@ -3,6 +3,7 @@
 
 local head, id = open_head(), ARGV[1]
 if id == '' or redis.call('HEXISTS', PENDING, id) == 0 then return 0 end
-forget(head, id)
+local held = held_under(head, id)
+if held then mature(head, held, {}) else forget(head, id) end
 save(head)
 return 1

@@ -5,13 +5,16 @@ local origin, spec, snapshot, fallback, summary, summary_chain = unpack(redis.ca
   'HMGET', HEAD, 'origin', 'spec', 'snapshot', 'fallback', 'summary', 'summary_chain'))
 local pending = count_waiting()
 local overdue = redis.call('ZCOUNT', PENDING_SINCE, '-inf', decimal(now - head.ttl))
+local expired = overdue - redis.call('ZCOUNT', HELD_SINCE, '-inf', decimal(now - head.ttl))
+local is_untidy = overdue > 0 or must_release(head) or head.arriving_pages > 0
 
 return {
   { head.incarnation, head.position, head.chain },
   origin,
   spec,
-  { head.predictions, pending - overdue, head.expired + overdue, head.evicted },
-  (overdue > 0 or head.arriving_pages > 0 or has_dead_draft(head)) and 1 or 0,
+  { head.predictions, pending - head.held - expired, head.expired + expired, head.evicted,
+    head.held },
+  (is_untidy or has_dead_draft(head)) and 1 or 0,
   { snapshot or '', fallback or '' },
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',

@@ -5,7 +5,7 @@
 
 local pointer, continues = ARGV[4], ARGV[5] == '1'
 local used_ids, predictions, expired, evicted = numbers_from(6, 4)
-local base, old_checkpoints, new_checkpoints = unpack(ARGV, 16)
+local base, old_checkpoints, new_checkpoints = unpack(ARGV, 17)
 local snapshot = cjson.decode(pointer)
 local head = open_head()
 if cursor.incarnation ~= head.incarnation then fail('stale') end

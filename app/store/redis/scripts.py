@@ -8,12 +8,14 @@ from typing import Any
 from app.store import protocol, used_ids
 from app.store.redis.connection import Connection, ConnectionLost, StepsFirst, UnknownScript
 
-_PARTS = ("head", "log", "pending", "pending-since", "used", "chunks")
+_PARTS = (
+    "head", "log", "pending", "pending-since", "used", "chunks", "held", "held-since", "held-at",
+)  # fmt: skip
 _OLDER_PARTS = ("labelled", "labelled-order")
-_PRELUDE = ("head", "log", "used", "waiting", "snapshots")
+_PRELUDE = ("head", "log", "used", "held", "waiting", "snapshots")
 _CONSTANTS = {
     protocol: "FORMAT PRUNE_AT_ONCE SNAPSHOT_LEASE_SECONDS NO_LIMIT WAITING_ID_BYTES USED_ID_BYTES"
-    " AMENDED EXPIRED EVICTING EVICTING_EVERY_SECONDS",
+    " HELD_LABEL_BYTES AMENDED HELD HELD_AMENDED MATURED EXPIRED EVICTING EVICTING_EVERY_SECONDS",
     used_ids: "DIGEST_BYTES SERIALS RECORDS_OF_AN_ID CERTAIN_SHARE",
 }
 

@@ -14,6 +14,7 @@ from app.store.protocol import (
     Entry,
     Footprint,
     Head,
+    HeldLabel,
     Label,
     Limits,
     Moment,
@@ -227,9 +228,13 @@ class RedisStore:
 
     async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
         reply = await self._waiting.run(name, after, page_bytes)
-        page, is_last, cursor, spec_position, counts, oldest, serial = reply
+        page, reached, is_last, cursor, spec_position, counts, oldest, serial = reply
         return WaitingPage(
-            [Waiting(id.decode(), since, prediction) for id, since, prediction in page],
+            [
+                Waiting(id.decode(), since, prediction, HeldLabel(*held) if held else None)
+                for id, since, prediction, *held in page
+            ],
+            reached,
             bool(is_last),
             Moment(_cursor(*cursor), spec_position, Counts(*counts), oldest, serial),
         )

@@ -11,18 +11,31 @@ local function take_used(page)
   for at = 2, #page, RECORD_BYTES do
     local digest, age, label = struct.unpack('>c' .. DIGEST_BYTES .. 'I4I2', page, at)
     if not label_of(head, digest) then add_record(head, digest, newest_serial - age, label) end
+    local held = find_held(head, digest)
+    if held and held.label == label then -- the new state has learned it
+      remove_held(head, held)
+      forget(head, held.id)
+    end
   end
 end
 
 local function take_waiting(page)
   local at = 2
   while at <= #page do
-    local since, id_bytes, prediction_bytes, id, prediction
-    since, id_bytes, prediction_bytes, at = struct.unpack('>I8I4I4', page, at)
+    local since, id_bytes, prediction_bytes, event_bytes, label, id, prediction
+    since, id_bytes, prediction_bytes, event_bytes, label, at =
+      struct.unpack('>I8I4I4I4I2', page, at)
     id, prediction, at = struct.unpack('c' .. id_bytes .. 'c' .. prediction_bytes, page, at)
-    if not label_of(head, digest_of(id)) and redis.call('HEXISTS', PENDING, id) == 0 then
+    local digest, is_held = digest_of(id), event_bytes > 0
+    local is_used = label_of(head, digest)
+    if (is_held or not is_used) and redis.call('HEXISTS', PENDING, id) == 0 then
       add_waiting(head, id, since < now and decimal(since) or next_time(head), prediction)
     end
+    if is_held and not find_held(head, digest) then
+      add_held(head, id, digest, label, string.sub(page, at, at + event_bytes - 1))
+      if not is_used then add_used(head, digest, label) end
+    end
+    at = at + event_bytes
   end
 end
 

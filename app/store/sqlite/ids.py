@@ -1,6 +1,6 @@
 """A model's ids: those that wait for a label, and what a label does to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from app.store import protocol
@@ -8,11 +8,15 @@ from app.store.protocol import (
     AMENDED,
     EVICTING,
     EXPIRED,
+    HELD,
+    HELD_AMENDED,
+    MATURED,
     NO_LIMIT,
     PRUNE_AT_ONCE,
     Counts,
     Cursor,
     Footprint,
+    HeldLabel,
     Label,
     Moment,
     Outcome,
@@ -21,15 +25,27 @@ from app.store.protocol import (
     Waiting,
     WaitingPage,
 )
+from app.store.sqlite.held import HeldLabels
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
 from app.store.sqlite.used import Used
 from app.store.used_ids import digest
 
+# After a time: each prediction that was made, and each that was given a held label.
+_CHANGES = """
+    SELECT since AS time, id, since, prediction, NULL, NULL FROM pending
+    WHERE model = ?1 AND since > ?2
+    UNION ALL
+    SELECT at, id, held.since, prediction, label, event
+    FROM held CROSS JOIN pending USING (model, id) WHERE held.model = ?1 AND at > ?2
+    ORDER BY time
+"""
+
 
 class Ids:
     def __init__(self, row: Row, log: Log) -> None:
         self.used = Used(row)
+        self.held = HeldLabels(row)
         self._row = row
         self._log = log
         self._sql = row.sql
@@ -39,8 +55,15 @@ class Ids:
         query = "SELECT count(*) FROM pending WHERE model = ? AND since <= ?"
         return int(self._sql(query, self._overdue_until).get)
 
+    def counts(self, overdue: int = 0) -> Counts:
+        """With the `overdue` predictions as expired, but for those whose labels are held."""
+        row = self._row
+        expired = overdue and overdue - self.held.count_until(self._overdue_until)
+        pending = row.pending - row.held - expired
+        return Counts(row.predictions, pending, row.expired + expired, row.evicted, row.held)
+
     def remember(self, write: Remember, outdated: bool) -> Outcome:
-        if self._is_used(write.id):
+        if self._label_of(write.id) is not None:
             return Outcome(Status.LABELLED)
         since, earlier = self._find(write.id)
         if since > self._overdue_until:
@@ -57,26 +80,31 @@ class Ids:
         row, prediction = self._row, b""
         if write.id is None:
             pass
-        elif (earlier := self.used.label_of(own := digest(write.id))) is not None:
+        elif (earlier := self._label_of(write.id)) is not None:
             if earlier == write.label or not write.may_amend:
                 return Outcome(Status.DUPLICATE if earlier == write.label else Status.CONFLICT)
-            self.used.amend(own, write.label)
-            prediction = AMENDED
+            self.used.amend(digest(write.id), write.label)
+            was_held = self.held.remove(write.id)
+            prediction = HELD_AMENDED + self._hold(write.id, write) if was_held else AMENDED
         else:
             since, _ = self._find(write.id)
-            if since > self._overdue_until:
+            if since > self._overdue_until and row.holds_labels:
+                prediction = HELD + self._hold(write.id, write)
+            elif since > self._overdue_until:
                 prediction = self._forget(write.id)
             elif write.needs_prediction:
                 return Outcome(Status.UNKNOWN, reach=min(row.ttl, row.now - row.evicted_until))
             elif since:
                 self._expire(write.id)
-            self.used.add(own, write.label)
+            self.used.add(digest(write.id), write.label)
         self._log.append(token, write.event, prediction)
         return Outcome(Status.APPENDED, row.position)
 
     def erase(self, id: str) -> bool:
         since, _ = self._find(id)
-        if since:
+        if self.held.find(id):
+            self._mature(id)
+        elif since:
             self._forget(id)
         return bool(since)
 
@@ -85,34 +113,56 @@ class Ids:
         has_more_used = self.used.forget_spare(within.used, most)
         for _ in range(most):
             id, since = self._oldest()
-            if since <= self._overdue_until:
+            is_overdue, cause = since <= self._overdue_until, self._cause_to_evict(within.waiting)
+            if (is_overdue or cause) and self.held.find(id):
+                self._mature(id)
+            elif is_overdue:
                 self._expire(id)
-            elif cause := self._cause_to_evict(within.waiting):
+            elif cause:
                 self._evict(id, since, cause)
+            elif self.held.must_release:
+                self._mature(self.held.oldest_id())
             else:
                 return has_more_used
         return True
 
     def waiting(self, after: int, page_bytes: int) -> WaitingPage:
         row, page, nbytes, is_last = self._row, list[Waiting](), 0, True
-        query = "SELECT id, since, prediction FROM pending WHERE model = ? AND since > ?"
-        with closing(self._sql(f"{query} ORDER BY since", after)) as found:
-            for fields in found:
+        reached = after
+        with closing(self._sql(_CHANGES, after)) as found:
+            for time, id, since, prediction, label, event in found:
                 if nbytes >= page_bytes or len(page) == PRUNE_AT_ONCE:
                     is_last = False
                     break
-                page.append(Waiting(*fields))
-                nbytes += len(page[-1].prediction)
+                held = None if event is None else HeldLabel(label, event)
+                page.append(Waiting(id, since, prediction, held))
+                reached, nbytes = time, nbytes + page[-1].nbytes
         cursor = Cursor(row.incarnation, row.position, row.chain)
-        counts = Counts(row.predictions, row.pending, row.expired, row.evicted)
-        moment = Moment(cursor, row.spec_position, counts, self._oldest()[1], row.serial)
-        return WaitingPage(page, is_last, moment)
+        moment = Moment(cursor, row.spec_position, self.counts(), self._oldest()[1], row.serial)
+        return WaitingPage(page, reached, is_last, moment)
 
-    def take_in(self, waiting: Iterable[Waiting]) -> None:
+    def take_in_used(self, aged: Sequence[tuple[bytes, int, int]]) -> None:
+        self.used.take_in(aged)
+        for id_digest, _, label in aged:
+            if id := self.held.id_with(id_digest, label):  # the new state has learned it
+                self.held.remove(id)
+                self._forget(id)
+
+    def take_in_waiting(self, waiting: Iterable[Waiting]) -> None:
         row = self._row
-        for id, since, prediction in waiting:
-            if not (self._is_used(id) or self._find(id)[0]):
+        for id, since, prediction, held in waiting:
+            is_used = self._is_used(id)
+            if (held or not is_used) and not self._find(id)[0]:
                 self._add(id, since if since < row.now else row.next_time(), prediction)
+            if held and not self.held.find(id):
+                self.held.add(id, self._find(id)[0], held)
+                if not is_used:
+                    self.used.add(digest(id), held.label)
+
+    def _label_of(self, id: str) -> int | None:
+        """A label may be held for longer than its id is among the used ones."""
+        label = self.used.label_of(digest(id))
+        return held.label if label is None and (held := self.held.find(id)) else label
 
     def _is_used(self, id: str) -> bool:
         return self.used.label_of(digest(id)) is not None
@@ -131,6 +181,16 @@ class Ids:
         self._row.pending += 1
         self._row.id_bytes += len(id.encode())
         self._row.pending_bytes += len(prediction)
+
+    def _hold(self, id: str, write: Label) -> bytes:
+        """Returns the prediction."""
+        since, prediction = self._find(id)
+        self.held.add(id, since, HeldLabel(write.label, write.event))
+        return prediction
+
+    def _mature(self, id: str) -> None:
+        if held := self.held.remove(id):
+            self._log.append("", held.event, MATURED + self._forget(id))
 
     def _cause_to_evict(self, room: int) -> bytes | None:
         row = self._row

@@ -11,6 +11,22 @@ INSERT INTO used
     FROM labelled ORDER BY 1, 2;
 DROP TABLE labelled;
 
+-- Labels that wait with their predictions, which stay in `pending`.
+CREATE TABLE held (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    digest BLOB NOT NULL,
+    id TEXT NOT NULL,
+    since INTEGER NOT NULL,  -- the time of the prediction
+    at INTEGER NOT NULL,  -- that of the label, for exports
+    label INTEGER NOT NULL,
+    event BLOB NOT NULL,
+    PRIMARY KEY (model, digest)
+) STRICT;
+CREATE INDEX held_by_age ON held (model, since);
+CREATE INDEX held_by_arrival ON held (model, at);
+ALTER TABLE models ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN holds_labels INTEGER NOT NULL DEFAULT 0;
+
 ALTER TABLE models RENAME COLUMN labelled TO used;
 ALTER TABLE models ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE models ADD COLUMN hand BLOB NOT NULL DEFAULT x'';  -- where forgetting goes on

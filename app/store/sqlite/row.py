@@ -23,13 +23,15 @@ class Row:
     max_pending_bytes: int
     max_labelled: int
     logs_expiry: int
+    holds_labels: int
     position: int
     chain: str
     spec_position: int
     log_bytes: int
     clock: int
     predictions: int
-    pending: int
+    pending: int  # with those whose labels are held
+    held: int
     pending_bytes: int
     id_bytes: int
     used: int
@@ -94,8 +96,9 @@ class Row:
 
     def set_spec(self, spec: bytes, limits: Limits) -> None:
         self.spec, self.spec_position = spec, self.position
-        self.ttl, self.max_pending, self.max_pending_bytes, self.max_labelled, _ = limits
-        self.logs_expiry, self.eviction_logged = limits.logs_expiry, 0
+        self.ttl, self.max_pending, self.max_pending_bytes, self.max_labelled = limits[:4]
+        self.logs_expiry, self.holds_labels = limits.logs_expiry, limits.holds_labels
+        self.eviction_logged = 0
 
     def next_time(self) -> int:
         """Distinct and rising, even if the clock is set back."""

@@ -90,8 +90,8 @@ class SqliteStore:
         def create(db: apsw.Connection) -> Head:
             db.execute(
                 "INSERT INTO models (name, format, incarnation, origin, spec,"
-                " ttl, max_pending, max_pending_bytes, max_labelled, logs_expiry)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                " ttl, max_pending, max_pending_bytes, max_labelled, logs_expiry, holds_labels)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 (name, FORMAT, incarnation, origin, spec, *limits),
             )
             return StoredModel(db, name).head()

@@ -9,7 +9,6 @@ from app.store.protocol import (
     ANY_FOOTPRINT,
     PRUNE_AT_ONCE,
     Commit,
-    Counts,
     Cursor,
     Footprint,
     Head,
@@ -34,12 +33,13 @@ class StoredModel:
 
     def head(self) -> Head:
         row, overdue = self.row, self.ids.overdue()
+        is_untidy = overdue > 0 or self.ids.held.must_release or row.arriving_pages > 0
         return Head(
             Cursor(row.incarnation, row.position, row.chain),
             row.origin,
             row.spec,
-            Counts(row.predictions, row.pending - overdue, row.expired + overdue, row.evicted),
-            has_overdue=overdue > 0 or row.arriving_pages > 0 or self.snapshots.has_dead_draft(),
+            self.ids.counts(overdue),
+            has_overdue=is_untidy or self.snapshots.has_dead_draft(),
             snapshots=self.snapshots.latest_two(),
             saving=row.lease_end > row.now,
             summary=row.summary if row.summary_chain == row.chain else None,
@@ -51,8 +51,8 @@ class StoredModel:
 
     def take_in_ids(self) -> None:
         page = self.snapshots.take_id_page()
-        self.ids.used.take_in(id_pages.used_in(page))
-        self.ids.take_in(id_pages.waiting_in(page))
+        self.ids.take_in_used(id_pages.used_in(page))
+        self.ids.take_in_waiting(id_pages.waiting_in(page))
 
     def commit(
         self,

@@ -70,3 +70,14 @@ async def test_a_limit_that_its_owner_chose_stays():
     spec = migrations.live_spec(json.dumps(old), 2, '{"max_pending": 100000}')
     assert json.loads(spec) == old | {"max_pending_bytes": None}
     assert json.loads(migrations.live_spec(json.dumps(old), 3, "{}")) == old
+
+
+async def test_a_migrated_model_with_a_fixed_label_on_expiry_holds_labels(store):
+    host = Host(store)
+    (feedback,) = await host.feedback(
+        "expiring", [FeedbackItem("waiting", None, "spam")], is_batch=False
+    )
+    assert (feedback.status, (await host.stats("expiring")).held) == ("held", 1)
+    await host.erase("expiring", "waiting")
+    head = await store.head("expiring")
+    assert (head.cursor.position, head.counts.held) == (feedback.revision + 1, 0)

@@ -130,10 +130,10 @@ async def test_serial_numbers_may_wrap_around():
 async def test_waiting_predictions_come_in_pages_with_their_moment(store):
     await commit(store, *(Remember(id, b"12345") for id in "xyz"), label("a"))
     first = await store.waiting("m", 0, 10)
-    last = await store.waiting("m", first.waiting[-1].since, 10)
+    last = await store.waiting("m", first.reached, 10)
     assert [[item.id for item in page.waiting] for page in (first, last)] == [["x", "y"], ["z"]]
     assert (first.is_last, last.is_last) == (False, True)
-    assert last.moment == (await end(store), 0, (3, 3, 0, 0), first.waiting[0].since, 1)
+    assert last.moment == (await end(store), 0, (3, 3, 0, 0, 0), first.waiting[0].since, 1)
 
 
 async def test_imported_ids_join_the_models_own_only_with_their_snapshot(store):

@@ -77,7 +77,7 @@ async def write(store, snapshot, index=0):
 
 async def test_creating_again_changes_nothing(store):
     head = await store.create("m", "second", b"other", b"other", ROOMY)
-    assert head[:9] == (START, b"origin", b"spec", (0, 0, 0, 0), False, (), False, None, ())
+    assert head[:9] == (START, b"origin", b"spec", (0, 0, 0, 0, 0), False, (), False, None, ())
     assert await store.names("", 10) == ["m"]
 
 

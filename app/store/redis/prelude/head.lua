@@ -7,11 +7,14 @@ local PENDING = KEYS[3]       -- hash: id → prediction
 local PENDING_SINCE = KEYS[4] -- sorted set: id by the time of its prediction
 local USED = KEYS[5]          -- hash: bucket → records
 local CHUNKS = KEYS[6]        -- hash: name:index → bytes
+local HELD_LABELS = KEYS[7]   -- hash: digest → label, id and event
+local HELD_SINCE = KEYS[8]    -- sorted set: digest by the time of its prediction
+local HELD_AT = KEYS[9]       -- sorted set: digest by the time of its label, for exports
 
 local NUMBERS = {
   'format', 'migrating', 'position', 'spec_position', 'log_bytes', 'clock', 'lease_end',
-  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry',
-  'predictions', 'pending_bytes', 'id_bytes', 'expired', 'evicted', 'evicted_until',
+  'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry', 'holds_labels',
+  'predictions', 'pending_bytes', 'id_bytes', 'expired', 'evicted', 'evicted_until', 'held',
   'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
@@ -27,8 +30,12 @@ end
 -- While a Cluster moves a slot, it refuses every command on a key that does not exist, even in the
 -- middle of a script. So all of a model's keys always do: the empty name is no id, bucket or chunk.
 local function anchor_keys()
-  for _, hash in ipairs({ PENDING, USED, CHUNKS }) do redis.call('HSET', hash, '', '') end
-  redis.call('ZADD', PENDING_SINCE, 'inf', '')
+  for _, hash in ipairs({ PENDING, USED, CHUNKS, HELD_LABELS }) do
+    redis.call('HSET', hash, '', '')
+  end
+  for _, set in ipairs({ PENDING_SINCE, HELD_SINCE, HELD_AT }) do
+    redis.call('ZADD', set, 'inf', '')
+  end
   if redis.call('EXISTS', LOG) == 0 then redis.call('XADD', LOG, 'MAXLEN', 0, '0-1', '', '') end
 end
 
@@ -80,8 +87,8 @@ end
 
 local function set_spec(head, first_argument)
   redis.call('HSET', HEAD, 'spec', ARGV[first_argument])
-  head.ttl, head.max_pending, head.max_pending_bytes, head.max_labelled, head.logs_expiry =
-    numbers_from(first_argument + 1, 5)
+  head.ttl, head.max_pending, head.max_pending_bytes, head.max_labelled, head.logs_expiry,
+    head.holds_labels = numbers_from(first_argument + 1, 6)
   head.spec_position, head.eviction_logged = head.position, 0
 end
 

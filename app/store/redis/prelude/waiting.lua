@@ -24,6 +24,13 @@ local function forget(head, id)
   redis.call('ZREM', PENDING_SINCE, id)
 end
 
+local function mature(head, held, entries)
+  local prediction = redis.call('HGET', PENDING, held.id)
+  table.insert(entries, append(head, '', held.event, MATURED .. prediction))
+  remove_held(head, held)
+  forget(head, held.id)
+end
+
 -- An import may have brought the id's label.
 local function give_up(head, id, entries)
   if head.logs_expiry == 1 and not label_of(head, digest_of(id)) then
@@ -58,10 +65,16 @@ local function prune_waiting(head, room, most, entries)
   for _ = 1, most do
     local id, since = oldest_waiting()
     local cause = id and cause_to_evict(head, room)
-    if id and is_overdue(head, since) then
+    local is_late = id and is_overdue(head, since)
+    local held = (is_late or cause) and held_under(head, id)
+    if held then
+      mature(head, held, entries)
+    elseif is_late then
       expire(head, id, entries)
     elseif cause then
       evict(head, id, since, cause, entries)
+    elseif must_release(head) then
+      mature(head, oldest_held(head), entries)
     else
       return false
     end
