@@ -1,8 +1,9 @@
 """What must hold once the faults are over."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchmarks.chaos.traffic import DEFAULT, ETA, LAMBDA, LEDGER, Receipt, labelled
+from benchmarks.chaos.traffic import DEFAULT, ETA, HOLDING, LAMBDA, LEDGER, SPECS, Receipt, labelled
 from driftline import Client
 from learners import GDLC
 
@@ -21,14 +22,15 @@ def owed(receipts: Sequence[Receipt], rewinds: Sequence[tuple[float, float]]) ->
 def problems(
     clients: Sequence[Client], sent: Sequence[Receipt], kept: Sequence[Receipt]
 ) -> Iterator[str]:
-    for model in (LEDGER, DEFAULT):
+    yield from _problems_of_held_labels(clients[0], _rows(kept, HOLDING))
+    for model in SPECS:
         first, *others = (_as_held(client, model) for client in clients)
         if any(other != first for other in others):
             yield f"The servers hold different models '{model}'."
         if skipped := clients[0].stats(model)["skipped_events"]:
             yield f"{skipped} events of '{model}' were skipped."
 
-    if predictions := sum(receipt.lost_predictions for receipt in kept):
+    if predictions := sum(receipt.lost_predictions for receipt in kept if receipt.model != HOLDING):
         yield f"{predictions} acknowledged predictions were gone when their labels came."
     least, most = (1 + len(_rows(receipts, DEFAULT)) for receipts in (kept, sent))
     if not least <= (labels := clients[0].stats(DEFAULT)["labels"]) <= most:
@@ -46,6 +48,23 @@ def problems(
     replay.learn_many([x for x, _ in examples], [y for _, y in examples])
     if replay.weights() != weights:
         yield "The ledger differs from a replay in one process."
+
+
+def _problems_of_held_labels(client: Client, rows: set[int]) -> Iterator[str]:
+    held, before = client.stats(HOLDING)["held"], _times_learned(client)
+    client.update_model(HOLDING, {"on_expiry": None})
+    after = _times_learned(client)
+    if (released := after.total() - before.total()) != held:
+        yield f"'{HOLDING}' counted {held} held labels, and had {released}."
+    if lost := [row for row in rows if not after[row]]:
+        yield f"{len(lost)} held labels were lost."
+    if doubled := [row for row, times in after.items() if times > 1]:
+        yield f"{len(doubled)} held labels were doubled."
+
+
+def _times_learned(client: Client) -> Counter[int]:
+    weights = client.weights(HOLDING, limit=_ALL).items()
+    return Counter({int(f[3:]): round(abs(w) / ETA) for f, w in weights if f.startswith("own")})
 
 
 def _rows(receipts: Sequence[Receipt], model: str) -> set[int]:

@@ -17,9 +17,17 @@ ETA, LAMBDA = 1e-4, 1e-2
 # Each row has a feature of its own. In the ledger, that feature's weight is ±η, faded a little by
 # each later label: it tells how often the row was learned, and when.
 LEDGER, DEFAULT = "ledger", "default"
+# A ledger that does not fade, whose labels are held until newer predictions evict theirs. A slow
+# client's prediction may go first. Its assumed label is then too light to be taken for a sent one.
+HOLDING = "holding"
 SPECS: dict[str, dict[str, Any]] = {
     LEDGER: {"learner": {"kind": "gd_lc", "eta": ETA, "lambda": LAMBDA}, "max_labelled_ids": 10**6},
     DEFAULT: {"max_weights": 6000},
+    HOLDING: {
+        "learner": {"kind": "gd_lc", "eta": ETA, "lambda": 0},
+        "on_expiry": {"label": -1, "weight": 1e-6},
+        "max_pending": 100,
+    },
 }
 ROWS_PER_BATCH = 10
 # The first label of the default model, which makes its snapshots span several chunks.
@@ -122,10 +130,10 @@ class Traffic:
         return lambda: any(r.model == LEDGER and r.sent_at > now for r in self.receipts[seen:])
 
     def _send_next(self) -> None:
-        """A batch to the ledger, and with every fourth one to the default model."""
+        """A batch to the ledger, and with every fourth one to each of the other models."""
         number = next(self._batches)
-        for index, model in enumerate((LEDGER, DEFAULT)[: 1 + (number % 4 == 0)]):
-            start = (2 * number + index) * ROWS_PER_BATCH
+        for index, model in enumerate(SPECS if number % 4 == 0 else [LEDGER]):
+            start = (len(SPECS) * number + index) * ROWS_PER_BATCH
             self.receipts.append(self._send(model, range(start, start + ROWS_PER_BATCH)))
 
     def _send(self, model: str, rows: range) -> Receipt:
