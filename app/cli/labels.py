@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from unicodedata import normalize
 
+from app.cli.label_blocks import LabelBlocks
 from app.cli.output import CommandError, note
 from app.cli.readers import numerals
 from app.cli.readers.columns import listed
@@ -45,6 +46,7 @@ class Matcher:
 @dataclass
 class _Seen:
     label: Spelling
+    folded: str
     first_line: int
     rows: int = 0
 
@@ -55,17 +57,25 @@ class Census:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._seen: dict[str, _Seen] = {}
+        self._blocks = LabelBlocks()
 
     def add(self, line: int, label: Spelling) -> None:
-        self._seen.setdefault(as_json(label), _Seen(whole_as_int(label), line)).rows += 1
+        if (seen := self._seen.get(spelling := as_json(label))) is None:
+            label = whole_as_int(label)
+            seen = self._seen[spelling] = _Seen(label, _folded(label), line)
         if len(self._seen) > _MOST_SPELLINGS:
             raise self._too_many(line)
+        seen.rows += 1
+        self._blocks.add(seen.folded)
+
+    def is_sorted(self) -> bool:
+        return self._blocks.is_sorted()
 
     def check(self, classes: list[Class]) -> None:
         matcher, merged = Matcher(classes), dict[int, set[str]]()
         for seen in self._seen.values():
             try:
-                merged.setdefault(matcher.index(seen.label), set()).add(_folded(seen.label))
+                merged.setdefault(matcher.index(seen.label), set()).add(seen.folded)
             except InvalidInput as error:
                 raise self._source.error(seen.first_line, error) from None
         for index, labels in merged.items():
@@ -83,7 +93,7 @@ class Census:
                     f"The label {seen.label} is not a class. Name the right column with --label."
                 )
                 raise self._source.error(seen.first_line, cause)
-            groups.setdefault(_folded(seen.label), []).append(seen)
+            groups.setdefault(seen.folded, []).append(seen)
             if len(groups) > limits.CLASSES:
                 raise self._too_many(seen.first_line)
         classes = _in_order(
@@ -100,7 +110,7 @@ class Census:
     def _question(self, lone: list[_Seen]) -> None:
         """A label that comes only once may be a slip, and a class can never be removed."""
         for seen in lone:
-            if _folded(seen.label) in _TOTALS:
+            if seen.folded in _TOTALS:
                 cause = f"{quoted(seen.label)} marks a row of totals, not a class. Remove the row."
                 raise self._source.error(seen.first_line, cause)
             note(f"Only line {seen.first_line} has the label {quoted(seen.label)}.")
