@@ -14,6 +14,11 @@ def batches(records: Iterable[Record], most_rows: int = BATCH_ROWS) -> Iterator[
     batch: list[Record] = []
     size = 0
     for record in records:
+        # A shuffle puts an amendment right after its first label. If the two were sent again
+        # together, the first would conflict with the amendment.
+        if record.item.get("amend") and batch and _id_of(batch[-1]) == _id_of(record):
+            yield batch
+            batch, size = [], 0
         batch.append(record)
         size += len(msgspec.json.encode(record.item))
         # A batch may amend an id only once.
@@ -22,3 +27,7 @@ def batches(records: Iterable[Record], most_rows: int = BATCH_ROWS) -> Iterator[
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _id_of(record: Record) -> str:
+    return str(record.item.get("id"))

@@ -2,7 +2,8 @@
 
 A model remembers only its latest ids, so ids alone cannot resume a long file. A bookmark is saved
 before each batch is sent: the rows before that batch are known to be learned and are skipped, and
-the batch itself, which may or may not be, is sent again under the same ids.
+the batch itself, which may or may not be, is sent again under the same ids. "Before" is in the
+order of sending, which the bookmark keeps too.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from platformdirs import user_state_path
 
 from app.cli.output import CommandError, note
 from app.cli.readers import Record
+from app.cli.replay_order import Reordering, reordered
 from app.models.classes import Class
 from driftline import Client
 
@@ -29,6 +31,19 @@ class Bookmark(msgspec.Struct):
     in_flight: int = 0  # rows
     lines_in_flight: tuple[int, int] = (1, 1)  # the first and the last
     digest: str = ""  # of all the rows up to there
+    reorderings: list[Reordering] = []
+    keeps_order: bool = False  # --keep-order was given
+
+    @property
+    def seed(self) -> int | None:
+        """Of the shuffle of the rows that are left. None if they are in the file's order."""
+        return self.reorderings[-1].seed if self.reorderings else None
+
+    def order_the_rest(self, rows: int, seed: int | None) -> None:
+        """Of a file that now has `rows` rows. The batch in flight stays as it was sent."""
+        has_grown = self.seed is not None and rows > self.reorderings[-1].stop
+        if seed != self.seed or has_grown:
+            self.reorderings.append(Reordering(self.acknowledged + self.in_flight, rows, seed))
 
     def id_of(self, row: int) -> str:
         return f"replay-{self.run}-{row}"
@@ -63,7 +78,10 @@ class Shelf:
         for path in sorted(self._folder.glob(f"{self._model}-*.json"), key=self._own.__ne__):
             if not (mark := self._load(path)):
                 continue
-            if Digest().add(islice(records(), mark.acknowledged + mark.in_flight)) != mark.digest:
+            sent = islice(
+                reordered(records(), mark.reorderings), mark.acknowledged + mark.in_flight
+            )
+            if Digest().add(sent) != mark.digest:
                 of_this_path = (mark, False) if path == self._own else of_this_path
             elif self._server in path.name:
                 path.replace(self._own)
@@ -77,6 +95,19 @@ class Shelf:
                 f"removing {elsewhere}."
             )
         return of_this_path
+
+    def check_can_start_midway(self) -> None:
+        """No line divides the rows that a shuffled replay has sent from those that it has not."""
+        try:
+            mark = self._load(self._own)
+        except CommandError:  # there is none, or it is damaged
+            return
+        if mark and mark.reorderings:
+            raise CommandError(
+                "A shuffled replay of this file was interrupted, so the rows that it sent are from "
+                "all over the file. Leave out --from-line to resume it, give --from-line 1 to "
+                f"learn the whole file, or give up that replay by removing {self._own}."
+            )
 
     def save(self, mark: Bookmark) -> None:
         if not self._can_save:
@@ -124,17 +155,12 @@ def can_resume(
     if revision < mark.revision or (revision == 0 and not has_same_rows):
         note("The model has nothing of the interrupted replay, so this starts from the top.")
         return False
-    first, last = mark.lines_in_flight
-    way_out = (
-        f"The rows before line {first} were learned, and perhaps those up to line {last}. "
-        "Say where to start with --from-line; 1 learns the whole file."
-    )
+    way_out = _way_out(mark)
     for event in client.events(model, after=mark.revision)["events"]:
         if event["kind"] in ("rollback", "import"):
             raise CommandError(
                 f"The model's state was replaced ({event['kind']}) since the replay was "
-                f"interrupted, near line {first}. Say where to start with --from-line; 1 learns "
-                "the whole file."
+                f"interrupted. {way_out}"
             )
     if not has_same_rows:
         raise CommandError(
@@ -152,6 +178,20 @@ def can_resume(
             f"labels since, or it was created again. {way_out}"
         )
     return True
+
+
+def _way_out(mark: Bookmark) -> str:
+    if mark.reorderings:
+        return (
+            f"That replay was shuffled, and had sent {mark.acknowledged:,} rows from all over "
+            f"the file, and perhaps {mark.in_flight:,} more. --from-line 1 learns the whole file, "
+            "with those rows again."
+        )
+    first, last = mark.lines_in_flight
+    return (
+        f"That replay had sent the rows before line {first}, and perhaps those up to line "
+        f"{last}. Say where to start with --from-line; 1 learns the whole file."
+    )
 
 
 def _short_hash(text: str) -> str:

@@ -28,6 +28,13 @@ File = Annotated[
     Path, typer.Argument(help="CSV, TSV, JSON Lines, svmlight, ARFF or VW, also gzipped; or -.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Shuffle = Annotated[
+    bool | None,
+    typer.Option(
+        "--shuffle/--keep-order",
+        help="The order of the rows. By default, only a file that is sorted by label is shuffled.",
+    ),
+]
 
 
 def _setting(name: str, help: str, **bounds: Any) -> Any:
@@ -117,13 +124,19 @@ def replay(
     from_line: Annotated[
         int | None, typer.Option(min=1, help="Start here, and not where a replay was interrupted.")
     ] = None,
+    shuffle: Shuffle = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Of the shuffle: 0, or an interrupted replay's.")
+    ] = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Stream a labelled file through a running server: each row is scored, then learned."""
     from app.cli import replaying
 
     with _client(url) as client:
-        replaying.replay(client, url, model, file, options, from_line)
+        replaying.replay(
+            client, url, model, file, options, from_line=from_line, shuffle=shuffle, seed=seed
+        )
 
 
 @cli.command()
@@ -161,7 +174,7 @@ def evaluate(
         typer.Option(metavar="NAME=A,B", help="Values to try in every spec. Repeatable."),
     ] = None,
     delay: Annotated[int, typer.Option(min=0, help="Rows that come before a row's label.")] = 0,
-    shuffle: Annotated[bool, typer.Option("--shuffle", help="A new order in each pass.")] = False,
+    shuffle: Shuffle = None,
     passes: Annotated[int, typer.Option(min=1, help="Times that a model sees the file.")] = 1,
     runs: Annotated[int, typer.Option(min=1, help="Shuffled runs to average.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the first run's shuffles.")] = 0,

@@ -15,6 +15,8 @@ from app.cli.labels import Matcher
 from app.cli.output import CommandError, console, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, Record, open_file
+from app.cli.replay_order import reordered
+from app.cli.shuffling import should_shuffle
 from app.models.classes import Classes, as_json
 from app.models.features import PLAIN
 from app.models.spec import Spec
@@ -23,7 +25,15 @@ from learners.metrics import ratio
 
 
 def replay(
-    client: Client, url: str, model: str, path: Path, options: Options, from_line: int | None
+    client: Client,
+    url: str,
+    model: str,
+    path: Path,
+    options: Options,
+    *,
+    from_line: int | None,
+    shuffle: bool | None,
+    seed: int | None,
 ) -> None:
     spec = _existing(client, model)
     with open_file(path, options) as file:
@@ -35,7 +45,9 @@ def replay(
             mismatches.tell_unknown_to_model(client, model, file)
         checked.check_against(spec)
         run = _Replay(client, model, spec, checked, Shelf(url, model, path))
-        run.learn(run.start_at(from_line) if from_line else run.start_or_resume())
+        mark = run.start_at(from_line) if from_line else run.start_or_resume()
+        _choose_order(mark, checked, shuffle, seed)
+        run.learn(mark)
 
     console.print(tables.of_figures(Path(file.source.name).name, run.figures()))
     console.print(tables.of_figures(f"model {model}", tables.figures(client.stats(model))))
@@ -46,6 +58,26 @@ def replay(
         )
     if run.first_failure:
         raise CommandError(f"The first row that failed: {run.first_failure}")
+
+
+def _choose_order(
+    mark: Bookmark, checked: LabelledFile, shuffle: bool | None, seed: int | None
+) -> None:
+    """The flags decide, or else the interrupted replay's choice stands, or else the labels do."""
+    if seed is None:
+        seed = mark.seed or 0
+    if shuffle is None and (mark.keeps_order or mark.seed is not None):
+        shuffle = not mark.keeps_order
+    if shuffle:
+        note(f"The rows are shuffled with seed {seed}.")
+    mark.keeps_order = shuffle is False
+    shuffle = should_shuffle(checked, shuffle, seed)
+    if shuffle and mark.in_flight and not mark.reorderings:
+        note(
+            f"The first {mark.acknowledged + mark.in_flight:,} rows went in the file's order, so "
+            "only the rest are shuffled. To shuffle them all, replay the file into a new model."
+        )
+    mark.order_the_rest(checked.rows, seed if shuffle else None)
 
 
 def _existing(client: Client, model: str) -> Spec | None:
@@ -74,12 +106,15 @@ class _Replay:
         self._max_ids = spec.max_labelled_ids
         self._counts = Counter[str]()
         self._seconds = 0.0
-        self._in_doubt_until = 0  # the line up to which an interrupted replay may have got
+        self._in_doubt_until = 0  # the row up to which an interrupted replay may have got
         self.first_failure: CommandError | None = None
         self.first_known_id: int | None = None  # its line
 
     def start_at(self, line: int) -> Bookmark:
-        before = sum(record.line < line for record in self._checked.records()) if line > 1 else 0
+        before = 0
+        if line > 1:
+            self._shelf.check_can_start_midway()
+            before = sum(record.line < line for record in self._checked.records())
         return Bookmark(revision=self._client.stats(self._model)["revision"], acknowledged=before)
 
     def start_or_resume(self) -> Bookmark:
@@ -89,12 +124,12 @@ class _Replay:
                 self._client, self._model, self._max_ids, mark, has_same_rows=has_same_rows
             ):
                 note(f"Resuming an interrupted replay after {mark.acknowledged:,} rows.")
-                self._in_doubt_until = mark.lines_in_flight[1]
+                self._in_doubt_until = mark.acknowledged + mark.in_flight
                 return mark
         return self.start_at(1)
 
     def learn(self, mark: Bookmark) -> None:
-        records, digest = self._checked.records(), Digest()
+        records, digest = reordered(self._checked.records(), mark.reorderings), Digest()
         digest.add(islice(records, mark.acknowledged))
         self._counts["skipped"] = mark.acknowledged
         started = time.perf_counter()
@@ -113,6 +148,7 @@ class _Replay:
             "rows": self._checked.rows,
             "  skipped": counts["skipped"],
             "  learned": counts["learned"],
+            **({"  held": counts["held"]} if counts["held"] else {}),
             "  only scored": counts["not_learned"],
             "  already learned": counts["duplicate"],
             "  failed": counts["failed"],
@@ -138,15 +174,16 @@ class _Replay:
             for row, (_, item, *_) in enumerate(batch, mark.acknowledged + 1)
         ]
         results: Any = self._client.feedback_batch(self._model, items)["results"]
-        for record, result in zip(batch, results, strict=True):
+        replies = zip(batch, results, strict=True)
+        for row, (record, result) in enumerate(replies, mark.acknowledged + 1):
             if "detail" in result:
                 self._counts["failed"] += 1
                 failure = self._checked.file.source.error(record.line, result["detail"])
                 self.first_failure = self.first_failure or failure
                 continue
             is_known = result["status"] == "duplicate" and "id" in record.item
-            if is_known and record.line > self._in_doubt_until:
-                self.first_known_id = self.first_known_id or record.line
+            if is_known and row > self._in_doubt_until:
+                self.first_known_id = min(self.first_known_id or record.line, record.line)
             self._counts[result["status"]] += 1
             self._counts["scored"] += result["was_correct"] is not None
             self._counts["correct"] += bool(result["was_correct"])

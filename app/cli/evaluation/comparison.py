@@ -1,7 +1,7 @@
 """Running every spec on the same rows."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from app.cli.output import CommandError, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
 from app.cli.readers.source import STANDARD_INPUT
+from app.cli.shuffling import should_shuffle
 from app.models.spec import Spec
 from learners.jit import has_compiled_kernels
 
@@ -49,6 +50,7 @@ def compare(
             for own in filter(None, (path, test_path))
         ]
         specs = _resolve(candidates, files)
+        plan = replace(plan, shuffle=should_shuffle(files[0], plan.shuffle, plan.seed))
         if test_path:
             mismatches.tell_only_in_test(files[0].file, files[1].file)
         if not has_compiled_kernels():

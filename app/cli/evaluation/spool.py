@@ -1,16 +1,15 @@
 """A file's rows, flattened once and kept on disk, to be gone through in any order."""
 
-from array import array
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import msgspec
-import numpy as np
 
 from app.cli.checking import LabelledFile
 from app.cli.labels import Matcher
 from app.cli.output import note
+from app.cli.shuffling import RowKey, row_key, shuffled
 from app.errors import ServiceError
 from app.models.classes import as_json
 from app.models.features import featurize
@@ -18,6 +17,7 @@ from app.models.spec import Spec
 from learners.rows import PackedRow
 
 _LENGTH_BYTES = 4
+_decode_keyed = msgspec.msgpack.Decoder(tuple[RowKey, bytes]).decode
 
 
 class Example(NamedTuple):
@@ -32,8 +32,8 @@ class Spool:
         self._scratch = scratch
         self._decode = msgspec.msgpack.Decoder(Example).decode
         self.rows = 0
-        for example in _examples(checked, spec):
-            data = msgspec.msgpack.encode(example)
+        for key, example in _examples(checked, spec):
+            data = msgspec.msgpack.encode((key, msgspec.msgpack.encode(example)))
             scratch.write(len(data).to_bytes(_LENGTH_BYTES) + data)
             self.rows += 1
         if repeats := checked.rows - self.rows:
@@ -47,32 +47,24 @@ class Spool:
         return spec.style, spec.max_labelled_ids, *map(as_json, spec.classes)
 
     def in_order(self) -> Iterator[Example]:
-        self._scratch.seek(0)
-        return (self._next() for _ in range(self.rows))
+        return (self._decode(data) for _, data in self._keyed())
 
-    def shuffled(self, chance: np.random.Generator) -> Iterator[Example]:
-        """This alone takes memory by the row: eight bytes."""
-        starts = array("q")
+    def shuffled(self, seed: int, pass_number: int) -> Iterator[Example]:
+        """Pass 0 has the order that `replay` gets from the same seed."""
+        return map(self._decode, shuffled(self._keyed(), seed, salt=pass_number))
+
+    def _keyed(self) -> Iterator[tuple[RowKey, bytes]]:
         self._scratch.seek(0)
         for _ in range(self.rows):
-            starts.append(self._scratch.tell())
-            self._scratch.seek(self._next_length(), 1)
-        chance.shuffle(np.asarray(starts))
-        for start in starts:
-            self._scratch.seek(start)
-            yield self._next()
-
-    def _next(self) -> Example:
-        return self._decode(self._scratch.read(self._next_length()))
-
-    def _next_length(self) -> int:
-        return int.from_bytes(self._scratch.read(_LENGTH_BYTES))
+            length = int.from_bytes(self._scratch.read(_LENGTH_BYTES))
+            yield _decode_keyed(self._scratch.read(length))
 
 
-def _examples(checked: LabelledFile, spec: Spec) -> Iterator[Example]:
+def _examples(checked: LabelledFile, spec: Spec) -> Iterator[tuple[RowKey, Example]]:
     """Those that the service would learn: a row whose id it remembers, only as an amendment."""
     matcher, remembered = Matcher(spec.classes), OrderedDict[str, int]()
-    for line, item, *_ in checked.records():
+    for position, record in enumerate(checked.records()):
+        line, item, *_ = record
         label, earlier = matcher.index(item["label"]), None
         if "id" in item:
             earlier = remembered.get(id := str(item["id"]))
@@ -85,4 +77,5 @@ def _examples(checked: LabelledFile, spec: Spec) -> Iterator[Example]:
             row = featurize(item.get("features"), item.get("text"), spec.style)
         except ServiceError as error:
             raise checked.file.source.error(line, error) from None
-        yield Example(row, label, item.get("weight", 1.0), earlier is not None)
+        example = Example(row, label, item.get("weight", 1.0), earlier is not None)
+        yield row_key(position, record), example

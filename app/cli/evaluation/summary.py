@@ -126,6 +126,7 @@ def _as_data(comparison: Comparison) -> dict[str, Any]:
 
     return {
         "rows": comparison.rows,
+        "shuffle_seed": comparison.plan.seed if comparison.plan.shuffle else None,
         "baselines": baselines(comparison),
         "results": [of_result(result) for result in comparison.results],
     }

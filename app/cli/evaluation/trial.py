@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple
 
-import numpy as np
-
 from app.cli.evaluation.spool import Example, Spool
 from app.cli.output import CommandError
 from app.models.answers import Stats
@@ -27,13 +25,13 @@ _LONGEST_WINDOW = 1_000_000
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     delay: int
-    shuffle: bool
+    shuffle: bool | None  # None until the file's labels have decided
     passes: int
     runs: int
     seed: int
 
     def __post_init__(self) -> None:
-        if self.runs > 1 and not self.shuffle:
+        if self.runs > 1 and self.shuffle is False:
             raise CommandError("Without --shuffle, all --runs would be the same.")
 
 
@@ -73,12 +71,18 @@ def run(
     advance: Callable[[int], None],
 ) -> Run:
     _warm_up(spec, train)
-    model, chance = Model(spec, Cursor("")), np.random.default_rng(seed)
-    examples = chain.from_iterable(
-        train.shuffled(chance) if plan.shuffle else train.in_order() for _ in range(plan.passes)
-    )
+    model, seconds = Model(spec, Cursor("")), 0.0
+
+    def one_pass(number: int) -> Iterator[Example]:
+        nonlocal seconds
+        started = time.perf_counter()
+        examples = train.shuffled(seed, number) if plan.shuffle else train.in_order()
+        seconds -= time.perf_counter() - started  # shuffling is no part of a learner's speed
+        return examples
+
+    examples = chain.from_iterable(map(one_pass, range(plan.passes)))
     events = _delayed(model, examples, plan.delay) if plan.delay else map(Event, examples)
-    rows, curve, seconds = train.rows * plan.passes, list[Point](), 0.0
+    rows, curve = train.rows * plan.passes, list[Point]()
     step = math.ceil(rows / _CURVE_POINTS)
     for done in range(0, rows, step):
         started = time.perf_counter()

@@ -4,7 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import cli
-from driftline import Client
+from driftline import Client, DriftlineError
+
+FORGETFUL = {"max_labelled_ids": 11}  # so batches have ten rows
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +53,30 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def interrupt(on_model, client, name, monkeypatch):
+    """Replay a file into a forgetful model, and lose one batch or its reply."""
+    client.create_model(name, FORGETFUL)
+    send = Client.feedback_batch
+
+    def interrupt(file, at_batch=4, *flags, arrives=True):
+        calls = []
+
+        def failing(self, model, items):
+            if items[0].keys() == {"id", "label"}:  # a resumed replay asks about an id
+                return send(self, model, items)
+            calls.append(items)
+            reply = send(self, model, items) if arrives or len(calls) < at_batch else None
+            if len(calls) == at_batch:
+                raise DriftlineError("unreachable", "No reply")
+            return reply
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Client, "feedback_batch", failing)
+            with pytest.raises(DriftlineError, match="No reply"):
+                on_model("replay", file, *flags)
+        return file
+
+    return interrupt

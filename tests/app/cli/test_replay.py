@@ -6,11 +6,11 @@ import pytest
 from app.cli.output import CommandError
 from benchmarks.chaos.proxy import Proxy
 from driftline import Client, DriftlineError
+from tests.app.cli.conftest import FORGETFUL
 from tests.support.replies import learned
 from tests.support.streams import labelled_items
 
 ITEMS = labelled_items(60)
-FORGETFUL = {"max_labelled_ids": 11}  # so batches have ten rows
 
 
 def test_replay_teaches_a_model_the_file(on_model, client, name, write):
@@ -81,31 +81,6 @@ def test_duplicates_and_conflicts_are_reported(on_model, client, name, write):
         on_model("replay", write([rows[0] | {"label": -1}]))
 
 
-@pytest.fixture
-def interrupt(on_model, client, name, monkeypatch):
-    """Replay a file into a forgetful model, and lose one batch or its reply."""
-    client.create_model(name, FORGETFUL)
-    send = Client.feedback_batch
-
-    def interrupt(file, at_batch=4, *, arrives=True):
-        calls = []
-
-        def failing(self, model, items):
-            calls.append(items)
-            reply = send(self, model, items) if arrives or len(calls) < at_batch else None
-            if len(calls) == at_batch:
-                raise DriftlineError("unreachable", "No reply")
-            return reply
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Client, "feedback_batch", failing)
-            with pytest.raises(DriftlineError, match="No reply"):
-                on_model("replay", file)
-        return file
-
-    return interrupt
-
-
 @pytest.mark.parametrize("arrives", [True, False])
 @pytest.mark.parametrize("at_batch", [1, 4, 6])
 def test_resuming_is_exact(interrupt, on_model, client, name, write, at_batch, arrives):
@@ -137,7 +112,7 @@ def test_another_file_leaves_the_bookmark_alone(interrupt, on_model, client, nam
 
 def test_a_changed_file_needs_a_line_to_start_from(interrupt, on_model, client, name, write):
     interrupt(write(ITEMS))
-    with pytest.raises(CommandError, match=r"changed .* before line 31 .* line 40.* --from-line"):
+    with pytest.raises(CommandError, match=r"changed .* before line 31, .* line 40.* --from-line"):
         on_model("replay", write(ITEMS[::-1]))
     on_model("replay", write(ITEMS[::-1]), "--from-line", 41)
     assert client.stats(name)["labels"] == 60
@@ -200,3 +175,15 @@ def test_replay_works_with_nowhere_to_keep_a_bookmark(on_model, client, name, wr
     (state_folder / "replays").touch()
     assert "cannot be resumed" in on_model("replay", write(ITEMS)).stderr
     assert client.stats(name)["labels"] == 60
+
+
+def test_a_held_label_is_accepted(on_model, write, monkeypatch):
+    send = Client.feedback_batch
+
+    def holding(self, model, items):
+        reply = send(self, model, items)
+        reply["results"][0]["status"] = "held"
+        return reply
+
+    monkeypatch.setattr(Client, "feedback_batch", holding)
+    assert re.search(r"learned +59\s+held +1\b", on_model("replay", write(ITEMS)).stdout)
