@@ -75,7 +75,8 @@ def _choose_order(
     if shuffle and mark.in_flight and not mark.reorderings:
         note(
             f"The first {mark.acknowledged + mark.in_flight:,} rows went in the file's order, so "
-            "only the rest are shuffled. To shuffle them all, replay the file into a new model."
+            "only the rest are shuffled. The model may forget a class that only those rows have: "
+            "if so, replay the file into a new model."
         )
     mark.order_the_rest(checked.rows, seed if shuffle else None)
 
