@@ -2,7 +2,7 @@
 
 from driftline.client import AsyncClient, Client
 from driftline.errors import DriftlineError
-from driftline.replies import Batch, FailedItem, Feedback, Prediction, Stats
+from driftline.replies import Batch, FailedItem, Feedback, Prediction, Problem, Stats
 
 __all__ = [
     "AsyncClient",
@@ -12,5 +12,6 @@ __all__ = [
     "FailedItem",
     "Feedback",
     "Prediction",
+    "Problem",
     "Stats",
 ]

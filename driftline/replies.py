@@ -50,6 +50,11 @@ class Batch(TypedDict, Generic[Result]):
     failed: int
 
 
+class Problem(TypedDict):
+    code: str
+    message: str
+
+
 class ClassStats(TypedDict):
     labels: int
     precision: float | None
@@ -59,6 +64,7 @@ class ClassStats(TypedDict):
 
 class WindowStats(TypedDict):
     size: int
+    coverage: float | None
     accuracy: float | None
     precision: float | None
     recall: float | None
@@ -94,6 +100,7 @@ class ContestStats(TypedDict):
     labels: int
     champion: ContenderStats
     challenger: ContenderStats
+    problems: list[Problem]
 
 
 class Checkpoint(TypedDict):
@@ -113,6 +120,8 @@ class Stats(TypedDict):
     assumed_labels: int
     reported_mistakes: int
     reported_mistakes_per_prediction: float | None
+    scored_predictions: int | None
+    coverage: float | None
     accuracy: float | None
     nonzero_weights: int
     stored_features: int
@@ -122,18 +131,20 @@ class Stats(TypedDict):
     expired: int
     evicted: int
     held: int
+    last_eviction: str | None
     skipped_events: int
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
     contest: ContestStats | None
+    problems: list[Problem]
 
 
 class HistoryPoint(TypedDict):
     revision: int
     time: str
     labels: int
-    accuracy: float
+    accuracy: float | None
     baselines: Baselines
     nonzero_weights: int
     drift_state: str | None

@@ -11,6 +11,16 @@ Id: TypeAlias = str | int
 FeedbackStatus: TypeAlias = Literal["learned", "held", "not_learned", "duplicate"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
 DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
+ProblemCode: TypeAlias = Literal[
+    "one_class",
+    "sorted_labels",
+    "only_mistakes",
+    "only_unsure",
+    "earlier_labels_unfair",
+    "no_better_than_baseline",
+    "no_recall",
+    "evicting",
+]
 
 
 @dataclass(slots=True)
@@ -64,6 +74,14 @@ class FailedItem:
 
 
 @dataclass(slots=True)
+class Problem:
+    """The code is stable. The message says what to do, and may be reworded."""
+
+    code: ProblemCode
+    message: str
+
+
+@dataclass(slots=True)
 class ClassStats:
     labels: int
     precision: float | None
@@ -76,10 +94,12 @@ class WindowStats:
     """Over the latest labels. `confusion` counts by label, then by answer.
 
     With more than two classes, precision, recall and F1 are means over the classes, and AUC and
-    average precision are null.
+    average precision are null. `coverage` is the share that the window has of the predictions from
+    its first to its last.
     """
 
     size: int
+    coverage: float | None
     accuracy: float | None
     precision: float | None
     recall: float | None
@@ -125,10 +145,13 @@ class ContestStats:
     labels: int
     champion: ContenderStats
     challenger: ContenderStats
+    problems: list[Problem]  # with these labels, which say why a figure is null
 
 
 @dataclass(slots=True, kw_only=True)
 class Stats:
+    """A figure is true, or it is null. Where the labels would mislead, `problems` says why."""
+
     model: str
     revision: int
     predictions: int = 0
@@ -138,6 +161,8 @@ class Stats:
     assumed_labels: int
     reported_mistakes: int
     reported_mistakes_per_prediction: float | None = None
+    scored_predictions: int | None
+    coverage: float | None = None
     accuracy: float | None
     nonzero_weights: int
     stored_features: int
@@ -147,11 +172,13 @@ class Stats:
     expired: int = 0
     evicted: int = 0
     held: int = 0
+    last_eviction: datetime | None
     skipped_events: int
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
     contest: ContestStats | None
+    problems: list[Problem]
 
 
 @dataclass(slots=True)
@@ -198,7 +225,7 @@ class HistoryPoint:
     revision: int
     time: datetime
     labels: int
-    accuracy: float
+    accuracy: float | None
     baselines: Baselines
     nonzero_weights: int
     drift_state: DriftName | None

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 from app.models.answers import ContenderStats, ContestStats
-from app.models.classes import Classes
 from app.models.classifier import Classifier, Labels, Verdict
 from app.models.events import Example
+from app.models.scoring.scores import Scores, is_scored
 from app.models.spec import Spec
-from app.models.window import window_stats
 from learners.arrays import State
-from learners.metrics import Metrics
 from learners.rows import Rows
 
 
@@ -20,7 +18,7 @@ class Contest:
         self._spec = spec
         self.challenger = Classifier.of(spec.promoted())
         # The champion's, and then the challenger's.
-        self._metrics = [Metrics(len(spec.classes), spec.window) for _ in range(2)]
+        self._scores = Scores(spec, contenders=2)
         self._alone_right = [0, 0]
 
     def follow(
@@ -29,9 +27,8 @@ class Contest:
         frozen = self._spec.frozen
         own = self.challenger.decide(rows) if frozen else self.challenger.learn(rows, labels)[0]
         for example, *verdicts in zip(examples, champion, own, strict=True):
-            if example.is_scored:
-                for metrics, verdict in zip(self._metrics, verdicts, strict=True):
-                    metrics.record(example.label, verdict.answer, verdict.probabilities)
+            if is_scored(example, self._spec):
+                self._scores.record(example, verdicts)
                 right = [verdict.answer == example.label for verdict in verdicts]
                 if sum(right) == 1:
                     self._alone_right[right.index(True)] += 1
@@ -39,37 +36,33 @@ class Contest:
     def configure(self, spec: Spec) -> None:
         self._spec = spec
         self.challenger = self.challenger.changed_to(spec.promoted())
-        for metrics in self._metrics:
-            metrics.resize(len(spec.classes), spec.window)
+        self._scores.configure(spec)
 
     @property
     def nbytes(self) -> int:
-        return self.challenger.learner.footprint().nbytes + 2 * self._metrics[0].nbytes
+        return self.challenger.learner.footprint().nbytes + self._scores.nbytes
 
     def stats(self, champion: Classifier) -> ContestStats:
-        keys, positive = Classes(self._spec.classes).keys, self._spec.positive_index()
-        contenders = (
+        figures, problems = self._scores.report()
+        first, second = (
             ContenderStats(
                 classifier.spec.learner.kind,
-                metrics.accuracy,
+                own.accuracy,
                 alone_right,
                 classifier.learner.nonzero_weights,
-                window_stats(metrics, keys, positive),
+                own.window,
             )
-            for classifier, metrics, alone_right in zip(
-                (champion, self.challenger), self._metrics, self._alone_right, strict=True
+            for classifier, own, alone_right in zip(
+                (champion, self.challenger), figures, self._alone_right, strict=True
             )
         )
-        return ContestStats(self._metrics[0].labels, *contenders)
+        return ContestStats(self._scores.metrics[0].labels, first, second, problems)
 
     def state(self) -> State:
-        return self.challenger.state() | {
-            "metrics": [metrics.state() for metrics in self._metrics],
-            "alone_right": list(self._alone_right),
-        }
+        own = {"alone_right": list(self._alone_right)}
+        return self.challenger.state() | self._scores.state() | own
 
     def restore(self, state: State) -> None:
         self.challenger.restore(state)
-        for metrics, own in zip(self._metrics, state["metrics"], strict=True):
-            metrics.restore(own)
+        self._scores.restore(state)
         self._alone_right[0], self._alone_right[1] = state["alone_right"]

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from learners.metrics import Metrics
-
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**52)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 EventKind = Literal["drift", "rollback", "promotion", "import", "copy", "eviction"]
+Rolling = tuple[float, float, float | None]  # the accuracy and both baselines
 
 _LABELS_A_POINT = 10
 _MOST_POINTS, _MOST_EVENTS = 400, 200
@@ -20,8 +19,8 @@ class Point(msgspec.Struct, array_like=True, gc=False):
     revision: Count
     time: Count  # microseconds since 1970
     labels: Count
-    accuracy: Share  # over the window, like the two baselines
-    majority: Share
+    accuracy: Share | None  # over the window, like the two baselines
+    majority: Share | None
     last_label: Share | None
     nonzero_weights: Count
     drift_state: Literal[0, 1, 2]  # the gravest since the point before
@@ -39,19 +38,36 @@ class History(msgspec.Struct):
     events: list[Happening] = []
     gravest: Literal[0, 1, 2] = 0
 
-    def observe(
-        self, metrics: Metrics, revision: int, time: int, nonzeros: int, drift: int
-    ) -> None:
-        """After each label that is scored."""
+    def is_point_due(self, scored: int, drift: int) -> bool:
+        """Call this after each label that is scored: the next point shows its drift state."""
         if drift > self.gravest:
             self.gravest = 1 if drift == 1 else 2
-        if (labels := metrics.labels) % _LABELS_A_POINT == 0 or labels < _LABELS_A_POINT:
-            self.points.append(
-                Point(revision, time, labels, *metrics.rolling(), nonzeros, self.gravest)
-            )
-            self.gravest = 0
-            if len(self.points) >= _MOST_POINTS:
-                self._thin()
+        return scored % _LABELS_A_POINT == 0 or scored < _LABELS_A_POINT
+
+    def add_point(
+        self, revision: int, time: int, labels: int, figures: Rolling | None, nonzeros: int
+    ) -> None:
+        accuracy, majority, last_label = figures or (None, None, None)
+        self.points.append(
+            Point(revision, time, labels, accuracy, majority, last_label, nonzeros, self.gravest)
+        )
+        self.gravest = 0
+        if len(self.points) >= _MOST_POINTS:
+            self._thin()
+
+    def withdraw(self, revision: int) -> None:
+        """Take the figures from the points after a revision, whose labels have proved unfair."""
+        # Those from before a rollback or an import rest on other labels.
+        replaced = (e.revision or 0 for e in self.events if e.kind in ("rollback", "import"))
+        revision = max([revision, *replaced])
+        for index, point in enumerate(self.points):
+            if point.revision > revision:
+                self.points[index] = msgspec.structs.replace(
+                    point, accuracy=None, majority=None, last_label=None
+                )
+
+    def time_of_latest(self, kind: EventKind) -> int | None:
+        return next((event.time for event in reversed(self.events) if event.kind == kind), None)
 
     def note(self, revision: int | None, time: int, kind: EventKind, detail: str = "") -> None:
         self.events.append(Happening(revision, time, kind, detail))

@@ -1,7 +1,6 @@
 """All that the service does with models, for the routes to call."""
 
 import asyncio
-import dataclasses
 import functools
 import json
 import logging
@@ -38,11 +37,11 @@ from app.models.offload import offload
 from app.models.records import Origin, StoredSpec, seal, unseal
 from app.models.room import Room
 from app.models.schema import whole_as_int
+from app.models.scoring.traffic import with_traffic
 from app.models.spec import LiveSettings, Spec
 from app.models.warm_up import warm_up_for
 from app.store.protocol import Cursor, Head, Store
 from app.store.shared_call import SharedCall
-from learners.metrics import ratio
 from learners.table import WeightTable
 
 logger = logging.getLogger("driftline")
@@ -144,9 +143,7 @@ class Host:
             stats = _from_summary(head.summary) or await hosted.replica.read(
                 lambda model: model.stats(name), quick=True
             )
-        share = ratio(stats.reported_mistakes, head.counts.predictions)
-        counts: dict[str, Any] = head.counts._asdict()
-        return dataclasses.replace(stats, **counts, reported_mistakes_per_prediction=share)
+        return with_traffic(stats, head.counts, head.time)
 
     async def weights(self, name: str, limit: int, class_key: str | None = None) -> Weights:
         def copy(model: Model) -> tuple[int, WeightTable]:

@@ -12,13 +12,13 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.models.answers import (
     DRIFT_NAMES,
-    Baselines,
     Contribution,
     DriftName,
     DriftStats,
     Explanation,
     FeedbackStatus,
     Stats,
+    moment,
 )
 from app.models.classes import Classes
 from app.models.classifier import Classifier, Labels, Verdict
@@ -26,12 +26,11 @@ from app.models.contest import Contest
 from app.models.events import Change, Decoded, Eviction, Example, decode
 from app.models.history import History
 from app.models.records import SavedState, Served, StoredSpec
+from app.models.scoring.scoreboard import Scoreboard
 from app.models.spec import Spec
-from app.models.window import window_stats
 from app.store.protocol import Cursor, Entry
 from learners import DriftState, Learner
 from learners.base import Trace
-from learners.metrics import Metrics
 from learners.rows import PackedRow, Rows
 from learners.table import WeightTable
 
@@ -59,10 +58,6 @@ class Lesson(msgspec.Struct, gc=False):
 class Tally:
     log_bytes: int = 0
     skipped_events: int = 0
-    unlearned_labels: int = 0
-    amended_labels: int = 0
-    assumed_labels: int = 0
-    reported_mistakes: int = 0
     drift_state: int = DriftState.STABLE
     drifts: int = 0
     last_drift: int | None = None
@@ -79,7 +74,7 @@ class Model:
     def forget_the_past(self) -> None:
         """All but what the learner has learned."""
         self.tally, self.history = Tally(), History()
-        self._metrics = Metrics(len(self.spec.classes), self.spec.window)
+        self._scoreboard = Scoreboard(self.spec)
         self._contest = Contest(self.spec) if self.spec.challenger else None
 
     @property
@@ -159,7 +154,7 @@ class Model:
     @property
     def stats_bytes(self) -> int:
         """The work of `stats`, as an amount of data."""
-        return 8 * (min(self.spec.window, self._metrics.labels) + 10 * self._vectors**2)
+        return 24 * min(self.spec.window, self._scoreboard.scored) + 80 * self._vectors**2
 
     @property
     def nbytes(self) -> int:
@@ -168,37 +163,42 @@ class Model:
         return (
             fixed
             + self.learner.footprint().nbytes
-            + self._metrics.nbytes
+            + self._scoreboard.nbytes
             + self.history.nbytes
             + contest
         )
 
     def stats(self, name: str) -> Stats:
-        """All but the counts of predictions, which only the store knows."""
-        metrics, tally, footprint = self._metrics, self.tally, self.learner.footprint()
+        """All but what rests on the store's counts and clock, which `with_traffic` adds."""
+        counts, tally, footprint = self._scoreboard.counts, self.tally, self.learner.footprint()
+        figures, problems = self._scoreboard.report()
+        evicted_at = self.history.time_of_latest("eviction")
         return Stats(
             model=name,
             revision=self.cursor.position,
-            labels=metrics.labels,
-            unlearned_labels=tally.unlearned_labels,
-            amended_labels=tally.amended_labels,
-            assumed_labels=tally.assumed_labels,
-            reported_mistakes=tally.reported_mistakes,
-            accuracy=metrics.accuracy,
+            labels=counts.labels,
+            unlearned_labels=counts.unlearned_labels,
+            amended_labels=counts.amended_labels,
+            assumed_labels=counts.assumed_labels,
+            reported_mistakes=counts.reported_mistakes,
+            scored_predictions=self._scoreboard.scored_predictions,
+            accuracy=figures.accuracy,
             nonzero_weights=self.learner.nonzero_weights,
             stored_features=footprint.stored_features,
             capped_weights=footprint.capped_weights,
             positive_class=self.spec.positive_class,
+            last_eviction=None if evicted_at is None else moment(evicted_at),
             skipped_events=tally.skipped_events,
-            window=window_stats(metrics, self.classes.keys, self.spec.positive_index()),
-            baselines=Baselines(metrics.majority_accuracy, metrics.last_label_accuracy),
+            window=figures.window,
+            baselines=figures.baselines,
             drift=DriftStats(self.spec.detector, self.drift_state, tally.drifts, tally.last_drift),
             contest=self._contest.stats(self._classifier) if self._contest else None,
+            problems=problems,
         )
 
     def save(self) -> SavedState:
         parts: dict[str, Any] = self._classifier.state() | {
-            "metrics": self._metrics.state(),
+            "scoreboard": self._scoreboard.state(),
             "tally": dict(vars(self.tally)),
             "contest": self._contest.state() if self._contest else None,
         }
@@ -212,7 +212,7 @@ class Model:
         model.history = saved.history.placed_at(cursor.position)
         try:
             model._classifier.restore(saved.parts)
-            model._metrics.restore(saved.parts["metrics"])
+            model._scoreboard.restore(saved.parts["scoreboard"])
             model.tally = Tally(**saved.parts["tally"])
             if model._contest:
                 model._contest.restore(saved.parts["contest"])
@@ -223,7 +223,7 @@ class Model:
     def configure(self, spec: Spec) -> None:
         """Change the live settings."""
         before, self.spec, self.classes = self.spec, spec, Classes(spec.classes)
-        self._metrics.resize(len(spec.classes), spec.window)
+        self._scoreboard.configure(spec)
         self._classifier = self._classifier.changed_to(spec)
         if self._contest and spec.as_dict()["challenger"] == before.as_dict()["challenger"]:
             self._contest.configure(spec)
@@ -252,10 +252,7 @@ class Model:
 
     def _hold(self, examples: list[Example]) -> dict[int, Lesson]:
         state = self.learner.nonzero_weights, self.drift_state
-        return {
-            e.position: Lesson("held", cast(Served, e.served).answer == e.label, *state)
-            for e in examples
-        }
+        return {e.position: Lesson("held", self._scoreboard.hold(e), *state) for e in examples}
 
     def _learn(self, examples: list[Example]) -> dict[int, Lesson]:
         if not examples:
@@ -286,14 +283,12 @@ class Model:
         return lessons
 
     def _only_score(self, examples: list[Example], verdicts: list[Verdict]) -> dict[int, Lesson]:
-        self.tally.unlearned_labels += sum(not example.is_assumed for example in examples)
-        nonzeros = self.learner.nonzero_weights
-        return {
-            example.position: Lesson(
-                "not_learned", self._score(example, verdict, nonzeros), nonzeros, self.drift_state
-            )
-            for example, verdict in zip(examples, verdicts, strict=True)
-        }
+        lessons, nonzeros = {}, self.learner.nonzero_weights
+        for example, verdict in zip(examples, verdicts, strict=True):
+            was_correct = self._scoreboard.score(example, verdict, self.history, nonzeros, drift=0)
+            lesson = Lesson("not_learned", was_correct, nonzeros, self.drift_state)
+            lessons[example.position] = lesson
+        return lessons
 
     def _lessons(
         self, examples: list[Example], verdicts: list[Verdict], trace: Trace
@@ -301,30 +296,15 @@ class Model:
         lessons, detector, tally = {}, self.spec.detector, self.tally
         rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
         for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
-            tally.assumed_labels += example.is_assumed
             tally.drift_state = drift
             if drift == DriftState.DRIFT:
                 tally.drifts += 1
                 tally.last_drift = example.position
                 self.history.note(example.position, example.time, "drift", detector or "")
-            was_correct = self._score(example, verdict, nonzeros, drift)
+            was_correct = self._scoreboard.score(example, verdict, self.history, nonzeros, drift)
             state = DRIFT_NAMES[drift] if detector else None
             lessons[example.position] = Lesson("learned", was_correct, nonzeros, state)
         return lessons
-
-    def _score(
-        self, example: Example, verdict: Verdict, nonzeros: int, drift: int = 0
-    ) -> bool | None:
-        """Whether the answer was right. That to an amended label's id was scored already."""
-        if not example.is_scored:
-            self.tally.amended_labels += example.amends
-            return None
-        given = example.served or verdict
-        self._metrics.record(example.label, given.answer, given.probabilities)
-        self.history.observe(self._metrics, example.position, example.time, nonzeros, drift)
-        is_right = given.answer == example.label
-        self.tally.reported_mistakes += example.served is not None and not is_right
-        return is_right
 
 
 def size_of(entries: Sequence[Entry]) -> int:

@@ -34,7 +34,9 @@ def test_predict_then_label_then_stats(client, name):
     assert (second["prediction"], second["score"]) == ("spam", pytest.approx(0.01))
     assert 1 - second["probabilities"]["ham"] == second["probabilities"]["spam"] > 0.5
     assert client.feedback(name, text="watches", label="spam")["was_correct"]
-    assert client.stats(name) == {
+    stats = client.stats(name)
+    assert stats["window"].pop("coverage") in (None, 1)
+    assert stats == {
         "model": name,
         "revision": 2,
         "predictions": 2,
@@ -44,6 +46,10 @@ def test_predict_then_label_then_stats(client, name):
         "assumed_labels": 0,
         "reported_mistakes": 1,
         "reported_mistakes_per_prediction": 0.5,
+        "scored_predictions": 1,
+        "coverage": 0.5,
+        "last_eviction": None,
+        "problems": [],
         "contest": None,
         "accuracy": 0.5,
         "nonzero_weights": 2,
@@ -58,15 +64,15 @@ def test_predict_then_label_then_stats(client, name):
         "window": {
             "size": 2,
             "accuracy": 0.5,
-            "precision": 1,
+            "precision": None,
             "recall": 0.5,
-            "f1": 2 / 3,
+            "f1": None,
             "log_loss": pytest.approx(-math.log(0.5 * second["probabilities"]["spam"]) / 2),
             "auc": None,
-            "average_precision": 1,
+            "average_precision": None,
             "classes": {
-                "ham": {"labels": 0, "precision": 0, "recall": None, "f1": 0},
-                "spam": {"labels": 2, "precision": 1, "recall": 0.5, "f1": 2 / 3},
+                "ham": {"labels": 0, "precision": None, "recall": None, "f1": None},
+                "spam": {"labels": 2, "precision": None, "recall": 0.5, "f1": None},
             },
             "confusion": {"ham": {"ham": 0, "spam": 0}, "spam": {"ham": 1, "spam": 1}},
         },

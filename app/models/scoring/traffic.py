@@ -1,0 +1,62 @@
+"""The part of the stats that needs the store's counts and clock, which a model does not have."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from app.models.answers import Baselines, Stats, moment
+from app.models.scoring.problems import problem
+from app.models.scoring.selection import is_far_below
+from app.models.scoring.window import answer_counts, counts_only
+from app.store.protocol import EVICTING_EVERY_SECONDS, Counts
+from learners.metrics import ratio
+
+# The store logs evictions only so often, so the next notice needs some time to come.
+_EVICTION_IS_RECENT = timedelta(seconds=1.1 * EVICTING_EVERY_SECONDS)
+
+
+def with_traffic(stats: Stats, counts: Counts, now: int) -> Stats:
+    """`now` is in microseconds since 1970."""
+    fields: dict[str, Any] = counts._asdict()
+    predictions, scored = counts.predictions, stats.scored_predictions
+    stats = replace(
+        stats,
+        **fields,
+        reported_mistakes_per_prediction=ratio(stats.reported_mistakes, predictions),
+        # An import without its ids brings labels, and not the count of their predictions.
+        coverage=None if scored is None or scored > predictions else ratio(scored, predictions),
+    )
+    if _has_only_mistakes_without_ids(stats):
+        stats = _without_figures(stats)
+    if stats.last_eviction and moment(now) - stats.last_eviction < _EVICTION_IS_RECENT:
+        stats.problems = [*stats.problems, problem("evicting")]
+    return stats
+
+
+def _has_only_mistakes_without_ids(stats: Stats) -> bool:
+    """Without serials, only the count of predictions tells reports from a model gone wrong."""
+    window = stats.window
+    is_sparse = 2 * (stats.labels + stats.assumed_labels) < stats.predictions
+    if window.accuracy is None or window.coverage is not None or not is_sparse:
+        return False
+    pairs = zip(window.classes.values(), answer_counts(window), strict=True)
+    by_chance = sum(own.labels * answers for own, answers in pairs) / window.size
+    return is_far_below(round(window.accuracy * window.size), by_chance)
+
+
+def _without_figures(stats: Stats) -> Stats:
+    found = [problem("only_mistakes")]
+    if contest := stats.contest:
+        champion, challenger = (
+            replace(own, accuracy=None, window=counts_only(own.window))
+            for own in (contest.champion, contest.challenger)
+        )
+        contest = replace(contest, champion=champion, challenger=challenger, problems=found)
+    return replace(
+        stats,
+        accuracy=None,
+        baselines=Baselines(None, None),
+        window=counts_only(stats.window),
+        contest=contest,
+        problems=found,
+    )
