@@ -14,14 +14,32 @@ groups:
         for: 5m
         annotations:
           summary: Over 1% of requests fail. Is the store full?
-      # Not for a model that is sent only its mistakes.
+      # For the rules on problems, the model's stats have a message that says what to do.
       - alert: DriftlineNoBetterThanGuessing
-        expr: >-
-          max by (model) (driftline_model_window_accuracy < driftline_model_majority_accuracy
-          and driftline_model_window_labels >= 200)
+        expr: max by (model) (driftline_model_problem{code="no_better_than_baseline"}) == 1
         for: 30m
         annotations:
-          summary: "{{ $labels.model }} does worse than always answering the commonest class."
+          summary: "{{ $labels.model }} is no better than always answering the commonest class."
+      - alert: DriftlineNoRecall
+        expr: max by (model) (driftline_model_problem{code="no_recall"}) == 1
+        for: 30m
+        annotations:
+          summary: "{{ $labels.model }} misses every instance of a class."
+      - alert: DriftlineOneClass
+        expr: >-
+          max by (model) (driftline_model_problem{code="one_class"}) == 1
+          and max by (model) (driftline_model_window_labels) >= 50
+        for: 1h
+        annotations:
+          summary: "{{ $labels.model }} gets labels of one class only."
+      # Leave out a code if your labels are meant to come that way.
+      - alert: DriftlineUnfairLabels
+        expr: >-
+          max by (model, code)
+          (driftline_model_problem{code=~"sorted_labels|only_mistakes|only_unsure"}) == 1
+        for: 1h
+        annotations:
+          summary: "The labels of {{ $labels.model }} cannot tell how good it is: {{ $labels.code }}."
       - alert: DriftlineDrift
         expr: max by (model) (driftline_model_drifts > driftline_model_drifts offset 15m)
         annotations:
@@ -33,7 +51,7 @@ groups:
         annotations:
           summary: "{{ $labels.model }} has been predicting for a day without a label."
       - alert: DriftlineEvicting
-        expr: max by (model) (driftline_model_evicted > driftline_model_evicted offset 1h)
+        expr: max by (model) (driftline_model_problem{code="evicting"}) == 1
         annotations:
           summary: "{{ $labels.model }} drops predictions before their time. Its events name the cause."
       - alert: DriftlineDamagedLog

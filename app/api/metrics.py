@@ -5,6 +5,7 @@ shared between a server's workers.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
@@ -12,7 +13,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from app.api.timings import BUCKETS, Timings
-from app.models.answers import Stats
+from app.models.answers import ProblemCode, Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -20,8 +21,10 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "revision": ("Events so far.", lambda s: s.revision),
     "predictions": ("Answers given.", lambda s: s.predictions),
-    "labels": ("Labels scored.", lambda s: s.labels),
+    "labels": ("Labels received.", lambda s: s.labels),
     "accuracy": ("Online accuracy over all labels.", lambda s: s.accuracy),
+    "coverage": ("The share of predictions that were scored.", lambda s: s.coverage),
+    "window_coverage": ("That share in the window.", lambda s: s.window.coverage),
     "window_labels": ("Labels in the window.", lambda s: s.window.size),
     "window_accuracy": ("Accuracy in the window.", lambda s: s.window.accuracy),
     "window_f1": ("F1 in the window.", lambda s: s.window.f1),
@@ -31,6 +34,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "drifts": ("Drifts found.", lambda s: s.drift.count),
     "reported_mistakes": ("Labels that contradict an answer.", lambda s: s.reported_mistakes),
     "pending": ("Predictions that wait for a label.", lambda s: s.pending),
+    "held": ("Labels that wait for their prediction to expire.", lambda s: s.held),
     "expired": ("Predictions that waited too long.", lambda s: s.expired),
     "evicted": ("Predictions that went early, for room or a limit.", lambda s: s.evicted),
     "skipped_events": ("Stored events that could not be read.", lambda s: s.skipped_events),
@@ -51,7 +55,18 @@ class _Scrape(Collector):
                 if (value := figure(stats)) is not None:
                     family.add_metric([stats.model], value)
             yield family
+        yield self._problems()
         yield self._request_seconds()
+
+    def _problems(self) -> Metric:
+        family = GaugeMetricFamily(
+            "driftline_model_problem", "Whether the stats list a problem.", labels=["model", "code"]
+        )
+        for stats in self._models or ():
+            found = {problem.code for problem in stats.problems}
+            for code in get_args(ProblemCode):
+                family.add_metric([stats.model, code], code in found)
+        return family
 
     def _request_seconds(self) -> Metric:
         family = HistogramMetricFamily(

@@ -25,7 +25,7 @@ router = APIRouter(tags=["monitoring"])
 
 @router.get("/stats/{name}", response_model=Stats, responses=_OF_A_MODEL)
 async def get_stats(request: Request, name: Name) -> Response:
-    """Online accuracy, ‖w‖₀, drift, and the predictions that wait for a label."""
+    """Online accuracy, problems, ‖w‖₀, drift, and the predictions that wait for a label."""
     return JsonResponse(await host_of(request).stats(name))
 
 

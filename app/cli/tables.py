@@ -5,12 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
+from rich.console import Group, RenderableType
 from rich.table import Column, Table
+from rich.text import Text
 
 from app.cli.output import printable
-from driftline import Stats
+from driftline import Problem, Stats
 
 _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
+
+
+class Remark(str):
+    """Among figures, a sentence, which is printed below their table."""
 
 
 def percent(share: float | None) -> str:
@@ -46,7 +52,7 @@ def of_specs(specs: Sequence[Mapping[str, Any]]) -> Table | str:
     return table(["model", "learner", "drift", "classes"], [], rows) if specs else _NO_MODELS
 
 
-def of_all_stats(every: Sequence[Stats]) -> Table | str:
+def of_all_stats(every: Sequence[Stats]) -> RenderableType:
     rows = (
         (
             stats["model"],
@@ -59,8 +65,21 @@ def of_all_stats(every: Sequence[Stats]) -> Table | str:
         )
         for stats in every
     )
+    if not every:
+        return _NO_MODELS
     numbers = ["labels", "accuracy", "recent", "majority", "‖w‖₀", "drifts"]
-    return table(["model"], numbers, rows) if every else _NO_MODELS
+    # Another column would not fit a terminal.
+    troubled = [
+        (stats["model"], ", ".join(problem["code"] for problem in _problems(stats)))
+        for stats in every
+        if _problems(stats)
+    ]
+    listing = table(["model"], numbers, rows)
+    return Group(listing, table(["model", "problems"], [], troubled)) if troubled else listing
+
+
+def _problems(stats: Stats) -> list[Problem]:
+    return stats.get("problems", [])  # an older server has none
 
 
 def drifts(stats: Stats) -> int | str:
@@ -73,9 +92,11 @@ def figures(stats: Stats) -> dict[str, object]:
     return {
         "labels": stats["labels"],
         "online accuracy": percent(stats["accuracy"]),
+        "  share of all predictions": percent(stats.get("coverage")),
         "  baseline: majority": percent(stats["baselines"]["majority"]),
         "  baseline: last label": percent(stats["baselines"]["last_label"]),
         f"accuracy, last {window['size']:,}": percent(window["accuracy"]),
+        "  share of their predictions": percent(window.get("coverage")),
         f"  precision{of_whom}": percent(window["precision"]),
         f"  recall{of_whom}": percent(window["recall"]),
         "  log loss": _decimal(window["log_loss"]),
@@ -87,7 +108,8 @@ def figures(stats: Stats) -> dict[str, object]:
         "predictions": stats["predictions"],
         "  waiting for a label": stats["pending"],
         "  expired or evicted": stats["expired"] + stats["evicted"],
-    }
+        "labels held until expiry": stats.get("held", 0),
+    } | {f"problem: {own['code']}": Remark(own["message"]) for own in _problems(stats)}
 
 
 def of_classes(stats: Stats) -> Table:
@@ -98,5 +120,11 @@ def of_classes(stats: Stats) -> Table:
     return table(["class"], ["recent labels", "precision", "recall", "F1"], rows)
 
 
-def of_figures(title: str, values: Mapping[str, object]) -> Table:
-    return table([printable(title)], [""], values.items())
+def of_figures(title: str, values: Mapping[str, object]) -> RenderableType:
+    rows = [(name, value) for name, value in values.items() if not isinstance(value, Remark)]
+    remarks = [
+        Text(f"{name}\n{printable(value)}\n")
+        for name, value in values.items()
+        if isinstance(value, Remark)
+    ]
+    return Group(table([printable(title)], [""], rows), *remarks)

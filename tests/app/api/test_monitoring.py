@@ -4,11 +4,13 @@ import re
 import sys
 from itertools import pairwise
 from pathlib import Path
+from typing import get_args
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.models.answers import ProblemCode
 from benchmarks.processes import DriftlineServer
 from driftline import Client
 from tests.support.streams import labelled_items
@@ -77,6 +79,24 @@ def test_events_and_history_go_on_through_a_rollback(client, name):
     assert [point["labels"] for point in client.history(name, after=590)["points"]] == [600, 1]
 
 
+def test_problems_show_wherever_figures_do(server, client, name):
+    client.create_model(name, {"max_pending": 5})
+    client.feedback_batch(name, sorted(labelled_items(600), key=lambda item: item["label"]))
+    client.predict_batch(name, [{"text": "x"}] * 6)
+    stats = client.stats(name)
+    assert [problem["code"] for problem in stats["problems"]] == ["sorted_labels", "evicting"]
+    assert stats["last_eviction"] == client.events(name)["events"][-1]["time"]
+    assert stats["accuracy"] is stats["window"]["accuracy"] is None
+    assert stats in client.list_stats()
+    assert {point["accuracy"] for point in client.history(name, after=10)["points"]} == {None}
+
+    found = samples(server.url)
+    for code, value in {"sorted_labels": 1, "evicting": 1, "no_recall": 0}.items():
+        assert found["driftline_model_problem", *sorted([name, code])] == value
+    assert found["driftline_model_coverage", name] == found["driftline_model_held", name] == 0
+    assert ("driftline_model_accuracy", name) not in found
+
+
 def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp_path, monkeypatch):
     # With no temporary folder, there is none to be cleaned away either.
     (tmp_path / "sitecustomize.py").write_text("import tempfile; tempfile.tempdir = '/dev/null'")
@@ -95,6 +115,8 @@ def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp
             assert found["driftline_model_labels", "m"] == 30
         rules = (Path(__file__).parents[3] / "deploy" / "alerts.yml").read_text()
         assert set(re.findall(r"driftline_\w+", rules)) <= {name for name, *_ in found}
+        watched = "|".join(re.findall(r'code=~?"([^"]+)"', rules)).split("|")
+        assert {*watched, "earlier_labels_unfair"} == set(get_args(ProblemCode))
 
         manual = (Path(__file__).parents[3] / "docs" / "monitoring.md").read_text()
         assert all(f"`{name[16:]}`" in manual for name, *_ in found if "_model_" in name)

@@ -31,7 +31,20 @@ def test_models_and_stats_print_tables_or_json(run, client, name):
 def test_stats_list_each_of_many_classes(run, client, name):
     client.create_model(name, {"classes": ["a", "[red]b", "c"]})
     client.feedback_batch(name, [{"text": "x", "label": "[red]b"}] * 2)
-    assert re.search(r"\[red\]b +2 +100.0% +50.0%", run("stats", name).stdout)
+    assert re.search(r"\[red\]b +2 +- +50.0%", run("stats", name).stdout)
+
+
+def test_stats_say_why_a_figure_is_missing(run, client, name):
+    client.create_model(name, {"classes": ["ham", "[/bold]\x1b[2J"]})
+    client.predict_batch(name, [{"id": id, "text": "x"} for id in range(10)])
+    client.feedback(name, id=0, label="[/bold]\x1b[2J")
+    client.feedback_batch(name, [{"text": "x", "label": "[/bold]\x1b[2J"}] * 30)
+    shown = " ".join(run("stats", name).stdout.split())
+    assert "online accuracy - share of all predictions 10.0%" in shown
+    assert "labels held until expiry 0" in shown
+    assert f"problem: one_class {client.stats(name)['problems'][0]['message']}" in shown
+    assert "\x1b" not in shown
+    assert re.search(rf"{name} +one_class", run("stats").stdout)
 
 
 def test_tables_print_in_any_locale(sqlite_server, client, name):
