@@ -4,6 +4,9 @@ import { $, count, percent } from "./dom.js";
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
+// Null is a figure that was withheld, and undefined a revision at which only another line has a point.
+const latestOf = (values) => values.findLast((value) => value !== undefined);
+
 class Chart {
   #plot;
   #shape;
@@ -29,7 +32,7 @@ class Chart {
       this.#shape = shape;
     }
     const latest = lines.map((line, index) => {
-      return `${line.label} ${this.format(data[index + 1].findLast((value) => value != null))}`;
+      return `${line.label} ${this.format(latestOf(data[index + 1]))}`;
     });
     this.box.ariaLabel = `Now: ${latest.join(", ")}`;
   }
@@ -42,7 +45,7 @@ class Chart {
     };
     // Away from the pointer, the legend shows each line's latest value.
     const shown = (format) => (plot, value, series, index) =>
-      format(index == null ? plot.data[series].findLast((found) => found != null) : value);
+      format(index == null ? latestOf(plot.data[series]) : value);
     const whole = (number) => (Number.isInteger(number) ? count(number) : "");
     const tick = this.format === count ? whole : (share) => `${+(100 * share).toFixed(1)}%`;
     return {
@@ -55,7 +58,7 @@ class Chart {
       series: [
         { label: "revision", value: shown(count) },
         ...lines.map(({ label, stroke, dash }) => {
-          return { label, stroke, dash, width: dash ? 1 : 2, spanGaps: true, value: shown(this.format) };
+          return { label, stroke, dash, width: dash ? 1 : 2, value: shown(this.format) };
         }),
       ],
       hooks: { drawAxes: [(plot) => this.#mark(plot)] },
@@ -89,7 +92,7 @@ class Chart {
   }
 }
 
-const upToAll = (_, least) => [Math.min(Math.floor(10 * least) / 10, 0.9), 1];
+const upToAll = (_, least) => [Math.min(Math.floor(10 * (least ?? 0)) / 10, 0.9), 1];
 const fromZero = (_, least, most) => [0, 1.05 * most || 1];
 const accuracy = new Chart($("accuracy"), 230, percent, upToAll);
 const size = new Chart($("size"), 130, count, fromZero);

@@ -8,6 +8,7 @@ export function showDetails(spec, stats, events) {
   const parts = [spec.learner.kind, spec.drift?.kind, spec.frozen && "frozen"];
   $("name").textContent = spec.name;
   $("about").textContent = parts.filter(Boolean).join(" · ");
+  showProblems(stats.problems);
   showFigures(stats);
   showContest(stats.contest);
 
@@ -22,17 +23,28 @@ export function showDetails(spec, stats, events) {
   fill($("events"), latest, "None yet.");
 }
 
+function showProblems(problems) {
+  const list = $("problems");
+  const items = problems.map(({ code, message }) => element("li", {}, element("strong", {}, code), message));
+  list.hidden = !items.length;
+  // Left alone while it is the same, so that a message can be selected and copied.
+  if (list.textContent !== items.map((item) => item.textContent).join("")) list.replaceChildren(...items);
+}
+
 function showFigures(stats) {
   const { drift } = stats;
   const figures = [
     [`Accuracy, last ${count(stats.window.size)}`, percent(stats.window.accuracy)],
     ["Accuracy, overall", percent(stats.accuracy)],
+    ["Predictions scored, recent", percent(stats.window.coverage)],
+    ["Predictions scored, overall", percent(stats.coverage)],
     ["Labels", count(stats.labels)],
     ["Awaiting a label", count(stats.pending)],
     ["Weights", count(stats.nonzero_weights)],
     drift.detector ? [`Drifts (now: ${drift.state})`, count(drift.count)] : ["Drifts (no detector)", "–"],
   ];
-  if (stats.assumed_labels) {
+  if (stats.held) figures.push(["Labels held until expiry", count(stats.held)]);
+  if (stats.assumed_labels || stats.problems.some(({ code }) => code === "only_mistakes")) {
     figures.push(["Reported mistakes", percent(stats.reported_mistakes_per_prediction)]);
   }
   $("figures").replaceChildren(
@@ -44,7 +56,11 @@ function showFigures(stats) {
 
 function showContest(contest) {
   $("contest").hidden = !contest;
-  if (contest) {
+  if (contest?.problems.length && contest.champion.window.accuracy == null) {
+    const reasons = contest.problems.map(({ code }) => code).join(", ");
+    $("contest").textContent =
+      `These labels cannot compare the challenger (${contest.challenger.learner}) with this model: ${reasons}.`;
+  } else if (contest) {
     const { challenger, champion } = contest;
     $("contest").textContent =
       `On the last ${count(challenger.window.size)} labels, the challenger (${challenger.learner}) ` +

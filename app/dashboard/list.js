@@ -8,8 +8,9 @@ function newItem(name, onOverlay) {
   const box = element("input", { type: "checkbox", ariaLabel: `Overlay ${name}` });
   box.onchange = () => onOverlay(name, box.checked);
   const figures = element("span", { className: "quiet" });
-  const link = element("a", {}, name, figures);
-  return { node: element("li", {}, box, link), box, link, figures };
+  const problems = element("span", { className: "problems" });
+  const link = element("a", {}, name, figures, problems);
+  return { node: element("li", {}, box, link), box, link, figures, problems };
 }
 
 export function showList(models, { chosen, overlaid, addressOf, onOverlay }) {
@@ -26,13 +27,14 @@ export function showList(models, { chosen, overlaid, addressOf, onOverlay }) {
       items.set(name, newItem(name, onOverlay));
       $("models").insertBefore(items.get(name).node, $("models").children[index] ?? null);
     }
-    const { box, link, figures } = items.get(name);
+    const { box, link, figures, problems } = items.get(name);
     box.disabled = name === chosen;
     box.checked = name === chosen || overlaid.includes(name);
     link.href = addressOf(name);
     const isNewlyChosen = name === chosen && link.ariaCurrent !== "true";
     link.ariaCurrent = name === chosen;
     figures.textContent = `${percent(stats.window.accuracy)} · ${count(stats.labels)} label${stats.labels === 1 ? "" : "s"}`;
+    problems.textContent = stats.problems.map(({ code }) => code).join(", ");
     if (isNewlyChosen) link.scrollIntoView({ block: "nearest" });
   });
 }

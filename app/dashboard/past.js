@@ -27,9 +27,12 @@ export class Past {
   // With the model as it is now: a point comes only with every tenth label, and none with a rollback.
   upTo({ revision, window, nonzero_weights }) {
     const last = this.points.at(-1);
-    if (!last || last.revision >= revision) return this;
-    const now = { revision, nonzero_weights, accuracy: window.accuracy, baselines: last.baselines };
-    return { ...this, points: [...this.points, now] };
+    if (!last || last.revision > revision) return this;
+    const baselines = window.accuracy == null ? { majority: null, last_label: null } : last.baselines;
+    const now = { revision, nonzero_weights, accuracy: window.accuracy, baselines };
+    // The stats judge the labels afresh, so they overrule a point of the same revision.
+    if (last.revision < revision) return { ...this, points: [...this.points, now] };
+    return { ...this, points: [...this.points.slice(0, -1), { ...last, ...now }] };
   }
 
   async #extend(kind, route) {

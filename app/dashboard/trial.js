@@ -3,6 +3,11 @@
 import { post } from "./api.js";
 import { $, bars, element, fill, percent, theirs } from "./dom.js";
 
+const OUTCOMES = {
+  not_learned: "The model is frozen, so it only scored ",
+  held: "Held until its prediction expires, and then learned as ",
+};
+
 let spec;
 let latest = 0; // counts the clearings, so that an answer to an earlier instance is dropped
 
@@ -64,7 +69,7 @@ async function predict(onLabel) {
   const id = `dashboard-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
   const teach = async (label) => {
     const { status } = await post("feedback", { ...instance, id, label });
-    const outcome = status === "not_learned" ? "The model is frozen, so it only scored " : "Learned as ";
+    const outcome = OUTCOMES[status] ?? "Learned as ";
     clear();
     $("verdict").replaceChildren(outcome, theirs(label), ".");
     $("text").focus();

@@ -142,6 +142,30 @@ def test_users_text_stays_text_and_fits_a_phone(page, sqlite_server, client, nam
     assert client.stats(name)["labels"] == 51
 
 
+def test_problems_are_shown_as_text_and_a_withheld_figure_is_not(page, sqlite_server, client, name):
+    client.create_model(name, {"classes": ["ham", MARKUP], "window": 200, "challenger": {}})
+    client.feedback_batch(name, tickets(200, ["ham", MARKUP]))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{sqlite_server.url}/#model={name}")
+    expect(page.locator("#accuracy")).to_have_attribute("aria-label", re.compile(rf"{name} \d"))
+    expect(page.locator("#problems")).to_be_hidden()
+
+    client.predict_batch(name, [{"id": id, "text": "x"} for id in range(4)])
+    client.feedback(name, id=0, label=MARKUP)
+    client.feedback_batch(name, [{"text": "x", "label": MARKUP}] * 300)
+    expect(page.get_by_role("list", name="Problems")).to_contain_text(f"labels are '{MARKUP}'")
+    expect(page.locator("#figures")).to_contain_text("Accuracy, last 200–Accuracy, overall–")
+    expect(page.locator("#figures")).to_contain_text("Predictions scored, overall25.0%")
+    expect(page.locator("#contest")).to_contain_text("cannot compare")
+    expect(page.locator("#accuracy")).to_have_attribute(
+        "aria-label", f"Now: {name} –, majority –, last label –"
+    )
+    page.get_by_placeholder("From this name on").fill(name)
+    expect(page.get_by_role("link", name=name)).to_contain_text("one_class")
+    assert page.locator("main img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_the_apis_page_works_offline(page, sqlite_server):
     page.goto(f"{sqlite_server.url}/docs")
     expect(page.get_by_text("/feedback/batch", exact=True)).to_be_visible()
