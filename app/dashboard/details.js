@@ -36,8 +36,7 @@ function showFigures(stats) {
   const figures = [
     [`Accuracy, last ${count(stats.window.size)}`, percent(stats.window.accuracy)],
     ["Accuracy, overall", percent(stats.accuracy)],
-    ["Predictions scored, recent", percent(stats.window.coverage)],
-    ["Predictions scored, overall", percent(stats.coverage)],
+    [`Predictions scored (overall: ${percent(stats.coverage)})`, percent(stats.window.coverage)],
     ["Labels", count(stats.labels)],
     ["Awaiting a label", count(stats.pending)],
     ["Weights", count(stats.nonzero_weights)],

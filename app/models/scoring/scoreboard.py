@@ -40,6 +40,7 @@ class Scoreboard:
 
     def hold(self, example: Example) -> bool | None:
         """Count a label that is scored when it matures. Returns whether the answer was right."""
+        self.counts.amended_labels += example.amends
         if example.amends or not example.served:
             return None
         is_right = example.served.answer == example.label

@@ -129,7 +129,8 @@ def test_a_retired_class_is_never_predicted_and_its_late_labels_count(client, na
     assert client.feedback(name, id="late", label="legal")["was_correct"]
 
     legal = tickets(100, ["legal"])
-    assert not any(r["was_correct"] for r in client.feedback_batch(name, legal)["results"])
+    mixed = [item for pair in zip(legal, tickets(100, TEAMS[:3]), strict=True) for item in pair]
+    assert not any(r["was_correct"] for r in client.feedback_batch(name, mixed)["results"][::2])
     for answer in answers(client, name, legal):
         assert answer["prediction"] in answer["probabilities"].keys() == {*TEAMS[:3]}
         assert sum(answer["probabilities"].values()) == pytest.approx(1)

@@ -34,9 +34,7 @@ def test_predict_then_label_then_stats(client, name):
     assert (second["prediction"], second["score"]) == ("spam", pytest.approx(0.01))
     assert 1 - second["probabilities"]["ham"] == second["probabilities"]["spam"] > 0.5
     assert client.feedback(name, text="watches", label="spam")["was_correct"]
-    stats = client.stats(name)
-    assert stats["window"].pop("coverage") in (None, 1)
-    assert stats == {
+    assert client.stats(name) == {
         "model": name,
         "revision": 2,
         "predictions": 2,
@@ -63,6 +61,7 @@ def test_predict_then_label_then_stats(client, name):
         "skipped_events": 0,
         "window": {
             "size": 2,
+            "coverage": 1,
             "accuracy": 0.5,
             "precision": None,
             "recall": 0.5,

@@ -266,6 +266,17 @@ def test_a_held_label_counts_on_arrival_and_is_scored_among_the_assumed(frozen):
     assert (point.labels, point.accuracy) == (len(frauds), stats.accuracy)
 
 
+def test_a_held_label_that_is_amended_is_scored_as_amended():
+    service = Service(on_expiry={"label": 0})
+    ((served, _),) = service.predict(points(1))
+    service.label([(served, 0)], is_held=True)
+    (lesson,) = service.label([(served, 1)], is_held=True, amends=True)
+    service.expire([(served, 1)], reported={1})
+    stats = service.stats()
+    assert (lesson.was_correct, stats.labels, stats.amended_labels) == (None, 1, 1)
+    assert (stats.window.size, stats.window.classes["1"].labels) == (1, 1)
+
+
 def test_answers_assumed_as_served_are_not_scored():
     service = Service(on_expiry={"as_served": True}, challenger={})
     service.expire(service.predict(points(100)), reported=())
