@@ -1,0 +1,31 @@
+"""The feature names that mean something to the scaler.
+
+Flattening escapes a user's name that starts with a backslash, so none can collide with these.
+"""
+
+import numpy as np
+
+from learners.jit import inline
+from learners.rows import Names
+
+INTERCEPT = "\\intercept"
+SENTINEL_PREFIX = "\\sentinel:"  # followed by the number's name, "=" and the sentinel
+CODES_PREFIX = "\\codes:"  # followed by a field, whose numeric strings were taken for categories
+WORD_PREFIX = "word:"  # such a feature is a count, however common it is
+
+_WORD_PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
+
+
+def sentinel_name(field: bytes, value: float | None) -> bytes:
+    """Without a value, it is the category that the field's wild values share."""
+    shown = "wild" if value is None else repr(value + 0.0).removesuffix(".0")
+    return b"%s%s=%s" % (SENTINEL_PREFIX.encode(), field, shown.encode())
+
+
+@inline
+def is_word(names: Names, column: int) -> bool:
+    # A shorter name differs at its terminator.
+    start, matched = names.starts[column], 0
+    while matched < len(_WORD_PREFIX) and names.text[start + matched] == _WORD_PREFIX[matched]:
+        matched += 1
+    return matched == len(_WORD_PREFIX)
