@@ -1,13 +1,15 @@
 """Instances in the form that kernels read: a CSR matrix whose columns have names."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from learners.arrays import Bytes, Floats, Indices, Integers
+from learners.arrays import Bytes, Codes, Floats, Indices, Integers
 from learners.jit import kernel
 
 # With values and parameters within this bound, no weight, score or square can overflow.
@@ -80,6 +82,16 @@ class PackedRow(NamedTuple):
         return len(self.names) + len(self.values)
 
 
+class Delivery(IntEnum):
+    """How a row's label came, as far as the service knows."""
+
+    PROMPT = 0
+    LATE = 1  # long after its prediction, so its place in the order says nothing
+    COMPLAINT = 2  # the answer was wrong, and right answers are going without a label
+    SORTED = 3  # among several classes that have been coming in long runs
+    EARLY = 4  # ahead of its turn, and it will come again
+
+
 @dataclass(frozen=True, slots=True)
 class Rows:
     """Row `i` has `values[k]` in column `columns[k]`, for `indptr[i] <= k < indptr[i + 1]`.
@@ -91,6 +103,9 @@ class Rows:
     columns: Indices
     values: Floats
     names: Names
+    deliveries: Codes | None = None  # by row; without them, all are prompt
+    has_intercept: bool = False  # as each row's last entry
+    has_numbers: NDArray[np.bool_] | None = None  # by row: beside words, categories and flags
 
     @classmethod
     def from_packed(cls, rows: Sequence[PackedRow]) -> Self:
@@ -135,7 +150,17 @@ class Rows:
             return self
         indptr = self.indptr[start : stop + 1]
         entries = slice(indptr[0], indptr[-1])
-        return Rows(indptr - indptr[0], self.columns[entries], self.values[entries], self.names)
+        return replace(
+            self,
+            indptr=indptr - indptr[0],
+            columns=self.columns[entries],
+            values=self.values[entries],
+            deliveries=None if self.deliveries is None else self.deliveries[start:stop],
+            has_numbers=None if self.has_numbers is None else self.has_numbers[start:stop],
+        )
+
+    def all_deliveries(self) -> Codes:
+        return np.zeros(len(self), np.int8) if self.deliveries is None else self.deliveries
 
     def entry_by_entry(self) -> "Rows":
         """Each entry as a row of its own."""

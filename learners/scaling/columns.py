@@ -1,4 +1,4 @@
-"""Running statistics of a numeric feature, which one wild value cannot spoil."""
+"""Running statistics of a numeric feature, which a few values cannot move far."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 from learners.arithmetic import exp, log
 from learners.arrays import Record, struct
 from learners.jit import inline
+from learners.scaling.samples import Sample
 
 COLUMN = struct(
     since=np.float64,  # the round of its first value other than 0
@@ -22,10 +23,14 @@ COLUMN = struct(
     rises=np.float64,  # the share of values above the one before
     falls=np.float64,
     is_measured=np.float64,  # 1 if it is standardised, 0 if it is taken for a count
+    taught=np.float64,  # how many values the statistics rest on, since they last started
+    has_varied=np.float64,  # 1 if it has had a value other than 1, and so has a screen
 )
 
 _MEMORY = 2000  # values
-_WINSOR = 10  # a value teaches as if it lay at most so many deviations out
+# A value teaches as if it lay at most so many deviations out: more while the deviation is unsure.
+_WINSOR, _WIDEST_WINSOR = 3.0, 10.0
+_EARLY_VALUES, _ENOUGH_VALUES = 100, 500
 _LEAST_VALUES = 6
 # The share of rows in which it is not 0. Two borders, so that it does not flicker across one.
 _MEASURED_FROM, _MEASURED_UNTIL = 0.3, 0.15
@@ -35,21 +40,52 @@ _LARGEST_Z = 6.0
 # A rare number is measured too if its values lie so far from 0, which is then not among them.
 _FAR_DEVIATIONS, _FAR_SIZE = 3.0, 20.0
 _PRIOR_VALUES = 30  # without a trend
+# In deviations. On the plain scale alone it takes more, since a long tail may not have shown yet.
+_UNUSUAL, _OUTLYING_IN_A_TAIL, _OUTLYING, _PLAINLY_OUTLYING = 3.0, 4.5, 6.0, 40.0
+_HUGE_LOG_SIZE = 7.0  # about a thousand times the typical size
+_UNRESOLVED, _EARLY_UNRESOLVED = 1e-4, 1e-2  # deviations between one value and the next
 
 
 @inline
 def begin(column: Record, now: int) -> None:
     column.since = now
-    column.values = column.nonzeros = column.is_measured = 0.0
+    column.values = column.nonzeros = column.is_measured = column.taught = column.has_varied = 0.0
     column.log_size = column.mean = column.variance = 0.0
     column.damped_mean = column.damped_variance = 0.0
     column.trend = column.previous = column.rises = column.falls = 0.0
 
 
 @inline
+def restart(column: Record, sample: Sample) -> None:
+    """Take the level and the spread from a sample. A clock stays one, since the trend is kept."""
+    log_sizes, nonzeros = 0.0, 0
+    for value in sample:
+        if value != 0:
+            log_sizes, nonzeros = log_sizes + log(abs(np.float64(value))), nonzeros + 1
+    column.log_size, column.taught = log_sizes / max(nonzeros, 1), len(sample)
+    column.mean = column.variance = column.damped_mean = column.damped_variance = 0.0
+    for n in range(len(sample)):
+        x, rate = np.float64(sample[n]), 1 / (n + 1)
+        column.mean, column.variance = _shifted(column.mean, column.variance, x - column.mean, rate)
+        column.damped_mean, column.damped_variance = _shifted(
+            column.damped_mean,
+            column.damped_variance,
+            _damped(column, x) - column.damped_mean,
+            rate,
+        )
+
+
+@inline
+def skip(column: Record) -> None:
+    """A row has the number but teaches nothing. That must not look as if it lacked the number."""
+    column.since += 1
+
+
+@inline
 def observe(column: Record, x: float, log_x: float, now: int) -> bool:
     """`log_x` is ln |x|, unless x is 0. Returns whether `observe_damped` must follow."""
     column.values += 1
+    column.taught += 1
     column.nonzeros += x != 0
     is_tracked = column.nonzeros > 3 or (column.nonzeros == 3 and x == 0)
     if is_tracked:
@@ -68,7 +104,7 @@ def observe(column: Record, x: float, log_x: float, now: int) -> bool:
 @inline
 def observe_damped(column: Record, damped: float) -> None:
     column.damped_mean, column.damped_variance = _moved(
-        column.damped_mean, column.damped_variance, damped, 1 / min(column.values, _MEMORY)
+        column, column.damped_mean, column.damped_variance, damped
     )
 
 
@@ -94,7 +130,7 @@ def standardised(column: Record, x: float, now: int) -> float:
     if _is_clock(column):
         return 0.0
     mean, variance = column.mean, column.variance
-    if math.sqrt(mean * mean + variance) > _HEAVY_TAIL * exp(column.log_size):
+    if _is_heavy_tailed(column):
         x, mean, variance = _damped(column, x), column.damped_mean, column.damped_variance
     deviation = _deviation(mean, variance)
     half = min(abs(x - mean) / deviation, 100.0) / 2
@@ -102,6 +138,59 @@ def standardised(column: Record, x: float, now: int) -> float:
     # A sparse format leaves out zeros, and then it says something that the number is there at all.
     absence = 0.0 if _is_far_from_zero(column) else 1 - column.values / (now - column.since)
     return float(math.copysign(z, x - mean) + absence * min(max(mean / deviation, -1.0), 1.0))
+
+
+@inline
+def is_far(column: Record, x: float) -> bool:
+    """Whether `x` lies well outside the values so far, and outside their tail if that is long."""
+    if column.nonzeros < _LEAST_VALUES:
+        return False
+    squared = (x - column.mean) ** 2
+    # The log scale may show a negative value to be far from a long positive tail.
+    if squared <= _OUTLYING**2 * column.variance and (x >= 0 or column.damped_mean < 1):
+        return False
+    if not column.is_measured:
+        return is_huge(column, x)
+    if _is_heavy_tailed(column):
+        return _is_far_on_log_scale(column, x, _OUTLYING_IN_A_TAIL)
+    deviations = _OUTLYING if _is_far_on_log_scale(column, x, _OUTLYING) else _PLAINLY_OUTLYING
+    return bool(squared > deviations**2 * column.variance)
+
+
+@inline
+def is_huge(column: Record, x: float) -> bool:
+    return bool(x != 0 and log(abs(x)) - column.log_size > _HUGE_LOG_SIZE)
+
+
+@inline
+def is_misfit(column: Record, x: float) -> bool:
+    """Whether `x`, though not far, would prove the statistics wrong if most were like it."""
+    squared = (x - column.mean) ** 2
+    unresolved = _UNRESOLVED if column.taught > _EARLY_VALUES else _EARLY_UNRESOLVED
+    if (x - column.previous) ** 2 < unresolved**2 * column.variance:  # values all look alike
+        return not _is_clock(column)
+    if squared <= _UNUSUAL**2 * column.variance or not column.is_measured:
+        return False
+    return bool(
+        squared > _OUTLYING**2 * column.variance or _is_far_on_log_scale(column, x, _OUTLYING)
+    )
+
+
+@inline
+def distance(column: Record, x: float) -> float:
+    """The root mean square of the differences between `x` and the values so far."""
+    return math.sqrt((x - column.mean) ** 2 + column.variance)
+
+
+@inline
+def _is_far_on_log_scale(column: Record, x: float, deviations: float) -> bool:
+    shift = _damped(column, x) - column.damped_mean
+    return bool(shift * shift > deviations**2 * column.damped_variance)
+
+
+@inline
+def _is_heavy_tailed(column: Record) -> bool:
+    return distance(column, 0.0) > _HEAVY_TAIL * exp(column.log_size)
 
 
 @inline
@@ -139,20 +228,35 @@ def _gather_first_three(column: Record, x: float) -> None:
 def _track(column: Record, x: float, log_x: float) -> None:
     if x != 0:
         shift = min(max(log_x - column.log_size, -5.0), 5.0)
-        column.log_size += shift / min(column.nonzeros, _MEMORY)
-    rate = 1 / min(column.values, _MEMORY)
+        nonzeros = column.nonzeros * column.taught / column.values
+        column.log_size += shift * _rate(max(nonzeros, 1.0))
     ahead = (x - column.mean) / _deviation(column.mean, column.variance)
-    slow_rate = 1 / (1 / rate + _PRIOR_VALUES)
+    slow_rate = 1 / (min(column.values, _MEMORY) + _PRIOR_VALUES)
     column.trend += slow_rate * (min(max(ahead, -3.0), 3.0) - column.trend)
     column.rises += slow_rate * ((x > column.previous) - column.rises)
     column.falls += slow_rate * ((x < column.previous) - column.falls)
-    column.mean, column.variance = _moved(column.mean, column.variance, x, rate)
+    column.mean, column.variance = _moved(column, column.mean, column.variance, x)
 
 
 @inline
-def _moved(mean: float, variance: float, x: float, rate: float) -> tuple[float, float]:
-    reach = _WINSOR * _deviation(mean, variance) if variance > 0 else abs(mean)
+def _moved(column: Record, mean: float, variance: float, x: float) -> tuple[float, float]:
+    # Among many zeros, even the usual values lie many deviations out.
+    deviations = min(_WINSOR * column.values / column.nonzeros, _WIDEST_WINSOR)
+    if column.taught <= _EARLY_VALUES:
+        deviations = _WIDEST_WINSOR
+    reach = deviations * _deviation(mean, variance) if variance > 0 else abs(mean)
     shift = min(max(x - mean, -reach), reach)
+    return _shifted(mean, variance, shift, _rate(column.taught))
+
+
+@inline
+def _rate(count: float) -> float:
+    """That of a plain mean at first. Once the estimate is good, it falls faster, to its floor."""
+    return 1 / min(count * max(count / _ENOUGH_VALUES, 1.0), _MEMORY)
+
+
+@inline
+def _shifted(mean: float, variance: float, shift: float, rate: float) -> tuple[float, float]:
     return mean + rate * shift, (1 - rate) * (variance + rate * shift * shift)
 
 

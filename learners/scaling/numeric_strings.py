@@ -4,6 +4,7 @@
 does not depend on how rows are split into batches.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,8 @@ def find(rows: Rows) -> tuple[Rows, Strings]:
     names = rows.names.followed_by(Names.from_text(added))
     in_use = np.concatenate([rows.columns, np.arange(first, first + 2 * count, dtype=np.uint32)])
     table = np.empty(8 * int(np.diff(rows.indptr).max()), np.int64)
-    return Rows(rows.indptr, in_use, rows.values.copy(), names), Strings(found, first, table)
+    changed = replace(rows, columns=in_use, values=rows.values.copy(), names=names)
+    return changed, Strings(found, first, table)
 
 
 @inline

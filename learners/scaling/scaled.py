@@ -6,6 +6,7 @@ from learners.arrays import Floats, State
 from learners.base import Footprint, Learner, Trace, Wrapper, learn_in_parts
 from learners.parameters import LARGEST_COUNT, check_range
 from learners.rows import Rows
+from learners.scaling.one_sided import OneSided
 from learners.scaling.scaler import Scaler
 
 
@@ -25,6 +26,7 @@ class Scaled(Wrapper):
         check_range("max_weights", max_weights, 1, LARGEST_COUNT, whole=True)
         self._main = learner
         self._scaler = Scaler(int(max_weights))
+        self._one_sided = OneSided()
 
     def as_seen(self, rows: Rows) -> Rows:
         return self._main.as_seen(self._scaler.scale(rows))
@@ -36,7 +38,11 @@ class Scaled(Wrapper):
         return learn_in_parts(self._learn_part, rows, labels)
 
     def _learn_part(self, rows: Rows, labels: Floats) -> Trace:
-        return self._main.learn_rows(self._scaler.scale_and_learn(rows), labels)
+        scaled = self._scaler.scale_and_learn(rows, self._one_sided.observe(rows, labels))
+        return self._main.learn_rows(scaled, labels)
+
+    def learn_early(self, rows: Rows, labels: Floats) -> None:
+        self._main.learn_early(self._scaler.scale(rows), labels)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh(), max_weights=self._scaler.max_features)
@@ -51,8 +57,13 @@ class Scaled(Wrapper):
         return main.plus(scaler.nbytes)._replace(stored_features=stored)
 
     def state(self) -> State:
-        return {"main": self._main.state(), "scaler": self._scaler.state()}
+        return {
+            "main": self._main.state(),
+            "scaler": self._scaler.state(),
+            "one_sided": self._one_sided.state(),
+        }
 
     def restore(self, state: State) -> None:
         self._main.restore(state["main"])
         self._scaler.restore(state["scaler"])
+        self._one_sided.restore(state["one_sided"])

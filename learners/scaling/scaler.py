@@ -8,10 +8,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners import vector
 from learners.arithmetic import log, log_all
 from learners.arrays import (
+    Codes,
     Floats,
     Indices,
     Integers,
@@ -26,17 +28,19 @@ from learners.arrays import (
 from learners.base import Footprint
 from learners.jit import inline, kernel
 from learners.rows import Names, Rows
-from learners.scaling import columns
+from learners.scaling import columns, numeric_strings, outliers
 from learners.scaling.columns import COLUMN
+from learners.scaling.names import INTERCEPT as INTERCEPT
+from learners.scaling.names import WORD_PREFIX as WORD_PREFIX
+from learners.scaling.names import is_word, sentinel_name
+from learners.scaling.numeric_strings import Strings
+from learners.scaling.outliers import ORDINARY, SCREEN, WILD
 from learners.vector import Row, Vector
 from learners.weights import Batch, Weights, row
 
-INTERCEPT = "\\intercept"
-WORD_PREFIX = "word:"  # such a feature is a count, however common it is
-
 _INTERCEPT_NAME = Names.from_encoded([INTERCEPT.encode()])
-_WORD_PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
 _INTERCEPT_VALUE = 1.5
+_SENTINEL_VALUE = 2.0
 _MEMORY = 10_000  # rows
 _LARGEST_COUNT = 1000.0
 # Counts are scaled to the length of a short text's raw ones, which the learners' defaults suit.
@@ -52,6 +56,7 @@ _TOTALS = struct(rounds=np.int64, rows=np.float64)  # the second fades, as the f
 class _Statistics(NamedTuple):
     frequencies: Vector
     columns: Records  # by slot
+    screens: Records  # by slot, where the column has varied
     totals: Record
 
 
@@ -60,26 +65,48 @@ class _Scratch(NamedTuple):
     sizes: Floats
 
 
+class _Lessons(NamedTuple):
+    batch: Batch
+    strings: Strings
+    names: Names
+    is_one_sided: NDArray[np.bool_]  # by row
+
+
+class _Output(NamedTuple):
+    indptr: Integers
+    columns: Indices
+    values: Floats  # a sentinel's is as it came
+    kinds: Codes
+    has_numbers: NDArray[np.bool_]  # by row
+    intercept: int  # its column
+
+
 class Scaler:
     def __init__(self, max_features: int) -> None:
         self.max_features = max_features
         self._frequencies = Weights()
         self._columns = np.zeros(1, COLUMN)
+        self._screens = np.zeros(1, SCREEN)
         self._totals = new_record(_TOTALS)
 
     def scale(self, rows: Rows) -> Rows:
-        scaled = _with_intercept(rows)
-        _scale_all(self._statistics(), self._frequencies.find(rows), scaled.values)
-        return scaled
+        rows, strings = numeric_strings.find(rows)
+        output, batch = _blank_output(rows), self._frequencies.find(rows)
+        return _finished(rows, output, _scale_all(self._statistics(), batch, strings, output))
 
-    def scale_and_learn(self, rows: Rows) -> Rows:
-        scaled, batch = _with_intercept(rows), self._frequencies.admit(rows)
+    def scale_and_learn(self, rows: Rows, is_one_sided: NDArray[np.bool_] | None = None) -> Rows:
+        """A row that `is_one_sided` leaves the statistics of measured numbers as they are."""
+        if is_one_sided is None:
+            is_one_sided = np.zeros(len(rows), np.bool_)
+        rows, strings = numeric_strings.find(rows)
+        output, batch = _blank_output(rows), self._frequencies.admit(rows)
         if len(self._columns) < (slots := len(self._frequencies.vector.raw)):
-            self._columns = grown(self._columns, slots)
+            self._columns, self._screens = grown(self._columns, slots), grown(self._screens, slots)
         scratch = _Scratch(np.empty(len(rows.values), np.uint32), np.empty(len(rows.values)))
-        _learn(self._statistics(), batch, rows.names, self.max_features, scratch, scaled.values)
+        lessons = _Lessons(batch, strings, rows.names, is_one_sided)
+        sentinels = _learn(self._statistics(), lessons, self.max_features, scratch, output)
         self._frequencies.settle(self.max_features)
-        return scaled
+        return _finished(rows, output, sentinels)
 
     def limit_features(self, max_features: int) -> None:
         is_lower, self.max_features = max_features < self.max_features, max_features
@@ -88,90 +115,126 @@ class Scaler:
             self.restore(self.state())  # in smaller arrays
 
     def footprint(self) -> Footprint:
-        frequencies = self._frequencies
-        return Footprint(frequencies.stored, 0, frequencies.nbytes + self._columns.nbytes)
+        nbytes = self._frequencies.nbytes + self._columns.nbytes + self._screens.nbytes
+        return Footprint(self._frequencies.stored, 0, nbytes)
 
     def state(self) -> State:
         (slots,) = self._frequencies.vector.raw.nonzero()
-        (numeric,) = self._columns["values"][slots].nonzero()
+        has_varied = self._columns["has_varied"][slots] != 0
+        (numeric,) = (has_varied | (self._columns["values"][slots] != 0)).nonzero()
         return record_state(self._totals) | {
             "frequencies": self._frequencies.state(),
             "numeric": numeric.astype(np.uint32),
             "columns": self._columns[slots[numeric]].view(np.float64),
+            "screens": self._screens[slots[has_varied]].view(np.uint8),
         }
 
     def restore(self, state: State) -> None:
         self._frequencies = Weights.restored(state["frequencies"])
         self._columns = np.zeros(len(self._frequencies.vector.raw), COLUMN)
         self._columns[1 + state["numeric"]] = state["columns"].view(COLUMN)
+        self._screens = np.zeros(len(self._columns), SCREEN)
+        self._screens[self._columns["has_varied"] != 0] = state["screens"].view(SCREEN)
         self._totals = new_record(_TOTALS, rounds=state["rounds"], rows=state["rows"])
 
     def _statistics(self) -> _Statistics:
-        return _Statistics(self._frequencies.vector, self._columns, self._totals)
+        return _Statistics(self._frequencies.vector, self._columns, self._screens, self._totals)
 
 
-def _with_intercept(rows: Rows) -> Rows:
-    """The same shape, with one more entry at the end of each row. The values are left to fill."""
+def _blank_output(rows: Rows) -> _Output:
+    """With one more entry at the end of each row, for the intercept."""
+    size, intercept = len(rows.values) + len(rows), len(rows.names.starts) - 1
+    indptr, entries = np.empty_like(rows.indptr), np.empty(size, np.uint32)
+    kinds, has_numbers = np.empty(size, np.int8), np.zeros(len(rows), np.bool_)
+    return _Output(indptr, entries, np.empty(size), kinds, has_numbers, intercept)
+
+
+def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
+    """Give the intercept and the sentinels their names."""
     names = rows.names.followed_by(_INTERCEPT_NAME)
-    indptr, entries = np.empty_like(rows.indptr), np.empty(len(rows.columns) + len(rows), np.uint32)
-    _append_column(rows.indptr, rows.columns, len(names.starts) - 2, indptr, entries)
-    return Rows(indptr, entries, np.empty(len(entries)), names)
+    if sentinels:
+        (at,) = (output.kinds != ORDINARY).nonzero()
+        fields = names.encoded(output.columns[at].astype(np.int64))
+        entries = zip(fields, output.kinds[at].tolist(), output.values[at].tolist(), strict=True)
+        added = [sentinel_name(field, None if kind == WILD else x) for field, kind, x in entries]
+        output.columns[at] = len(names.starts) - 1 + np.arange(len(at))
+        output.values[at] = _SENTINEL_VALUE
+        names = names.followed_by(Names.from_encoded(added))
+    return Rows(*output[:3], names, rows.deliveries, True, output.has_numbers)
 
 
 @kernel
-def _append_column(
-    indptr: Integers, entries: Indices, column: int, new_indptr: Integers, new_entries: Indices
-) -> None:
-    new_indptr[0] = 0
-    for i in range(len(indptr) - 1):
-        for k in range(indptr[i], indptr[i + 1]):
-            new_entries[k + i] = entries[k]
-        new_entries[indptr[i + 1] + i], new_indptr[i + 1] = column, indptr[i + 1] + i + 1
-
-
-@kernel
-def _scale_all(statistics: _Statistics, batch: Batch, values: Floats) -> None:
+def _scale_all(statistics: _Statistics, batch: Batch, strings: Strings, output: _Output) -> int:
+    """Returns the number of sentinels, as `_learn` does."""
+    frequencies, by_slot, _, _ = statistics
+    span, sentinels, output.indptr[0] = (0, 0), 0, 0
     for i in range(len(batch.indptr) - 1):
-        _scale(statistics, row(batch, i), values[batch.indptr[i] + i :])
+        span = span[1], numeric_strings.end_of_row(strings, span[1], batch, i)
+        numeric_strings.read(frequencies, by_slot, strings, span, batch, i)
+        sentinels += _write_row(statistics, batch, i, output)
+    return sentinels
 
 
 @kernel
 def _learn(
     statistics: _Statistics,
-    batch: Batch,
-    names: Names,
+    lessons: _Lessons,
     max_features: int,
     scratch: _Scratch,
-    values: Floats,
-) -> None:
-    frequencies, _, totals = statistics
+    output: _Output,
+) -> int:
+    (frequencies, by_slot, _, totals), (batch, strings, names, is_one_sided) = statistics, lessons
+    span, sentinels, output.indptr[0] = (0, 0), 0, 0
     for i in range(len(batch.indptr) - 1):
-        x = row(batch, i)
-        _scale(statistics, x, values[batch.indptr[i] + i :])
+        span = span[1], numeric_strings.end_of_row(strings, span[1], batch, i)
+        numeric_strings.read(frequencies, by_slot, strings, span, batch, i)
+        sentinels += _write_row(statistics, batch, i, output)
         vector.multiply(frequencies, 1 - 1 / _MEMORY)
-        _observe(statistics, x, names, scratch)
+        numeric_strings.count_codes(frequencies, by_slot, strings, span, batch, totals.rounds)
+        kinds = output.kinds[output.indptr[i] :]
+        _observe(statistics, row(batch, i), kinds, names, is_one_sided[i], scratch)
         vector.cap(frequencies, max_features)
         totals.rows = totals.rows * (1 - 1 / _MEMORY) + 1
         totals.rounds += 1
+    return sentinels
 
 
 @inline
-def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
-    frequencies, _, totals = statistics
+def _write_row(statistics: _Statistics, batch: Batch, index: int, output: _Output) -> int:
+    x, start = row(batch, index), output.indptr[index]
+    end = start + len(x.columns)
+    for k in range(len(x.columns)):
+        output.columns[start + k], slot = x.columns[k], x.slots[x.columns[k]]
+        if statistics.frequencies.raw[slot] != 0 and statistics.columns[slot].has_varied:
+            output.has_numbers[index] = True
+    output.columns[end], output.values[end] = output.intercept, _INTERCEPT_VALUE
+    output.kinds[end], output.indptr[index + 1] = ORDINARY, end + 1
+    return _scale(statistics, x, output.values[start:end], output.kinds[start:end])
+
+
+@inline
+def _scale(statistics: _Statistics, x: Row, out: Floats, kinds: Codes) -> int:
+    frequencies, by_slot, screens, totals = statistics
     for k in range(len(x.columns)):  # at first, `out` gets ln(1 + frequency)
         out[k] = 1 + vector.weight(frequencies, x.slots[x.columns[k]])
-    log_all(out[: len(x.columns)])
+    log_all(out)
 
     rarest = log(totals.rows + 2)
-    numbers, known, unknown = 0, _FEW_COUNTS, 0.0  # the last two are squared lengths
+    numbers, sentinels, known, unknown = 0, 0, _FEW_COUNTS, 0.0  # the last two are squared lengths
     for k in range(len(x.columns)):
         slot = x.slots[x.columns[k]]
-        if _is_measured(statistics, slot):
-            out[k] = columns.standardised(statistics.columns[slot], x.values[k], totals.rounds)
+        is_known = frequencies.raw[slot] != 0
+        kinds[k] = (
+            outliers.kind_of(by_slot[slot], screens[slot], x.values[k]) if is_known else ORDINARY
+        )
+        if kinds[k] != ORDINARY:
+            sentinels += 1
+        elif _is_measured(statistics, slot):
+            out[k] = columns.standardised(by_slot[slot], x.values[k], totals.rounds)
             numbers += 1
-        elif frequencies.raw[slot] != 0:
+        elif is_known:
             idf = 1 - out[k] / rarest
-            out[k] = _damped_count(x.values[k] / columns.unit(statistics.columns[slot])) * idf
+            out[k] = _damped_count(x.values[k] / columns.unit(by_slot[slot])) * idf
             known += out[k] * out[k]
         else:
             out[k] = _damped_count(x.values[k])
@@ -182,24 +245,37 @@ def _scale(statistics: _Statistics, x: Row, out: Floats) -> None:
     # Features that were never seen do not shorten the others, and so change no score.
     for k in range(len(x.columns)):
         slot = x.slots[x.columns[k]]
-        if _is_measured(statistics, slot):
+        if kinds[k] != ORDINARY:
+            out[k] = x.values[k]
+        elif _is_measured(statistics, slot):
             out[k] /= math.sqrt(1 + numbers / _MANY_NUMBERS)
         else:
             out[k] *= length / math.sqrt(known if frequencies.raw[slot] != 0 else known + unknown)
-    out[len(x.columns)] = _INTERCEPT_VALUE
+    return sentinels
 
 
 @inline
-def _observe(statistics: _Statistics, x: Row, names: Names, scratch: _Scratch) -> None:
+def _observe(
+    statistics: _Statistics,
+    x: Row,
+    kinds: Codes,
+    names: Names,
+    is_one_sided: bool,
+    scratch: _Scratch,
+) -> None:
     """In stages, so that the logarithms and exponentials are loops of their own."""
-    (frequencies, by_slot, totals), (entries, sizes), numbers = statistics, scratch, 0
+    (frequencies, by_slot, screens, totals), (entries, sizes), numbers = statistics, scratch, 0
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
         if frequencies.raw[slot] == 0:
             columns.begin(by_slot[slot], totals.rounds)
-        if value != 0:
+        if value != 0 and kinds[k] == ORDINARY:
             vector.assign(frequencies, slot, frequencies.raw[slot] + 1 / frequencies.header.scale)
-        if not _is_word(names, x.columns[k]):
+        if is_one_sided and by_slot[slot].is_measured:
+            columns.skip(by_slot[slot])
+        elif not is_word(names, x.columns[k]) and outliers.admit(
+            by_slot[slot], screens[slot], value
+        ):
             entries[numbers], sizes[numbers], numbers = k, abs(value) or 1.0, numbers + 1
     log_all(sizes[:numbers])
 
@@ -229,12 +305,3 @@ def _damped_count(value: float) -> float:
     if value == 1:
         return 1.0
     return math.copysign(log(1 + min(abs(value), _LARGEST_COUNT)) / 0.6931471805599453, value)
-
-
-@inline
-def _is_word(names: Names, column: int) -> bool:
-    # A shorter name differs at its terminator.
-    start, matched = names.starts[column], 0
-    while matched < len(_WORD_PREFIX) and names.text[start + matched] == _WORD_PREFIX[matched]:
-        matched += 1
-    return matched == len(_WORD_PREFIX)
