@@ -64,7 +64,7 @@ def _has_a_screen() -> bool:
 
 def _stream(client: Client, pause: float) -> None:
     mails, phase = inbox.generate(), None
-    history: dict[str, list[float]] = {name: [] for name in _MODELS}
+    history: dict[str, list[float | None]] = {name: [] for name in _MODELS}
     with Live(console=console) as live:
         while step := list(islice(mails, _MAILS_PER_STEP)):
             if step[0].phase != phase:
@@ -75,7 +75,7 @@ def _stream(client: Client, pause: float) -> None:
             every = [_predict_then_learn(client, name, step) for name in _MODELS]
             for stats in every:
                 if stats["labels"] % _MAILS_PER_BAR == 0:
-                    history[stats["model"]].append(stats["window"]["accuracy"] or 0)
+                    history[stats["model"]].append(stats["window"]["accuracy"])
             live.update(_table(every, history))
             time.sleep(pause)
 
@@ -87,15 +87,15 @@ def _predict_then_learn(client: Client, model: str, mails: list[inbox.Mail]) -> 
     return client.stats(model)
 
 
-def _table(every: list[Stats], history: dict[str, list[float]]) -> Table:
-    def bars(accuracies: list[float]) -> str:
-        heights = (round(max(2 * accuracy - 1, 0) * (len(_BARS) - 1)) for accuracy in accuracies)
-        return "".join(_BARS[height] for height in heights)
+def _bar(accuracy: float | None) -> str:
+    return "-" if accuracy is None else _BARS[round(max(2 * accuracy - 1, 0) * (len(_BARS) - 1))]
 
+
+def _table(every: list[Stats], history: dict[str, list[float | None]]) -> Table:
     rows = (
         (
             stats["model"],
-            bars(history[stats["model"]]),
+            "".join(map(_bar, history[stats["model"]])),
             tables.percent(stats["window"]["accuracy"]),
             tables.percent(stats["accuracy"]),
             stats["nonzero_weights"],
@@ -104,7 +104,13 @@ def _table(every: list[Stats], history: dict[str, list[float]]) -> Table:
         for stats in every
     )
     words = ["model", "accuracy over time, 50 to 100%"]
-    return tables.table(words, ["now", "overall", "‖w‖₀", "drifts"], rows)
+    table = tables.table(words, ["now", "overall", "‖w‖₀", "drifts"], rows)
+    table.caption = "\n".join(
+        f"{stats['model']} lacks a figure: {', '.join(own['code'] for own in stats['problems'])}"
+        for stats in every
+        if None in (stats["accuracy"], stats["window"]["accuracy"])
+    )
+    return table
 
 
 @contextmanager

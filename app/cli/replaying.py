@@ -15,13 +15,13 @@ from app.cli.labels import Matcher
 from app.cli.output import CommandError, console, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, Record, open_file
+from app.cli.replay_accuracy import ReplayAccuracy
 from app.cli.replay_order import reordered
 from app.cli.shuffling import should_shuffle
 from app.models.classes import Classes, as_json
 from app.models.features import PLAIN
 from app.models.spec import Spec
 from driftline import Client, DriftlineError
-from learners.metrics import ratio
 
 
 def replay(
@@ -106,6 +106,7 @@ class _Replay:
         self._matcher = Matcher(spec.classes)
         self._max_ids = spec.max_labelled_ids
         self._counts = Counter[str]()
+        self._accuracy = ReplayAccuracy(spec)
         self._seconds = 0.0
         self._in_doubt_until = 0  # the row up to which an interrupted replay may have got
         self.first_failure: CommandError | None = None
@@ -153,7 +154,7 @@ class _Replay:
             "  only scored": counts["not_learned"],
             "  already learned": counts["duplicate"],
             "  failed": counts["failed"],
-            "online accuracy": tables.percent(ratio(counts["correct"], counts["scored"])),
+            **self._accuracy.figures(),
             "rows a second": round((self._checked.rows - counts["skipped"]) / self._seconds),
         }
 
@@ -186,8 +187,8 @@ class _Replay:
             if is_known and row > self._in_doubt_until:
                 self.first_known_id = min(self.first_known_id or record.line, record.line)
             self._counts[result["status"]] += 1
-            self._counts["scored"] += result["was_correct"] is not None
-            self._counts["correct"] += bool(result["was_correct"])
+            if (was_correct := result["was_correct"]) is not None:
+                self._accuracy.add(self._matcher.index(record.item["label"]), was_correct)
             mark.revision = max(mark.revision, result["revision"])
         mark.acknowledged += len(batch)
         mark.last_acknowledged = items[-1]["id"], items[-1]["label"]

@@ -120,11 +120,11 @@ def of_classes(stats: Stats) -> Table:
     return table(["class"], ["recent labels", "precision", "recall", "F1"], rows)
 
 
+def remark(heading: str, message: str) -> Text:
+    return Text(f"{heading}\n{printable(message)}\n")
+
+
 def of_figures(title: str, values: Mapping[str, object]) -> RenderableType:
     rows = [(name, value) for name, value in values.items() if not isinstance(value, Remark)]
-    remarks = [
-        Text(f"{name}\n{printable(value)}\n")
-        for name, value in values.items()
-        if isinstance(value, Remark)
-    ]
+    remarks = [remark(name, value) for name, value in values.items() if isinstance(value, Remark)]
     return Group(table([printable(title)], [""], rows), *remarks)

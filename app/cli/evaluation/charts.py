@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
 _WIDTH, _HEIGHT = 900, 300
@@ -14,8 +15,8 @@ _COLOURS, _DASHES = 8, 3
 
 class Series(NamedTuple):
     name: str
-    points: Sequence[tuple[float, float]]
-    marks: Sequence[tuple[float, float]] = ()
+    points: Sequence[tuple[float, float | None]]  # the line has a gap at None
+    marks: Sequence[tuple[float, float | None]] = ()
 
 
 class _Axis:
@@ -47,7 +48,10 @@ def chart(
     title: str, series: Sequence[Series], levels: Mapping[str, float], *, of_shares: bool
 ) -> str:
     """`levels` are named horizontal lines."""
-    values = [value for own in series for _, value in own.points] + [*levels.values()]
+    values = [value for own in series for _, value in own.points if value is not None]
+    if not values:
+        return "<p>There is no chart, since the labels support this figure at no point.</p>"
+    values += levels.values()
     rows = max(own.points[-1][0] for own in series)
     x = _Axis(0, rows, _LEFT, _RIGHT, least_step=1)
     x.end_at(rows)
@@ -82,10 +86,20 @@ def _levels(levels: Mapping[str, float], y: _Axis) -> Iterator[str]:
 
 
 def _line(index: int, series: Series, x: _Axis, y: _Axis) -> str:
-    points = " ".join(f"{x(across)},{y(up)}" for across, up in series.points)
-    marks = "".join(f'<circle cx="{x(across)}" cy="{y(up)}" r="4"/>' for across, up in series.marks)
+    lines = ""
+    for _, stretch in groupby(series.points, lambda point: point[1] is None):
+        points = [f"{x(across)},{y(up)}" for across, up in stretch if up is not None]
+        if len(points) == 1:  # a line needs two ends to be drawn
+            lines += f'<polyline class="lone" points="{points[0]} {points[0]}"/>'
+        elif points:
+            lines += f'<polyline points="{" ".join(points)}"/>'
+    marks = "".join(
+        f'<circle cx="{x(across)}" cy="{y(up)}" r="4"/>'
+        for across, up in series.marks
+        if up is not None
+    )
     title = f"<title>{escape(series.name)}</title>"
-    return f'<g class="{look(index)}">{title}<polyline points="{points}"/>{marks}</g>'
+    return f'<g class="{look(index)}">{title}{lines}{marks}</g>'
 
 
 def _text(x: float, y: float, text: str, anchor: str) -> str:

@@ -6,7 +6,6 @@ from html import escape
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
 from string import Template
 
 from app.cli.evaluation import charts, summary
@@ -26,7 +25,8 @@ def _page(comparison: Comparison) -> str:
     results, (titles, rows) = comparison.results, summary.figures(comparison)
     accuracy = [_series(result, lambda point: point.recent_accuracy) for result in results]
     weights = [_series(result, lambda point: point.nonzero_weights) for result in results]
-    levels = {key.replace("_", " "): own for key, own in summary.baselines(comparison).items()}
+    baselines = summary.baselines(comparison).items()
+    levels = {key.replace("_", " "): own for key, own in baselines if own is not None}
     swatches = [_swatch(index) if index < len(results) else "" for index in range(len(rows))]
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.substitute(
@@ -37,16 +37,20 @@ def _page(comparison: Comparison) -> str:
             f'<tr><th scope="row">{swatch}{escape(name)}</th>{_cells("td", cells)}</tr>'
             for swatch, (name, *cells) in zip(swatches, rows, strict=True)
         ),
+        remarks="\n".join(
+            f"<p><strong>{escape(heading)}</strong><br>{escape(message)}</p>"
+            for heading, message in summary.remarks(comparison)
+        ),
         accuracy=charts.chart("Recent accuracy", accuracy, levels, of_shares=True),
         weights=charts.chart("Nonzero weights", weights, {}, of_shares=False),
         specs="\n".join(map(_spec, results)),
     )
 
 
-def _series(result: Result, value_of: Callable[[Point], float]) -> charts.Series:
+def _series(result: Result, value_of: Callable[[Point], float | None]) -> charts.Series:
     """The mean of the runs, with the drifts of the first."""
     steps = zip(*(run.curve for run in result.runs), strict=True)
-    points = [(step[0].rows, fmean(map(value_of, step))) for step in steps]
+    points = [(step[0].rows, summary.mean(map(value_of, step))) for step in steps]
     drifts = pairwise([0, *(point.drifts for point in result.runs[0].curve)])
     marks = [point for point, (before, now) in zip(points, drifts, strict=True) if now > before]
     return charts.Series(result.name, points, marks)

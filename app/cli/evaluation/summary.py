@@ -1,7 +1,7 @@
 """The figures of a comparison, for the terminal, as JSON and for the report."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -21,23 +21,38 @@ class _Figure(NamedTuple):
     is_share: bool = True
 
     def over(self, runs: Iterable[Run]) -> list[float]:
-        return [value for run in runs if (value := self.of(run)) is not None]
+        return _all_or_none(map(self.of, runs))
 
     def cell(self, values: list[float]) -> str:
         if not values:
             return "-"
-        mean = tables.percent(fmean(values)) if self.is_share else f"{fmean(values):,.0f}"
+        text = tables.percent(fmean(values)) if self.is_share else f"{fmean(values):,.0f}"
         if len(values) == 1 or self is _SPEED:
-            return mean
+            return text
         return (
-            f"{mean} ±{100 * stdev(values):.1f}"
+            f"{text} ±{100 * stdev(values):.1f}"
             if self.is_share
-            else f"{mean} ±{stdev(values):,.0f}"
+            else f"{text} ±{stdev(values):,.0f}"
         )
+
+
+def _all_or_none(values: Iterable[float | None]) -> list[float]:
+    """A mean of only the runs that have a figure would pass for that of all."""
+    every = list(values)
+    return [] if None in every else [value for value in every if value is not None]
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    known = _all_or_none(values)
+    return fmean(known) if known else None
 
 
 def _drifts(run: Run) -> int | None:
     return run.online.drift.count if run.online.drift.detector else None
+
+
+def _test_majority(run: Run) -> float | None:
+    return run.test.baselines.majority if run.test else None
 
 
 _ACCURACY = _Figure("accuracy", "accuracy", lambda run: run.online.accuracy)
@@ -57,10 +72,45 @@ _ONLINE = (
 )
 
 
-def baselines(comparison: Comparison) -> dict[str, float]:
-    """Online. They depend on the labels alone, so any spec's will do."""
-    runs = [asdict(run.online.baselines) for run in comparison.results[0].runs]
-    return {key: fmean(run[key] or 0.0 for run in runs) for key in runs[0]}
+def baselines(comparison: Comparison) -> dict[str, float | None]:
+    """Online."""
+    return {
+        "majority": _baseline(comparison, lambda run: run.online.baselines.majority),
+        "last_label": _baseline(comparison, lambda run: run.online.baselines.last_label),
+    }
+
+
+def _baseline(comparison: Comparison, of: Callable[[Run], float | None]) -> float | None:
+    """It depends on the labels alone, but a spec's window has a say in whether it is given."""
+    means = (mean(map(of, result.runs)) for result in comparison.results)
+    return next((own for own in means if own is not None), None)
+
+
+def remarks(comparison: Comparison) -> list[tuple[str, str]]:
+    """Why figures are missing, and what else is wrong: each a heading and its message."""
+    found: dict[tuple[str, str], dict[int, None]] = {}
+    for number, result in enumerate(comparison.results, 1):
+        for run in result.runs:
+            for remark in _remarks_on(run):
+                found.setdefault(remark, {})[number] = None
+    return [
+        (f"{title} (spec{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))})", message)
+        for (title, message), numbers in found.items()
+    ]
+
+
+def _remarks_on(run: Run) -> Iterator[tuple[str, str]]:
+    for stats, where, f1 in ((run.online, "", "recent F1"), (run.test, " in --test", "test F1")):
+        if stats is None:
+            continue
+        for problem in stats.problems:
+            yield f"problem{where}: {problem.code}", problem.message
+        # Labels that are all of the traffic are no problem, even if they are of one class.
+        is_told = stats.window.accuracy is None or any(
+            problem.code == "one_class" for problem in stats.problems
+        )
+        if stats.window.f1 is None and not is_told:
+            yield f"no {f1}", "The labels that it would cover are all of one class."
 
 
 def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
@@ -69,15 +119,14 @@ def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
 
 
 def _table(comparison: Comparison, shown: Sequence[_Figure]) -> tuple[list[str], list[list[str]]]:
-    test = comparison.results[0].runs[0].test
     rows = [
         [f"{number} {result.name}", *(own.cell(own.over(result.runs)) for own in shown)]
         for number, result in enumerate(comparison.results, 1)
     ]
     for key, accuracy in baselines(comparison).items():
         cells = {_ACCURACY: tables.percent(accuracy)}
-        if test and key == "majority":
-            cells[_TEST_ACCURACY] = tables.percent(test.baselines.majority)
+        if comparison.has_test and key == "majority":
+            cells[_TEST_ACCURACY] = tables.percent(_baseline(comparison, _test_majority))
         if cells.keys() & shown:
             rows.append([key.replace("_", " "), *(cells.get(own, "") for own in shown)])
     return [own.title for own in shown], rows
@@ -93,6 +142,8 @@ def caption(comparison: Comparison) -> str:
         parts.append(f"{plan.passes} passes, so online figures include rows that were seen before")
     if plan.runs > 1:
         parts.append(f"mean ± standard deviation of {plan.runs} runs")
+    if any(result.spec.on_expiry for result in comparison.results):
+        parts.append("every row has its label, so on_expiry assumes none")
     positives = {result.spec.positive_class for result in comparison.results}
     if len(positives) == 1 and (positive := positives.pop()) is not None:
         parts.append(f"F1 is of the class {quoted(positive)}")
@@ -112,6 +163,14 @@ def show(comparison: Comparison, *, as_json: bool) -> None:
     console.print(tables.table(["spec"], *_table(comparison, _ONLINE)))
     if comparison.has_test:
         console.print(tables.table(["spec"], *_table(comparison, _OF_TEST)))
+    for heading, message in remarks(comparison):
+        console.print(tables.remark(heading, message))
+
+
+def _problems(every: Iterable[Stats | None]) -> list[dict[str, str]]:
+    """Those of any run, each once."""
+    found = {(own.code, own.message): own for stats in every if stats for own in stats.problems}
+    return list(map(asdict, found.values()))
 
 
 def _as_data(comparison: Comparison) -> dict[str, Any]:
@@ -119,10 +178,14 @@ def _as_data(comparison: Comparison) -> dict[str, Any]:
         return asdict(stats) if stats else None
 
     def of_result(result: Result) -> dict[str, Any]:
-        values = {own.key: own.over(result.runs) for own in (*_ONLINE, *_OF_TEST)}
-        means = {key: fmean(own) if own else None for key, own in values.items()}
+        means = {own.key: mean(map(own.of, result.runs)) for own in (*_ONLINE, *_OF_TEST)}
+        problems = {
+            "problems": _problems(run.online for run in result.runs),
+            "test_problems": _problems(run.test for run in result.runs),
+        }
         runs = [{"stats": of_stats(run.online), "test": of_stats(run.test)} for run in result.runs]
-        return {"name": result.name, "spec": result.spec.as_dict(), **means, "runs": runs}
+        spec = result.spec.as_dict()
+        return {"name": result.name, "spec": spec, **means, **problems, "runs": runs}
 
     return {
         "rows": comparison.rows,

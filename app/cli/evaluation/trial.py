@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from app.cli.evaluation.spool import Example, Spool
@@ -13,8 +13,10 @@ from app.cli.output import CommandError
 from app.models.answers import Stats
 from app.models.model import Model
 from app.models.records import Labelled, Served, seal
+from app.models.scoring.fairness import HANDFUL
+from app.models.scoring.traffic import with_traffic
 from app.models.spec import Spec
-from app.store.protocol import AMENDED, Cursor, Entry
+from app.store.protocol import AMENDED, HELD, MATURED, Counts, Cursor, Entry
 
 _CURVE_POINTS = 200
 _BATCH_ROWS = 500
@@ -37,7 +39,7 @@ class Plan:
 
 class Point(NamedTuple):
     rows: int
-    recent_accuracy: float
+    recent_accuracy: float | None
     nonzero_weights: int
     drifts: int
 
@@ -46,12 +48,14 @@ class Event(NamedTuple):
     example: Example
     served: Served | None = None
 
-    def at(self, position: int) -> Entry:
+    def logged(self, *, holds_labels: bool) -> list[tuple[bytes, bytes]]:
+        """The event and the prediction of each entry that it adds to the log."""
         (row, label, weight, amends), served = self
         if amends or not served:
-            prediction = AMENDED if amends else b""
-            return Entry(position, "", 0, seal(Labelled(label, row, weight)), prediction)
-        return Entry(position, "", 0, seal(Labelled(label, None, weight)), seal(served))
+            return [(seal(Labelled(label, row, weight)), AMENDED if amends else b"")]
+        # There is no clock here, so a held label's prediction expires as soon as the label comes.
+        marks = (HELD, MATURED) if holds_labels else (b"",)
+        return [(seal(Labelled(label, None, weight)), mark + seal(served)) for mark in marks]
 
 
 @dataclass
@@ -90,10 +94,24 @@ def run(
         _apply(model, islice(events, step), most_rows=1 if plan.delay else _BATCH_ROWS)
         seconds += time.perf_counter() - started
         stats = model.stats("")
-        recent = stats.window.accuracy or 0.0
-        curve.append(Point(stats.revision, recent, stats.nonzero_weights, stats.drift.count))
-        advance(stats.revision - done)
-    return Run(stats, rows / seconds, curve, _score(model, test) if test else None)
+        reached = min(done + step, rows)
+        curve.append(
+            Point(reached, stats.window.accuracy, stats.nonzero_weights, stats.drift.count)
+        )
+        advance(reached - done)
+    # By now every prediction has had its label.
+    counts = Counts(stats.scored_predictions or 0, pending=0, expired=0, evicted=0)
+    online = with_traffic(stats, counts, now=0)
+    tested = _score(model, test) if test else None
+    return Run(online, rows / seconds, _without_false_start(curve), tested)
+
+
+def _without_false_start(curve: list[Point]) -> list[Point]:
+    """The stats do not judge the first few labels, so the first judgement goes for them too."""
+    judged = next((point for point in curve if point.rows > HANDFUL), None)
+    if judged is None or judged.recent_accuracy is not None:
+        return curve
+    return [own._replace(recent_accuracy=None) if own.rows <= HANDFUL else own for own in curve]
 
 
 def _warm_up(spec: Spec, train: Spool) -> None:
@@ -103,9 +121,13 @@ def _warm_up(spec: Spec, train: Spool) -> None:
 
 
 def _delayed(model: Model, examples: Iterable[Example], delay: int) -> Iterator[Event]:
-    waiting = deque[Event]()
+    waiting, serials = deque[Event](), count(1)
     for example in examples:
-        waiting.append(Event(example, *model.predict([example.row])))
+        served = None
+        if not example.amends:  # or else its prediction came with the label that it amends
+            (served,) = model.predict([example.row])
+            served.serial = next(serials)  # by which the model tells a sample from all traffic
+        waiting.append(Event(example, served))
         if len(waiting) > delay:
             yield waiting.popleft()
     yield from waiting
@@ -122,8 +144,10 @@ def _score(model: Model, test: Spool) -> Stats:
 def _apply(model: Model, events: Iterable[Event], most_rows: int = _BATCH_ROWS) -> None:
     entries: list[Entry] = []
     size = 0
-    for position, event in enumerate(events, model.cursor.position + 1):
-        entries.append(event.at(position))
+    holds_labels = model.spec.holds_labels
+    logged = chain.from_iterable(event.logged(holds_labels=holds_labels) for event in events)
+    for position, (event, prediction) in enumerate(logged, model.cursor.position + 1):
+        entries.append(Entry(position, "", 0, event, prediction))
         size += entries[-1].nbytes
         if len(entries) == most_rows or size > _BATCH_BYTES:
             model.apply(entries, model.decode(entries))

@@ -35,15 +35,27 @@ def test_the_figures_are_a_servers(evaluate, on_model, client, name, write, spec
     assert result["drifts"] > 0
 
 
-def test_delayed_labels_are_as_on_a_server(evaluate, client, name, write):
-    items, delay = ITEMS[:60], 15
-    client.create_model(name)
+@pytest.mark.parametrize("on_expiry", [None, {"as_served": True}, {"label": -1, "weight": 0.1}])
+def test_delayed_labels_are_as_on_a_server(evaluate, client, name, write, on_expiry):
+    items, delay, spec = ITEMS[:60], 15, {"on_expiry": on_expiry}
+    client.create_model(name, spec)
     for now in range(len(items) + delay):
         if now < len(items):
             client.predict(name, id=now, **{k: v for k, v in items[now].items() if k != "label"})
         if now >= delay:
-            client.feedback(name, id=now - delay, label=items[now - delay]["label"])
-    assert_same(*evaluate(write(items), "--delay", delay), client.stats(name))
+            reply = client.feedback(name, id=now - delay, label=items[now - delay]["label"])
+            if reply["status"] == "held":
+                client.erase_prediction(name, now - delay)  # so that it matures now
+    (result,) = evaluate(write(items), "--delay", delay, "--spec", json.dumps(spec))
+    assert result["runs"][0]["stats"] | {"model": name} == client.stats(name)
+
+
+def test_an_amendment_is_no_new_prediction(evaluate, write):
+    rows = [item | {"id": number} for number, item in enumerate(ITEMS)]
+    rows.insert(50, rows[0] | {"label": -rows[0]["label"], "amend": True})
+    stats = evaluate(write(rows), "--delay", 5)[0]["runs"][0]["stats"]
+    assert (stats["predictions"], stats["amended_labels"]) == (120, 1)
+    assert stats["coverage"] == stats["window"]["coverage"] == 1
 
 
 def test_a_test_file_is_scored_and_not_learned(evaluate, client, name, write):

@@ -1,0 +1,38 @@
+"""The online accuracy of the rows that one replay has sent."""
+
+from app.cli import tables
+from app.models.scoring.fairness import Fairness
+from app.models.scoring.recent import Source
+from app.models.spec import Spec
+
+_NEARLY_ALL = 0.97
+
+
+class ReplayAccuracy:
+    """Judged as a new model's would be, since the model's own stats cover its other labels too."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._fairness = Fairness(spec)
+        self._source = Source.FROZEN if spec.frozen else Source.LEARNING
+        self._right = 0
+
+    def add(self, label: int, was_correct: bool) -> None:
+        # Of rows that nobody picked among predictions, only the labels are judged.
+        self._fairness.record(label, answer=label, probability=0.0, source=self._source, serial=0)
+        self._right += was_correct
+
+    def figures(self) -> dict[str, object]:
+        counts = self._fairness.counts
+        faults, is_fair = self._fairness.judge()
+        if not any(counts):
+            reason = "No row was scored."
+        elif is_fair:
+            return {"online accuracy": tables.percent(self._right / sum(counts))}
+        elif "one_class" in faults and max(counts) >= _NEARLY_ALL * sum(counts):
+            reason = "All or nearly all of these rows are of one class, which cannot test a model."
+        else:
+            reason = (
+                "These rows came in long runs of one class, "
+                "so their accuracy would not be that of mixed traffic."
+            )
+        return {"online accuracy": "-", "no online accuracy": tables.Remark(reason)}
