@@ -6,12 +6,11 @@ from collections import deque
 from statistics import fmean
 from typing import Any
 
-from app.models.features import featurize
-from app.models.model import Model
-from app.models.records import Labelled, Served, seal
-from app.models.spec import Spec
-from app.store.protocol import EXPIRED, Cursor, Entry
+import numpy as np
+
+from app.models.records import Served
 from benchmarks.compare.streams import Stream, load
+from benchmarks.in_process import InProcess
 
 SEEDS = range(5)
 REPORTED = 0.3
@@ -20,24 +19,18 @@ WAIT = 100  # mails from a prediction to its expiry; a report comes at once
 
 def accuracy(stream: Stream, seed: int, rule: Any, *, all_labels: bool) -> float:
     """Of the served answers in the stream's second half, in percent."""
-
-    def append(event: bytes, served: Served) -> None:
-        entries = [Entry(model.cursor.position + 1, "", 0, event, seal(served))]
-        model.apply(entries, model.decode(entries))
-
-    model = Model(Spec.model_validate({"classes": ["ham", "spam"], "on_expiry": rule}), Cursor(""))
-    chance, waiting, right = random.Random(seed), deque[tuple[int, Served]](), []
-    for t, (instance, label) in enumerate(
-        zip(stream.instances, stream.truth.tolist(), strict=True)
-    ):
-        (served,) = model.predict([featurize(None, instance["text"], model.spec.style)])
-        right.append(served.answer == label)
-        if all_labels or (not right[-1] and chance.random() < REPORTED):
-            append(seal(Labelled(label, None)), served)
-        elif rule:
-            waiting.append((t + WAIT, served))
+    model, chance = InProcess(classes=["ham", "spam"], on_expiry=rule), random.Random(seed)
+    waiting, right = deque[tuple[int, Served, int | None]](), []
+    for t, label in enumerate(stream.truth.tolist()):
+        (answer,), _, (served,) = model.predict(stream.instances[t : t + 1])
+        right.append(answer == label)
+        if is_reported := all_labels or (not right[-1] and chance.random() < REPORTED):
+            model.report([served], np.array([label]))
+        if rule and (model.model.spec.holds_labels or not is_reported):
+            waiting.append((t + WAIT, served, label if is_reported else None))
         while waiting and waiting[0][0] <= t:
-            append(EXPIRED, waiting.popleft()[1])
+            _, served, held = waiting.popleft()
+            model.expire([served], [held])
     return 100 * fmean(right[len(right) // 2 :])
 
 

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from benchmarks import data
-from benchmarks.compare import accuracy, calibration, many_classes, sparse, streams
+from benchmarks.compare import accuracy, calibration, many_classes, real_labels, sparse, streams
 from benchmarks.reproduce.lab import Plan, by_name, chosen, write_report
 
-PARTS = by_name(accuracy, sparse, many_classes, calibration)
+PARTS = by_name(accuracy, sparse, many_classes, calibration, real_labels)
 
 
 def _preface(folder: Path) -> str:
-    every = [*streams.NAMES, streams.NEWSGROUPS]
+    every = [*streams.NAMES, *streams.OTHER_FILES]
     missing = [name for name in every if name not in streams.present(every, folder)]
     return (
         f"# `auto` against the peers\n\nWritten by `make compare`, with River {version('river')} "
@@ -24,7 +24,7 @@ def _preface(folder: Path) -> str:
 
 def main(
     folder: Annotated[
-        Path, typer.Option("--data", help="The folder that holds paper/ and streams/.")
+        Path, typer.Option("--data", help="The folder that holds paper/, streams/ and the rest.")
     ] = data.FOLDER,
     out: Annotated[Path, typer.Option(help="Where the report goes.")] = Path("results"),
     only: Annotated[

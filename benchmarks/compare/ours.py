@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.models.classifier import LATE, Classifier, Labels
+from app.models.classifier import Classifier, Labels
+from app.models.deliveries import LATE
 from app.models.features import featurize
 from app.models.spec import Spec
 from benchmarks.compare.streams import Stream
 from learners import DriftState
 from learners.arrays import Floats, Integers
-from learners.rows import Rows
+from learners.rows import Delivery, Rows
 
 
 class Run(NamedTuple):
@@ -27,7 +28,8 @@ def run(stream: Stream, **fields: Any) -> Run:
     spec = Spec.model_validate({"classes": list(range(stream.classes)), **fields})
     packed = [featurize(x.get("features"), x.get("text"), spec.style) for x in stream.instances]
     classifier, rows = Classifier.of(spec), Rows.from_packed(packed)
-    labels = Labels(stream.labels, np.ones(len(rows)), np.full(len(rows), stream.delay >= LATE))
+    delivery = Delivery.LATE if stream.delay >= LATE else Delivery.PROMPT
+    labels = Labels(stream.labels, np.ones(len(rows)), np.full(len(rows), delivery, np.int8))
     if stream.delay:
         verdicts, drifts = [], 0
         for t in range(len(rows)):

@@ -4,6 +4,8 @@ import csv
 import gzip
 import json
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -28,6 +30,13 @@ FILES = {
     "criteo_tiny": "streams/criteo_tiny.csv.gz",
 }
 NEWSGROUPS = "20ng"  # as raw text, with all its classes
+PAYMENTS = "handbook"  # its four raw columns
+OTHER_FILES = {
+    NEWSGROUPS: "paper/20ng.jsonl.gz",
+    PAYMENTS: "fraud/handbook.csv.gz",
+    "adult": "tables/adult.csv.gz",
+    "phoneme": "tables/phoneme.csv.gz",
+}
 NAMES = (*TABLE_II, *FILES)
 TEXTS = (*TABLE_II, "spam_corpus", "elist", "usenet1", "enron1", "enron2", "sms_spam")
 SHORT = ("elist", "usenet1", "url_mini", "criteo_tiny")  # thinning would leave under 20 positives
@@ -68,6 +77,8 @@ def load(name: str, condition: Condition, folder: Path = data.FOLDER) -> Stream:
     if name in TABLE_II:
         transition = TRANSITION_ROWS if condition == "gradual" else 0
         stream = of_matrix(data.drifting_news(name, seed, folder, transition=transition))
+    elif name == PAYMENTS:
+        stream = _of_payments(_file_of(name, folder))
     else:
         stream = _of_file(_file_of(name, folder))
     if name == NEWSGROUPS:
@@ -95,7 +106,7 @@ def of_matrix(examples: Examples) -> Stream:
 def _file_of(name: str, folder: Path) -> Path:
     if name in TABLE_II:
         return data.paper_file("20ng", folder)
-    return folder / ("paper/20ng.jsonl.gz" if name == NEWSGROUPS else FILES[name])
+    return folder / (FILES | OTHER_FILES)[name]
 
 
 def _of(instances: list[dict[str, Any]], labels: Any) -> Stream:
@@ -121,10 +132,23 @@ def _of_texts(path: Path) -> Stream:
 
 def _of_table(path: Path) -> Stream:
     def parsed(column: str, cell: str) -> str | float | None:
-        is_category = column.startswith("C")  # Criteo's, of which some look like numbers
-        return (cell if is_category else float(cell)) if cell else None
+        if not column.startswith("C"):  # Criteo's categories, of which some look like numbers
+            with suppress(ValueError):
+                return float(cell)
+        return cell or None
 
     with gzip.open(path, "rt", encoding="utf-8") as file:
         rows = [{key: parsed(key, cell) for key, cell in r.items()} for r in csv.DictReader(file)]
     labels = [row.pop("label") for row in rows]
     return _of([{"features": row} for row in rows], labels)._replace(is_table=True)
+
+
+def _of_payments(path: Path) -> Stream:
+    def raw(row: dict[str, str]) -> dict[str, Any]:
+        time = datetime.fromisoformat(f"{row['time']}Z").timestamp()
+        places = {"card": row["card"], "terminal": row["terminal"]}
+        return {"features": {"time": time, "amount": float(row["amount"]), **places}}
+
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        instances, labels = zip(*((raw(r), r["label"]) for r in csv.DictReader(file)), strict=True)
+    return _of(list(instances), labels)._replace(is_table=True)

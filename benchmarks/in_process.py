@@ -1,0 +1,79 @@
+"""A hosted model without a store or HTTP, given the events that a store would give it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from app.models.events import Example
+from app.models.features import featurize
+from app.models.model import Model
+from app.models.records import Served
+from app.models.spec import Spec
+from app.store.protocol import Cursor, Entry
+from learners.arrays import Floats, Integers
+from learners.rows import PackedRow
+
+Instance = dict[str, Any]
+
+
+class InProcess:
+    """`fields` are those of a spec. Classes are numbered from 0, and 1 is the positive one."""
+
+    def __init__(self, **fields: Any) -> None:
+        self.model = Model(Spec.model_validate({"classes": [0, 1], **fields}), Cursor(""))
+        self._predictions = 0
+        self._rows: dict[int, tuple[Instance, PackedRow]] = {}
+
+    def teach(self, instances: Sequence[Instance], labels: Integers, weight: float = 1) -> None:
+        """Labels with their instances."""
+        pairs = zip(instances, labels.tolist(), strict=True)
+        self._append(Example(0, self._row(x), label, weight, None) for x, label in pairs)
+
+    def answers(self, instances: Sequence[Instance]) -> Integers:
+        """Predictions that are not remembered."""
+        return np.array([own.answer for own in self.model.predict([*map(self._row, instances)])])
+
+    def predict(self, instances: Sequence[Instance]) -> tuple[Integers, Floats, list[Served]]:
+        """The answers, the last class's probabilities, and what a label by id refers to."""
+        served = self.model.predict([*map(self._row, instances)])
+        for own in served:
+            own.serial = self._predictions = self._predictions + 1
+        chances = np.array([own.probabilities[-1] for own in served])
+        return np.array([own.answer for own in served]), chances, served
+
+    def report(self, served: Sequence[Served], labels: Integers) -> None:
+        """Labels by id."""
+        is_held = self.model.spec.holds_labels
+        pairs = zip(served, labels.tolist(), strict=True)
+        self._append(Example(0, own.row, y, 1, own, is_held=is_held) for own, y in pairs)
+
+    def expire(self, served: Sequence[Served], held: Sequence[int | None]) -> None:
+        """`held` has the label of each prediction that was reported."""
+        self._append(
+            Example(0, own.row, own.answer, 1, own, is_assumed=True)
+            if label is None
+            else Example(0, own.row, label, 1, own, is_matured=True)
+            for own, label in zip(served, held, strict=True)
+        )
+
+    def twin(self) -> "InProcess":
+        twin = InProcess()
+        twin.model = Model.restored(self.model.save(), self.model.cursor)
+        twin._predictions, twin._rows = self._predictions, self._rows
+        return twin
+
+    def _row(self, x: Instance) -> PackedRow:
+        """Test rows are asked about again and again, and flattened once."""
+        if id(x) not in self._rows:
+            self._rows[id(x)] = (
+                x,
+                featurize(x.get("features"), x.get("text"), self.model.spec.style),
+            )
+        return self._rows[id(x)][1]
+
+    def _append(self, examples: Iterable[Example]) -> None:
+        if events := list(examples):
+            for position, event in enumerate(events, self.model.cursor.position + 1):
+                event.position = position
+            self.model.apply([Entry(events[-1].position, "", 0, b"", b"")], events)

@@ -1,0 +1,1 @@
+"""Labels as users really give them: one-sided, wrong, late and sorted."""
