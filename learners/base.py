@@ -29,21 +29,23 @@ class Trace(NamedTuple):
     scores: Floats  # w·x before learning
     nonzeros: Integers  # ‖w‖₀ after learning
     drift: Codes  # the detector's DriftState; stable where there is none
+    evidence: Floats  # the round's weight for a calibrator, if the learner `is_guarded`
 
     @classmethod
     def blank(cls, rounds: int) -> Self:
-        return cls(np.zeros(rounds), np.zeros(rounds, np.int64), np.zeros(rounds, np.int8))
+        nonzeros, drift = np.zeros(rounds, np.int64), np.zeros(rounds, np.int8)
+        return cls(np.zeros(rounds), nonzeros, drift, np.ones(rounds))
 
     @classmethod
     def joined(cls, parts: Sequence["Trace"]) -> Self:
         if len(parts) == 1:
             return cls(*parts[0])
-        scores, nonzeros, drift = zip(*parts, strict=True)
-        return cls(np.concatenate(scores), np.concatenate(nonzeros), np.concatenate(drift))
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def part(self, rounds: slice) -> Self:
         """A view, through which they can be written."""
-        return type(self)(self.scores[rounds], self.nonzeros[rounds], self.drift[rounds])
+        scores, nonzeros, drift, evidence = self
+        return type(self)(scores[rounds], nonzeros[rounds], drift[rounds], evidence[rounds])
 
 
 class Footprint(NamedTuple):
@@ -118,8 +120,12 @@ class Learner(ABC):
         """The rows as they reach the core."""
         return rows
 
-    def set_wary(self, is_wary: bool) -> None:  # noqa: B027
-        """Say whether labels are coming in a burst. Only a learner that `fears_bursts` cares."""
+    def terms(self, rows: Rows) -> Floats:
+        """Each entry's weight times its value."""
+        return self.score_rows(rows.entry_by_entry())
+
+    def learn_early(self, rows: Rows, labels: Floats) -> None:  # noqa: B027
+        """Take a hint from labels that will come again in their turn, if it `is_guarded`."""
 
     def release_room(self, spare: int) -> None:  # noqa: B027
         """Shrink arrays that a wide batch has left with far more than `spare` free slots."""
@@ -183,8 +189,8 @@ class Wrapper(Learner):
     def as_seen(self, rows: Rows) -> Rows:
         return self._main.as_seen(rows)
 
-    def set_wary(self, is_wary: bool) -> None:
-        self._main.set_wary(is_wary)
+    def learn_early(self, rows: Rows, labels: Floats) -> None:
+        self._main.learn_early(rows, labels)
 
     def weight_table(self) -> WeightTable:
         return self._main.weight_table()
@@ -202,7 +208,7 @@ class Algorithm(Learner):
 
     scores_are_log_odds: ClassVar[bool] = False
     reports_drift: ClassVar[bool] = False
-    fears_bursts: ClassVar[bool] = False
+    is_guarded: ClassVar[bool] = False  # against labels that are wrong, sorted or one-sided
     takes_row_weights: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

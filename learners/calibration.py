@@ -16,6 +16,8 @@ _MEMORY = 150  # labels
 _MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
 LEAST_SLOPE = 1e-3
 _MOST_TRUST = 4.6  # as a log-odds: 99 to 1
+_TRUST_MEMORY = 300  # labels
+_LARGEST_GAIN = 2.5  # that one label adds to it
 _LEAST_CHANCE = 1e-15
 _JUST_OVER_HALF = float(np.nextafter(0.5, 1))
 
@@ -24,6 +26,8 @@ _TRUST = struct(log_odds=np.float64)
 
 
 class Calibrator:
+    _LEAST_CURVATURE = 1.0
+
     def __init__(self) -> None:
         self._scale = new_record(_SCALE)
         # For negative scores, then for positive ones.
@@ -42,7 +46,8 @@ class Calibrator:
         A label's magnitude is its effective weight.
         """
         probabilities = np.empty_like(scores)
-        _learn(self._scale, self._slopes, self._curvatures, scores, labels, probabilities)
+        fit = self._scale, self._slopes, self._curvatures, self._LEAST_CURVATURE
+        _learn(*fit, scores, labels, probabilities)
         return probabilities
 
     def state(self) -> State:
@@ -62,8 +67,11 @@ class LogOddsCalibrator(Calibrator):
     """For scores that are meant as log-odds.
 
     It weighs their own probabilities against the fitted ones, which do better where many labels
-    are wrong, by exponential weights with a floor.
+    are wrong, by exponential weights with a floor. Both move slowly, so that a few wrong labels do
+    not flatten the probabilities.
     """
+
+    _LEAST_CURVATURE = 20.0
 
     def __init__(self) -> None:
         super().__init__()
@@ -121,9 +129,9 @@ def _weigh_in(trust: Record, scores: Floats, labels: Floats, probabilities: Floa
         if len(labels):
             owns, fitteds = (own, fitted) if labels[i] > 0 else (1 - own, 1 - fitted)
             gain = log(max(owns, _LEAST_CHANCE) / max(fitteds, _LEAST_CHANCE))
-            trust.log_odds = min(
-                max(trust.log_odds + abs(labels[i]) * gain, -_MOST_TRUST), _MOST_TRUST
-            )
+            gain = min(max(gain, -_LARGEST_GAIN), _LARGEST_GAIN)
+            change = abs(labels[i]) * (gain - trust.log_odds / _TRUST_MEMORY)
+            trust.log_odds = min(max(trust.log_odds + change, -_MOST_TRUST), _MOST_TRUST)
 
 
 @kernel
@@ -137,6 +145,7 @@ def _learn(
     scale: Record,
     slopes: Floats,
     curvatures: Floats,
+    least_curvature: float,
     scores: Floats,
     labels: Floats,
     probabilities: Floats,
@@ -147,6 +156,7 @@ def _learn(
             side, c, e = int(score > 0), abs(labels[i]), evidence(scale, abs(score))
             right = sigmoid(slopes[side] * e)
             curvatures[side] += c * ((1 - curvatures[side]) / _MEMORY + right * (1 - right) * e * e)
+            curvature = max(curvatures[side], least_curvature)
             gradient = c * (right - ((score > 0) == (labels[i] > 0))) * e
-            slopes[side] = max(slopes[side] - gradient / curvatures[side], LEAST_SLOPE)
+            slopes[side] = max(slopes[side] - gradient / curvature, LEAST_SLOPE)
             track_scale(scale, abs(score))

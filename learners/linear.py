@@ -1,6 +1,5 @@
 """The part that all learners with one sparse weight vector share."""
 
-from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from learners.weights import Batch, Weights
 
 
 class SparseLearner(Algorithm):
-    """A subclass runs its kernel in `_run`."""
+    """A subclass runs its kernel in `_run`, or in `_run_rows` if it needs more of the rows."""
 
     # The numbers that the kernel keeps in `_totals` from one round to the next.
     _TOTALS: ClassVar[np.dtype[Any]] = struct()
@@ -25,8 +24,11 @@ class SparseLearner(Algorithm):
         self._totals = new_record(self._TOTALS)
         self._rounds = 0
 
-    @abstractmethod
-    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None: ...
+    def _run(self, w: Vector, batch: Batch, labels: Floats, trace: Trace) -> None:
+        raise NotImplementedError
+
+    def _run_rows(self, rows: Rows, batch: Batch, labels: Floats, trace: Trace) -> None:
+        self._run(self._weights.vector, batch, labels, trace)
 
     def _recount(self) -> None:
         """Bring the totals up to date, after a lowered cap has removed weights."""
@@ -46,8 +48,7 @@ class SparseLearner(Algorithm):
 
     def _learn_part(self, rows: Rows, labels: Floats) -> Trace:
         trace = Trace.blank(len(rows))
-        batch = self._weights.admit(rows)
-        self._run(self._weights.vector, batch, labels, trace)
+        self._run_rows(rows, self._weights.admit(rows), labels, trace)
         self._weights.settle(self.max_weights)
         self._rounds += len(rows)
         return trace

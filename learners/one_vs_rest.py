@@ -1,6 +1,6 @@
 """More than two classes: a learner for each, against the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -47,13 +47,9 @@ class OneVsRest(Learner):
         self.limit_weights(self._max_weights)
         return self
 
-    def set_wary(self, is_wary: bool) -> None:
-        for member in self._members:
-            member.set_wary(is_wary)
-
-    def scores_of(self, index: int, rows: Rows) -> Floats:
-        scores: Floats = self._signs[index] * self._members[index].score_rows(rows)
-        return scores + 0.0  # not −0
+    def terms_of(self, index: int, rows: Rows) -> Floats:
+        terms: Floats = self._signs[index] * self._members[index].terms(rows)
+        return terms
 
     def weight_table_of(self, index: int) -> WeightTable:
         table = self._members[index].weight_table()
@@ -74,16 +70,27 @@ class OneVsRest(Learner):
         return np.asarray(scores.argmax(axis=1) != labels.argmax(axis=1))
 
     def score_rows(self, rows: Rows) -> Floats:
-        return np.stack([self.scores_of(index, rows) for index in range(len(self._members))], 1)
+        scores: Floats = np.stack([member.score_rows(rows) for member in self._members], 1)
+        return scores * self._signs + 0.0  # not −0
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        traces = [member.learn_rows(rows, column) for member, column in self._in_turn(labels)]
+        parts = zip(*traces, strict=True)
+        scores, nonzeros, drift, evidence = (np.stack(part, 1) for part in parts)
+        own_evidence = evidence[np.arange(len(rows)), labels.argmax(1)]
+        drift = self._settled(drift.max(1))
+        return Trace(scores * self._signs + 0.0, nonzeros.sum(1), drift, own_evidence)
+
+    def learn_early(self, rows: Rows, labels: Floats) -> None:
+        for member, column in self._in_turn(labels):
+            member.learn_early(rows, column)
+
+    def _in_turn(self, labels: Floats) -> Iterator[tuple[Learner, Floats]]:
+        """Each member with its labels. It gives its spare room back before the next one learns."""
         columns = np.ascontiguousarray((labels * self._signs).T)
-        traces = []
         for member, column in zip(self._members, columns, strict=True):
-            traces.append(member.learn_rows(rows, column))
+            yield member, column
             member.release_room(_SPARE_SLOTS // len(self._members))
-        scores, nonzeros, drift = (np.stack(part, 1) for part in zip(*traces, strict=True))
-        return Trace(scores * self._signs + 0.0, nonzeros.sum(1), self._settled(drift.max(1)))
 
     def _settled(self, states: Codes) -> Codes:
         for t, state in enumerate(states.tolist()):

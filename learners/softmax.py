@@ -103,6 +103,8 @@ def _spread(model: _Model, scores: Floats, best: int, distances: Floats, chances
     labels, total, runner_up = 0, 0.0, math.inf
     for count in model.label_counts:
         labels += count
+    if labels == model.label_counts[best]:  # labels of one class say nothing against the others
+        labels = min(labels, 1)
     for k in range(len(scores)):
         gap, distances[k] = scores[best] - scores[k], 0.0
         if not model.label_counts[k]:

@@ -1,18 +1,19 @@
 """From a learner's scores to a model's classes: answers, probabilities and weights by class."""
 
 from abc import ABC, abstractmethod
-from itertools import pairwise
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from app.models.classes import Classes
 from app.models.spec import Spec
 from learners import Learner
-from learners.arrays import Floats, Integers, State, record_state
+from learners.arithmetic import log
+from learners.arrays import Codes, Floats, Integers, State, record_state
 from learners.base import Trace
-from learners.bursts import Bursts
 from learners.calibration import Calibrator, LogOddsCalibrator
 from learners.one_vs_rest import OneVsRest
 from learners.row_weights import effective_weights, new_moments
@@ -20,17 +21,14 @@ from learners.rows import Rows
 from learners.softmax import Softmax
 from learners.table import WeightTable
 
-# A label is late if so many others were learned since its prediction.
-LATE = 10
-
 _BLANKS_FOR_A_NEW_CLASS = 200
-_BURST_EVIDENCE = 1e-3  # or the calibrator, too, would follow the run
+_NO_CLASSES = np.zeros(0, np.int64)
 
 
 class Labels(NamedTuple):
     classes: Integers
-    weights: Floats
-    is_late: NDArray[np.bool_]
+    weights: Floats  # without the class weights
+    deliveries: Codes
 
 
 class Verdict(msgspec.Struct, gc=False):
@@ -43,48 +41,67 @@ class Classifier(ABC):
     """Classes are numbered as in the spec, and keep their numbers."""
 
     _calibrator: Calibrator | Softmax
+    _shifts: Floats | None  # by class
 
     def __init__(self, spec: Spec, learner: Learner) -> None:
-        self.spec = spec
         self.learner = learner
         self._moments = new_moments()
-        self._bursts = Bursts(len(spec.classes))
+        self._configure(spec)
 
     @staticmethod
     def of(spec: Spec) -> "Classifier":
         kind = TwoClasses if len(spec.classes) == 2 else ManyClasses
         return kind(spec, spec.new_learner())
 
-    @abstractmethod
-    def decide(self, rows: Rows) -> list[Verdict]: ...
+    def decide(self, rows: Rows) -> list[Verdict]:
+        return self._decide(self._shifted(self.learner.score_rows(rows)))
 
     def learn(self, rows: Rows, labels: Labels) -> tuple[list[Verdict], Trace]:
         """Returns the verdict on each row from just before it was learned."""
-        classes, weights, is_late = labels
-        if not self.spec.algorithm.takes_row_weights:  # they were sent for the other contender
+        (classes, weights, deliveries), algorithm = labels, self.spec.algorithm
+        by_class = self._class_weights[classes]
+        if not algorithm.takes_row_weights:  # they were sent for the other contender
             weights = np.ones(len(weights))
-        evidence = effective_weights(self._moments, weights)
-        if not self.spec.algorithm.fears_bursts:
-            return self._learn(rows, classes, weights, evidence)
+        elif self._shifts is None:
+            weights = by_class * weights
+        rows = replace(rows, deliveries=deliveries)
+        trace = self.learner.learn_rows(rows, self._signed(classes, weights))
+        evidence = trace.evidence
+        if not algorithm.is_guarded:
+            evidence = effective_weights(self._moments, weights)
+        elif self._shifts is not None:
+            evidence = evidence * np.minimum(effective_weights(self._moments, by_class), 1)
+        return self._calibrate(self._shifted(trace.scores), classes, evidence), trace
 
-        is_burst = self._bursts.observe(classes, is_late)
-        evidence[is_burst] *= _BURST_EVIDENCE
-        verdicts, traces = [], []
-        borders = (is_burst[1:] != is_burst[:-1]).nonzero()[0] + 1
-        for start, stop in pairwise([0, *borders, len(rows)]):
-            self.learner.set_wary(bool(is_burst[start]))
-            part, own_rows = slice(start, stop), rows.between(start, stop)
-            own, trace = self._learn(own_rows, classes[part], weights[part], evidence[part])
-            verdicts += own
-            traces.append(trace)
-        self.learner.set_wary(self._bursts.is_burst)
-        return verdicts, Trace.joined(traces)
+    def learn_early(self, rows: Rows, classes: Integers) -> None:
+        """Take a hint from labels that are held."""
+        if self.spec.algorithm.is_guarded:
+            self.learner.learn_early(rows, self._signed(classes, np.ones(len(classes))))
+
+    def _configure(self, spec: Spec) -> None:
+        """The best log-odds for a weighted loss are the plain ones, shifted by the weights' logs.
+
+        `auto` takes class weights in that way, since labels that count for a hundredth would teach
+        it next to nothing. Without preprocessing it has no intercept, and so nothing to shift.
+        """
+        weights = [spec.class_weights.get(key, 1.0) for key in Classes(spec.classes).keys]
+        self.spec, self._class_weights, self._shifts = spec, np.array(weights), None
+        if spec.class_weights and spec.algorithm.is_guarded and spec.preprocess == "auto":
+            self._shifts = np.array([log(weight) for weight in weights])
 
     @abstractmethod
-    def _learn(
-        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
-    ) -> tuple[list[Verdict], Trace]:
-        """The learner gets the weights, and the calibrator the evidence."""
+    def _shifted(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _decide(self, scores: Floats) -> list[Verdict]: ...
+
+    @abstractmethod
+    def _signed(self, classes: Integers, weights: Floats) -> Floats:
+        """The labels as the learner takes them."""
+
+    @abstractmethod
+    def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
+        """Teach the calibrator. Returns each row's verdict from before its label."""
 
     @abstractmethod
     def weight_table(self, class_index: int) -> WeightTable:
@@ -95,13 +112,13 @@ class Classifier(ABC):
         """This one or its successor, with all that it has learned."""
 
     @abstractmethod
-    def _score(self, seen: Rows, answer: int) -> Floats:
-        """The score that goes with an answer, of rows that are already scaled."""
+    def _terms(self, seen: Rows, answer: int) -> Floats:
+        """Those of the score that goes with an answer, of rows that are already scaled."""
 
     def contributions(self, row: Rows, answer: int, limit: int) -> dict[str, float]:
         """The largest terms of one row's score."""
         seen = self.learner.as_seen(row)
-        terms = self._score(seen.entry_by_entry(), answer)
+        terms = self._terms(seen, answer)
         by_column = np.bincount(seen.columns, terms, len(seen.names.starts) - 1)
         largest = WeightTable(seen.names, by_column.astype(np.float64), 1.0).largest(limit)
         return {name: term for name, term in largest.items() if term}
@@ -111,15 +128,12 @@ class Classifier(ABC):
             "learner": self.learner.state(),
             "calibrator": self._calibrator.state(),
             "moments": record_state(self._moments),
-            "bursts": self._bursts.state(),
         }
 
     def restore(self, state: State) -> None:
         self.learner.restore(state["learner"])
         self._calibrator.restore(state["calibrator"])
         self._moments = new_moments(**state["moments"])
-        self._bursts.restore(state["bursts"])
-        self.learner.set_wary(self._bursts.is_burst)
 
 
 class TwoClasses(Classifier):
@@ -131,7 +145,7 @@ class TwoClasses(Classifier):
         self._calibrator = (
             LogOddsCalibrator() if spec.algorithm.scores_are_log_odds else Calibrator()
         )
-        self._label_counts = np.zeros(2, np.int64)  # for a successor with more classes
+        self._label_counts = np.zeros(2, np.int64)
 
     def state(self) -> State:
         return super().state() | {"label_counts": self._label_counts.copy()}
@@ -140,18 +154,23 @@ class TwoClasses(Classifier):
         super().restore(state)
         self._label_counts[:] = state["label_counts"]
 
-    def decide(self, rows: Rows) -> list[Verdict]:
-        scores = self.learner.score_rows(rows)
-        return self._verdicts(scores, self._calibrator.probabilities(scores))
+    def _shifted(self, scores: Floats) -> Floats:
+        if self._shifts is None:
+            return scores
+        shift = self._shifts[self._positive] - self._shifts[1 - self._positive]
+        return np.where(scores != 0, scores + shift, 0.0)  # 0 says that it knows nothing
 
-    def _learn(
-        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
-    ) -> tuple[list[Verdict], Trace]:
+    def _decide(self, scores: Floats) -> list[Verdict]:
+        return self._verdicts(scores, self._calibrator.probabilities(scores), _NO_CLASSES)
+
+    def _signed(self, classes: Integers, weights: Floats) -> Floats:
+        return np.where(classes == self._positive, weights, -weights)
+
+    def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
+        chances = self._calibrator.learn(scores, self._signed(classes, evidence))
+        verdicts = self._verdicts(scores, chances, classes)
         self._label_counts += np.bincount(classes, minlength=2)
-        signs = np.where(classes == self._positive, 1.0, -1.0)
-        trace = self.learner.learn_rows(rows, signs * weights)
-        chances = self._calibrator.learn(trace.scores, signs * evidence)
-        return self._verdicts(trace.scores, chances), trace
+        return verdicts
 
     def weight_table(self, class_index: int) -> WeightTable:
         table = self.learner.weight_table()
@@ -159,28 +178,39 @@ class TwoClasses(Classifier):
 
     def changed_to(self, spec: Spec) -> Classifier:
         if len(spec.classes) == 2:
-            self.spec = spec
+            self._configure(spec)
             self.learner.limit_weights(spec.max_weights)
             return self
         learner = self.learner.converted(
             lambda core: OneVsRest.of_two(core, self._positive, spec.max_weights)
         )
         successor = ManyClasses(self.spec, learner)
-        successor._moments, successor._bursts = self._moments, self._bursts
+        successor._moments = self._moments
         successor._calibrator.count_labels(self._label_counts)
         return successor.changed_to(spec)
 
-    def _score(self, seen: Rows, answer: int) -> Floats:
-        return self.learner.core().score_rows(seen)
+    def _terms(self, seen: Rows, answer: int) -> Floats:
+        return self.learner.core().terms(seen)
 
-    def _verdicts(self, scores: Floats, chances: Floats) -> list[Verdict]:
-        positive, threshold = self._positive, self.spec.probability_threshold
-        verdicts = []
-        for score, p in zip(scores.tolist(), chances.tolist(), strict=True):
-            is_positive = score > 0 if threshold is None else p >= threshold
+    def _verdicts(self, scores: Floats, chances: Floats, classes: Integers) -> list[Verdict]:
+        """`classes` are the rows' own labels, if they have any."""
+        positive, verdicts = self._positive, []
+        flags = self._flags(scores, chances, classes).tolist()
+        for score, p, is_positive in zip(scores.tolist(), chances.tolist(), flags, strict=True):
             answer = positive if is_positive else 1 - positive
             verdicts.append(Verdict(answer, score, [1 - p, p] if positive else [p, 1 - p]))
         return verdicts
+
+    def _flags(self, scores: Floats, chances: Floats, classes: Integers) -> NDArray[np.bool_]:
+        if (threshold := self.spec.probability_threshold) is None:
+            return scores > 0
+        if not self.spec.algorithm.is_guarded:
+            return chances >= threshold
+        # Without evidence a probability is near one half, and a low threshold would flag them all.
+        positives = np.full(len(scores), self._label_counts[self._positive])
+        if len(classes):
+            positives[1:] += np.cumsum(classes[:-1] == self._positive)
+        return (chances >= threshold) & ((scores > 0) | ((scores < 0) & (positives > 0)))
 
 
 class ManyClasses(Classifier):
@@ -192,36 +222,36 @@ class ManyClasses(Classifier):
         of_log_odds = spec.algorithm.scores_are_log_odds
         self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
 
-    def decide(self, rows: Rows) -> list[Verdict]:
-        scores = self.learner.score_rows(rows)
+    def _shifted(self, scores: Floats) -> Floats:
+        return scores if self._shifts is None else scores + self._shifts
+
+    def _decide(self, scores: Floats) -> list[Verdict]:
         return self._verdicts(scores, *self._calibrator.choose(scores))
 
-    def _learn(
-        self, rows: Rows, classes: Integers, weights: Floats, evidence: Floats
-    ) -> tuple[list[Verdict], Trace]:
-        signs = np.where(classes[:, None] == np.arange(len(self._is_retired)), 1.0, -1.0)
-        trace = self.learner.learn_rows(rows, signs * weights[:, None])
-        choices = self._calibrator.learn(trace.scores, classes, evidence)
-        return self._verdicts(trace.scores, *choices), trace
+    def _signed(self, classes: Integers, weights: Floats) -> Floats:
+        is_own = classes[:, None] == np.arange(len(self._is_retired))
+        return np.where(is_own, weights[:, None], -weights[:, None])
+
+    def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
+        return self._verdicts(scores, *self._calibrator.learn(scores, classes, evidence))
 
     def weight_table(self, class_index: int) -> WeightTable:
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
 
     def changed_to(self, spec: Spec) -> Classifier:
-        if added := len(spec.classes) - len(self.spec.classes):
+        if len(spec.classes) > len(self.spec.classes):
             blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
             self.learner.converted(
                 lambda core: cast(OneVsRest, core).with_classes(len(spec.classes), blanks)
             )
-            self.learner.set_wary(self._bursts.is_burst)
-            self._bursts.add_classes(added)
-        self.spec, self._is_retired = spec, spec.retirements()
+        self._configure(spec)
+        self._is_retired = spec.retirements()
         self._calibrator.set_classes(self._is_retired)
         self.learner.limit_weights(spec.max_weights)
         return self
 
-    def _score(self, seen: Rows, answer: int) -> Floats:
-        return cast(OneVsRest, self.learner.core()).scores_of(answer, seen)
+    def _terms(self, seen: Rows, answer: int) -> Floats:
+        return cast(OneVsRest, self.learner.core()).terms_of(answer, seen)
 
     def _verdicts(self, scores: Floats, answers: Integers, chances: Floats) -> list[Verdict]:
         winning = scores[np.arange(len(scores)), answers].tolist()

@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 import msgspec
 
 from app.errors import DamagedData
-from app.models.classifier import LATE
 from app.models.records import Event, Labelled, Served, unseal
 from app.models.spec import Spec
 from app.store.protocol import AMENDED, EVICTING, EXPIRED, HELD, HELD_AMENDED, MATURED, Entry
@@ -26,14 +25,6 @@ class Example(msgspec.Struct, gc=False):
     time: int = 0
     is_held: bool = False  # it comes again, matured, when its prediction expires
     is_matured: bool = False
-
-    @property
-    def is_late(self) -> bool:
-        return self.served is not None and self.position - self.served.revision > LATE
-
-    @property
-    def is_scored(self) -> bool:
-        return not (self.amends or self.is_assumed)
 
 
 class Change(NamedTuple):

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from app.errors import DamagedData, Unfilled
-from app.models import heads, snapshots
+from app.models import heads, migrations, snapshots
 from app.models.events import Change
 from app.models.limits import MIB
 from app.models.model import Lesson, Model, size_of
@@ -34,6 +34,15 @@ async def apply(model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
     return await offload(model.work_on(size), model.apply, entries, events)
 
 
+def _migrated(model: Model, head: Head) -> Model:
+    if model.cursor.position > (head.snapshots[0].position if head.snapshots else 0):
+        saved = model.save()
+        migrations.after_log(saved.parts, head.spec[0], bool(model.spec.class_weights))
+        model = Model.restored(saved, model.cursor)
+    model.configure(heads.migrated(model.spec, head))
+    return model
+
+
 class Loader:
     def __init__(self, name: str, store: Store) -> None:
         self.damaged_snapshots: set[str] = set()
@@ -59,7 +68,7 @@ class Loader:
         if head.saving:
             return None
         model = await self._as_stored(head)
-        await asyncio.to_thread(model.configure, heads.migrated(model.spec, head))
+        model = await asyncio.to_thread(_migrated, model, head)
         at_end = head._replace(cursor=model.cursor)
         if not await snapshots.replace_with(store, name, at_end, model, continues=True):
             return None

@@ -23,6 +23,7 @@ from app.models.answers import (
 from app.models.classes import Classes
 from app.models.classifier import Classifier, Labels, Verdict
 from app.models.contest import Contest
+from app.models.deliveries import Deliveries
 from app.models.events import Change, Decoded, Eviction, Example, decode
 from app.models.history import History
 from app.models.records import SavedState, Served, StoredSpec
@@ -75,6 +76,7 @@ class Model:
         """All but what the learner has learned."""
         self.tally, self.history = Tally(), History()
         self._scoreboard = Scoreboard(self.spec)
+        self._deliveries = Deliveries()
         self._contest = Contest(self.spec) if self.spec.challenger else None
 
     @property
@@ -199,6 +201,7 @@ class Model:
     def save(self) -> SavedState:
         parts: dict[str, Any] = self._classifier.state() | {
             "scoreboard": self._scoreboard.state(),
+            "deliveries": dict(vars(self._deliveries)),
             "tally": dict(vars(self.tally)),
             "contest": self._contest.state() if self._contest else None,
         }
@@ -213,6 +216,7 @@ class Model:
         try:
             model._classifier.restore(saved.parts)
             model._scoreboard.restore(saved.parts["scoreboard"])
+            model._deliveries = Deliveries(**saved.parts["deliveries"])
             model.tally = Tally(**saved.parts["tally"])
             if model._contest:
                 model._contest.restore(saved.parts["contest"])
@@ -251,6 +255,11 @@ class Model:
         self.tally.skipped_events += 1
 
     def _hold(self, examples: list[Example]) -> dict[int, Lesson]:
+        if not self.spec.frozen and (first := [e for e in examples if not e.amends]):
+            rows = Rows.from_packed([example.row for example in first])
+            classes = np.array([example.label for example in first])
+            for classifier in self.contenders:
+                classifier.learn_early(rows, classes)
         state = self.learner.nonzero_weights, self.drift_state
         return {e.position: Lesson("held", self._scoreboard.hold(e), *state) for e in examples}
 
@@ -269,9 +278,8 @@ class Model:
             return {}
 
         classes = np.array([example.label for example in examples])
-        by_class = np.array([self.spec.class_weights.get(key, 1.0) for key in self.classes.keys])
-        weights = by_class[classes] * [example.weight for example in examples]
-        labels = Labels(classes, weights, np.array([example.is_late for example in examples]))
+        weights = np.array([example.weight for example in examples], np.float64)
+        labels = Labels(classes, weights, self._deliveries.of(examples, len(self.spec.classes)))
         if self.spec.frozen:
             verdicts = self._classifier.decide(rows)
             lessons = self._only_score(examples, verdicts)

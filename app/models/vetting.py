@@ -28,7 +28,7 @@ _FEATURES_IN_A_ROW = 1000
 _MAY_BE_NAN = ("log_odds",)
 _MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift")
 _MAY_BE_INFINITE = ("p_min",)
-_MAY_BE_MINUS_ONE = ("test/previous", "history/labels")
+_MAY_BE_MINUS_ONE = ("history/labels",)
 
 
 class Unsound(Exception):
@@ -145,7 +145,9 @@ def _try_features_of(classifier: Classifier, class_index: int) -> None:
     names = [*map(bytes.decode, table.names.encoded(np.arange(len(table.raw)))), "one more"]
     starts = range(0, len(names), _FEATURES_IN_A_ROW)
     rows = Rows.from_dicts(dict.fromkeys(names[at : at + _FEATURES_IN_A_ROW], 1) for at in starts)
-    labels = Labels(np.full(len(rows), class_index), np.ones(len(rows)), np.zeros(len(rows), bool))
+    labels = Labels(
+        np.full(len(rows), class_index), np.ones(len(rows)), np.zeros(len(rows), np.int8)
+    )
     verdicts = [*classifier.learn(rows, labels)[0], *classifier.decide(rows)]
     numbers = [n or 0 for verdict in verdicts for n in (verdict.score, *verdict.probabilities)]
     if not (np.abs([*numbers, *(table.scale * table.raw)]) < _LARGEST_NUMBER).all():

@@ -9,12 +9,12 @@ import numpy as np
 
 from app.models import outline, scanning
 from app.models.spec import Spec
-from learners.bursts import Bursts
 from learners.calibration import LogOddsCalibrator
 from learners.jit import can_keep_kernels
 from learners.registry import DETECTORS, LEARNERS
 from learners.row_weights import effective_weights, new_moments
 from learners.rows import Rows
+from learners.scaling.one_sided import OneSided
 from learners.scaling.scaler import Scaler
 from learners.softmax import Softmax
 
@@ -56,14 +56,13 @@ def _exercise_surroundings() -> None:
     """All that the default model needs beside its learner."""
     scanning.warm_up()
     outline.measure(b"{}")
-    one, is_late = np.ones(1), np.array([False])
-    Bursts(2).observe(np.array([0]), is_late)
+    one = np.ones(1)
     effective_weights(new_moments(), one)
     LogOddsCalibrator().learn(one, one)
     LogOddsCalibrator().probabilities(one)
     Softmax([False] * 3, of_log_odds=True).choose(np.ones((1, 3)))
     scaler, rows = Scaler(1), Rows.from_dicts([{"a": 1}])
-    scaler.scale_and_learn(rows)
+    scaler.scale_and_learn(rows, OneSided().observe(rows, one))
     scaler.scale(rows)
 
 

@@ -1,1 +1,1 @@
-"""The default learner: experts with different memories, blended by how they are doing."""
+"""The default learner: experts that are blended into fast weights, and their slow average."""

@@ -14,6 +14,7 @@ from learners.arithmetic import sigmoid
 from learners.arrays import Floats, Record, Records
 from learners.jit import inline
 from learners.lanes import Lanes
+from learners.rows import Rows
 from learners.vector import Row
 
 EXPERTS = lanes.WIDTH
@@ -35,7 +36,8 @@ FEATURE = np.dtype(
         ("means", np.float32, EXPERTS),
         ("variances", np.float32, EXPERTS),
         ("seen_at", np.float64),  # by the clock
-        ("count", np.float64),
+        ("count", np.float32),
+        ("slow_weight", np.float32),
     ]
 )
 
@@ -54,10 +56,12 @@ class Opinions(NamedTuple):
     steps: Floats
     curvatures: Floats
     scratch: Floats
+    absences: Floats  # by entry: the ticks since its feature was seen before
 
     @classmethod
-    def blank(cls) -> "Opinions":
-        return cls(*np.zeros((len(cls._fields), EXPERTS)))
+    def blank(cls, rows: Rows) -> "Opinions":
+        scores, variances, steps, curvatures, scratch = np.zeros((5, EXPERTS))
+        return cls(scores, variances, steps, curvatures, scratch, np.empty(len(rows.values)))
 
 
 @inline
@@ -68,7 +72,7 @@ def mixed(feature: Record, mix: Floats) -> float:
 
 @inline
 def weight(experts: Experts, mix: Floats, slot: int) -> float:
-    """The same of any slot: its weight in the combined vector."""
+    """The same of any slot: its fast weight."""
     if experts.standing[slot] == 0:
         return 0.0
     feature, born_at = experts.features[slot], lanes.of(experts.born_at)
@@ -85,33 +89,42 @@ def dot(experts: Experts, mix: Floats, x: Row) -> float:
 
 
 @inline
-def consult(experts: Experts, mix: Floats, x: Row, clock: float, opinions: Opinions) -> float:
+def consult(
+    experts: Experts, mix: Floats, x: Row, clock: float, opinions: Opinions
+) -> tuple[float, float]:
     """Bring the row's beliefs up to the clock, and set each expert's score and its variance.
 
-    Returns what `dot` would, which saves a pass.
+    Returns the scores of the fast and the slow weights, which saves a pass.
     """
     born_at, shares = lanes.of(experts.born_at), lanes.of(mix)
-    total, scores, doubts = 0.0, lanes.of(0.0), lanes.of(0.0)
+    fast, slow, scores, doubts = 0.0, 0.0, lanes.of(0.0), lanes.of(0.0)
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
         feature = experts.features[slot]
         if experts.standing[slot] == 0:
-            feature.seen_at, feature.count = -1.0, 0.0
+            feature.seen_at, feature.count, feature.slow_weight = -1.0, 0.0, 0.0
+        opinions.absences[k] = clock - feature.seen_at
         means, variances = _catch_up(feature, born_at, clock)
-        total += lanes.summed(shares * means) * value
+        fast += lanes.summed(shares * means) * value
+        slow += feature.slow_weight * value
         scores += means * value
         doubts += variances * value * value
     lanes.put(opinions.scores, scores)
     lanes.put(opinions.variances, doubts)
-    return total
+    return fast, slow
 
 
 @inline
-def learn(experts: Experts, x: Row, label: float, base_rate: float, opinions: Opinions) -> None:
-    """After `consult`. The label's sign is the class, and its magnitude the row's weight."""
+def learn(
+    experts: Experts, x: Row, label: float, base_rate: float, trust: float, opinions: Opinions
+) -> None:
+    """After `consult`. The label's sign is the class, and its magnitude the row's weight.
+
+    The steady expert never forgets a wrong label, so it takes each only as far as it has `trust`.
+    """
     y, c = math.copysign(1.0, label), abs(label)
     for e in range(EXPERTS):
-        _plan_step(opinions, e, y, c)
+        _plan_step(opinions, e, y, c * trust if e == STEADY else c)
     # The naive expert fits each feature alone, as naive Bayes does, and so needs few labels.
     opinions.steps[NAIVE], opinions.curvatures[NAIVE] = 0.0, c
     target = _NAIVE_TARGET * ((y > 0) - base_rate) / math.sqrt(base_rate * (1 - base_rate))
@@ -147,8 +160,8 @@ def _plan_step(opinions: Opinions, e: int, y: float, c: float) -> None:
     kappa = 1 / math.sqrt(1 + _CAUTION * opinions.variances[e])
     margin = y * kappa * opinions.scores[e]
     p = sigmoid(margin)
-    trust = 1 - _NOISE[e] / (_NOISE[e] + (1 - 2 * _NOISE[e]) * p + 1e-300)
-    slope = trust * (1 - p)
+    belief = 1 - _NOISE[e] / (_NOISE[e] + (1 - 2 * _NOISE[e]) * p + 1e-300)
+    slope = belief * (1 - p)
     # A heavy row is a Newton step, since c plain ones at once would overshoot.
     excess = max(c - 1, 0.0) * slope / (1 + max(-margin, 0.0))
     opinions.steps[e] = y * c * slope * kappa / (1 + excess * kappa * kappa * opinions.variances[e])

@@ -40,11 +40,6 @@ class Retraining(Wrapper):
         self._shadow, self._detector = None, self._detector.fresh()
         return super().converted(convert)
 
-    def set_wary(self, is_wary: bool) -> None:
-        self._main.set_wary(is_wary)
-        if self._shadow:
-            self._shadow.set_wary(is_wary)
-
     def score_rows(self, rows: Rows) -> Floats:
         return self._main.score_rows(rows)
 
@@ -61,7 +56,7 @@ class Retraining(Wrapper):
     def _learn_until_drift(self, rows: Rows, labels: Floats) -> Trace:
         # The main model may run past a drift, since it is then thrown away. That lets any learner
         # and any detector work together, each in its own kernel.
-        scores, nonzeros, _ = self._main.learn_rows(rows, labels)
+        scores, nonzeros, _, evidence = self._main.learn_rows(rows, labels)
         states = self._detector.update_until_drift(self._main.mistakes(scores, labels))
         stop = len(states)
 
@@ -77,7 +72,7 @@ class Retraining(Wrapper):
                 self._main, self._shadow = self._shadow, None
                 self._drifts += 1
                 nonzeros[stop - 1] = self._main.nonzero_weights
-        return Trace(scores[:stop], nonzeros[:stop], states)
+        return Trace(scores[:stop], nonzeros[:stop], states, evidence[:stop])
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh(), self._detector.fresh())

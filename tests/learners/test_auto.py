@@ -87,5 +87,5 @@ def test_memory_is_within_the_manuals_formula(cap):
     learner, name_bytes, width = Scaled(Auto(max_weights=cap), max_weights=cap), 15, 500
     for row in range(4 * cap // width):
         learner.learn_one({f"word:{row:05}{j:05}": 1 for j in range(width)}, 1 - 2 * (row % 2))
-        assert learner.footprint().nbytes <= (cap + width) * (510 + 4 * name_bytes)
+        assert learner.footprint().nbytes <= (cap + width) * (690 + 4 * name_bytes)
     assert learner.footprint().nbytes > cap * 300

@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from app.models.migrations.auto import add_slow_weights, adopt_fast_weights
+from app.models.migrations.scaler import add_outlier_state
+from app.models.migrations.stats import add_scoreboard
 from app.store.used_ids import digest
 
 Step = Callable[[Any], None]
@@ -29,6 +32,13 @@ def live_spec(spec: str, version: int, submitted: str) -> str:
             if version < since and fields[field] == old != asked.get(field):
                 fields[field] = new
     return json.dumps(fields)
+
+
+def after_log(parts: Any, version: int, has_class_weights: bool) -> None:
+    """The last step for a state that has learned the tail of an older release's log."""
+    # With class weights, the fast weights still hold part of their shift.
+    if version < 3 and not has_class_weights:
+        adopt_fast_weights(parts)
 
 
 # To format 2
@@ -54,7 +64,14 @@ def _list_probabilities(served: Any) -> None:
         served[3] = [chance if index == positive else 1 - chance for index in (0, 1)]
 
 
-def _digest_exported_ids(export: Any) -> None:
+def _convert_state(saved: Any) -> None:
+    add_slow_weights(saved)
+    add_outlier_state(saved)
+    add_scoreboard(saved)
+
+
+def _convert_export(export: Any) -> None:
+    _convert_state(export["state"])
     spec = export["state"]["spec"]
     spec["json"] = live_spec(spec["json"], 2, export["submitted"])
     if ids := export["ids"]:
@@ -66,7 +83,7 @@ def _digest_exported_ids(export: Any) -> None:
 # By the format that brought them.
 _STEPS: dict[int, dict[str, Step]] = {
     2: {"SavedState": _add_missing_parts},
-    3: {"Served": _list_probabilities, "Export": _digest_exported_ids},
+    3: {"Served": _list_probabilities, "SavedState": _convert_state, "Export": _convert_export},
 }
 _DEFAULTS: dict[int, dict[str, tuple[Any, Any]]] = {
     3: {

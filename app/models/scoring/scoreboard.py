@@ -92,7 +92,7 @@ class Scoreboard:
     def report(self) -> tuple[Figures, list[Problem]]:
         (figures,), found = self._scores.report()
         window = figures.window
-        if window.accuracy is None:
+        if window.accuracy is None or any(own.code == "one_class" for own in found):
             return figures, found
         is_mature = self.counts.mature_answers >= max(_LEAST_MATURE, window.size / 2)
         if is_mature and problems.is_no_better_than_baseline(window):

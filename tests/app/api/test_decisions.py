@@ -1,5 +1,6 @@
 """Raw JSON, explanations, weights on labels, and the threshold."""
 
+import math
 import random
 
 import pytest
@@ -95,20 +96,26 @@ def test_a_threshold_changes_the_answer_and_nothing_else(client, name):
     )
 
 
-def test_a_class_weight_is_a_weight_on_each_of_its_labels(client, name):
-    items, later = payments(1500), payments(600, seed=1)
-    specs = {"plain": {}, "by_class": {"class_weights": {"1": 10}}, "by_label": {}}
-    for key, spec in specs.items():
-        client.create_model(f"{name}.{key}", spec | {"classes": [False, True]})
-        weight = 10 if key == "by_label" else 1
-        client.feedback_batch(
-            f"{name}.{key}", [i | {"weight": weight ** i["label"]} for i in items]
-        )
-    plain, by_class, by_label = (f"{name}.{key}" for key in specs)
+@pytest.mark.parametrize("spec", [{"preprocess": "none"}, {"learner": {"kind": "ftrl"}}])
+def test_a_class_weight_is_a_weight_on_each_of_its_labels(client, name, spec):
+    by_class, by_label, items = f"{name}.class", f"{name}.label", payments(300)
+    client.create_model(by_class, spec | {"classes": [False, True], "class_weights": {"1": 10}})
+    client.create_model(by_label, spec | {"classes": [False, True]})
+    client.feedback_batch(by_class, items)
+    client.feedback_batch(by_label, [i | {"weight": 10 ** i["label"]} for i in items])
     assert client.get_model(by_class)["class_weights"] == {"true": 10}
     assert client.weights(by_class) == client.weights(by_label)
-    recalls = [recall(predicted(client, model, later), later) for model in (plain, by_class)]
-    assert recalls[1] > recalls[0] + 0.2
+
+
+def test_a_class_weight_shifts_the_default_models_log_odds_at_once(client, name):
+    client.create_model(name, {"classes": [False, True]})
+    client.feedback_batch(name, payments(1500))
+    later = payments(600, seed=1)
+    plain = predicted(client, name, later)
+    client.update_model(name, {"class_weights": {"true": 10}})
+    weighted = predicted(client, name, later)
+    assert weighted[0]["score"] == pytest.approx(plain[0]["score"] + math.log(10))
+    assert recall(weighted, later) > recall(plain, later) + 0.2
 
 
 def test_weights_undo_sampling(client, name):

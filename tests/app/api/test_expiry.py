@@ -16,7 +16,7 @@ SPEC = {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}, "classes": ["ham", 
         ({"label": "spam", "weight": 2}, 0.5),
     ],
 )
-def test_an_expired_or_evicted_prediction_is_learned_and_not_scored(client, name, rule, weight):
+def test_an_expired_or_evicted_prediction_is_learned(client, name, rule, weight):
     client.create_model(name, SPEC | {"on_expiry": {"weight": 1} | rule, "max_pending": 3})
     ids = ("evicted", "reported", "confirmed", "silent")
     client.predict_batch(name, [{"id": id, "features": {id: 0.25}} for id in ids])
@@ -28,7 +28,8 @@ def test_an_expired_or_evicted_prediction_is_learned_and_not_scored(client, name
 
     assumed = {"silent": weight, "evicted": weight}
     assert client.weights(name) == {"reported": 0.25, "confirmed": -0.25} | assumed
-    figures = {"labels": 2, "accuracy": 0.5, "assumed_labels": 2, "expired": 1, "evicted": 1}
+    figures = {"labels": 2, "assumed_labels": 2, "expired": 1, "evicted": 1}
+    figures["accuracy"] = 0.25 if "label" in rule else 0.5  # a fixed label is the truth
     mistakes = {"reported_mistakes": 1, "reported_mistakes_per_prediction": 0.25}
     assert client.stats(name).items() >= (figures | mistakes).items()
     assert_raises(

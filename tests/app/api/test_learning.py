@@ -207,6 +207,7 @@ def test_label_spellings(http, client, name, classes):
 def test_unseen_and_missing_features_change_no_answer(client, name):
     client.create_model(name)
     client.feedback(name, features={"a": 1}, label=1)
+    client.feedback(name, features={"z": 1}, label=-1)
     plain = client.predict(name, features={"a": 1}, remember=False)
     assert client.predict(name, features={"a": 1, "b": 7, "c": None}, remember=False) == plain
 

@@ -20,7 +20,7 @@ def kernels():
 
 compile_on_two_cores()
 ready = kernels()
-rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.array([False]))
+rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.zeros(1, np.int8))
 for classes in ([0, 1], [0, 1, 2]):
     classifier = Classifier.of(Spec.model_validate({"classes": classes}))
     classifier.learn(rows, labels)

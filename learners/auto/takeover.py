@@ -1,0 +1,86 @@
+"""When the fast weights may answer in place of the slow ones.
+
+They must first show that the stream is changing, by a lead in log loss that ten labels cannot give,
+and that labels of both classes have seen. From then on whichever weights have lately done better
+answer, until the lead has worn off.
+"""
+
+import numpy as np
+
+from learners.arithmetic import log, sigmoid
+from learners.arrays import Record
+from learners.auto.trust import composure, fading
+from learners.jit import inline
+
+_NOISE = 0.05
+_HANDICAP = 0.02  # for each tick, so a change is remembered for about 1,000
+_ENDS_AT, _NOTICED_AT, _BEGINS_AT, _AT_BEGINNING, _MOST_LEAD = 1.0, 4.0, 10.0, 20.0, 30.0
+_WITNESSES = 3  # of each class
+
+# The recent lead is the same sum within narrow bounds. Its bonus lets it recover on a tie.
+_BONUS = 0.02
+_LEAST_RECENT, _ASTRAY, _MOST_RECENT = -6.0, -1.5, 2.0
+
+TOTALS = {
+    "lead": np.float64,
+    "sudden_lead": np.float64,
+    "recent_lead": np.float64,
+    "negative_witnesses": np.int64,  # labels since the lead was noticed
+    "positive_witnesses": np.int64,
+    "is_changing": np.bool_,
+}
+
+
+@inline
+def is_fast_ahead(totals: Record) -> bool:
+    return bool(totals.is_changing and totals.recent_lead >= 0)
+
+
+@inline
+def soundness(totals: Record) -> float:
+    """Of the fast weights: 1, or less while they are astray."""
+    return fading((_ASTRAY - totals.recent_lead) / 1.5)
+
+
+@inline
+def observe(
+    totals: Record, fast: float, slow: float, label: float, tick: float, may_begin: bool
+) -> None:
+    """`fast` and `slow` are the scores from before the label."""
+    y, c = np.sign(label), min(abs(label), 1.0)
+    gain = log((_NOISE + sigmoid(y * fast)) / (_NOISE + sigmoid(y * slow)))
+    gain = c * min(max(gain, -1.0), 1.0)
+    # What is gained amid surprise is summed apart, or it would top up a lead that was there before.
+    sudden = 0.0 if totals.is_changing else gain * (1 - composure(totals))
+    totals.lead = _summed(totals.lead, gain - sudden, tick)
+    totals.sudden_lead = _summed(totals.sudden_lead, sudden, tick)
+    totals.recent_lead = min(max(totals.recent_lead + gain + _BONUS, _LEAST_RECENT), _MOST_RECENT)
+
+    lead = max(totals.lead, totals.sudden_lead)
+    if totals.is_changing or lead <= _NOTICED_AT:
+        totals.is_changing = totals.is_changing and totals.lead > _ENDS_AT
+        totals.negative_witnesses = totals.positive_witnesses = 0
+        return
+    totals.negative_witnesses += y < 0
+    totals.positive_witnesses += y > 0
+    fewer = min(totals.negative_witnesses, totals.positive_witnesses)
+    if may_begin and fewer >= _WITNESSES and lead > _BEGINS_AT:
+        _begin(totals)
+
+
+@inline
+def after_reversal(totals: Record) -> None:
+    """The slow weights were turned round whole, while the fast ones are only getting there."""
+    _begin(totals)
+    totals.recent_lead = _ASTRAY
+
+
+@inline
+def _begin(totals: Record) -> None:
+    totals.is_changing, totals.lead = True, max(totals.lead, _AT_BEGINNING)
+    totals.sudden_lead = 0.0
+
+
+@inline
+def _summed(lead: float, gain: float, tick: float) -> float:
+    return min(max(lead + gain - _HANDICAP * tick, 0.0), _MOST_LEAD)

@@ -1,0 +1,139 @@
+"""How far a label can be taken for a fair and true sample of the traffic.
+
+Three things speak against that: an unusually long run of one class, far more loss than usual, and
+complaints, which is when only the model's mistakes are labelled.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.arithmetic import exp, log, sigmoid
+from learners.arrays import Record
+from learners.jit import inline
+
+# Surprise is a CUSUM of the log loss above its usual level.
+_LARGEST_LOSS, _LOSS_SLACK = 3.0, 0.3
+_USUAL_SURPRISE, _MOST_SURPRISE = 3.0, 12.0
+# Caution outlasts a surprise that led to no change, as the harm to the fast weights does.
+_CAUTION_MEMORY = 300.0  # labels
+_LOSS_MEMORY, _ERROR_MEMORY = 200.0, 300.0  # labels
+
+# Fairness is the log-likelihood ratio of a reversal against complaints. All labels are mistakes in
+# both, but complaints are about rows on which the model was unsure.
+_AGREEMENT, _LEAST_MISTAKE, _MOST_FAIRNESS = 2.5, -2.0, 10.0
+_NOISE = 0.25  # the share of mistakes that may fall on any row, however sure the model was
+_UNFAIR, _UNFAIR_IF_CHANGING, _FAIR = -3.0, -8.0, 3.0
+_FAIRNESS_AT_REST = 1.0
+
+# A model that has had fewer fair labels has little to lose, and learns from complaints too.
+_ENOUGH_LABELS = 50.0
+
+# No label counts as more than so many usual ones of its class.
+_HEAVIEST, _WEIGHT_MEMORY = 3.0, 200
+
+TOTALS = {
+    "negative_log_weight": np.float64,  # running means
+    "positive_log_weight": np.float64,
+    "fair_labels": np.float64,
+    "fair_loss": np.float64,
+    "error_rate": np.float64,
+    "surprise": np.float64,
+    "caution": np.float64,
+    "fairness": np.float64,
+    "are_complaints": np.bool_,
+}
+
+
+class Trust(NamedTuple):
+    """All are from 0 to 1."""
+
+    as_sample: float
+    as_truth: float
+    in_all: float
+
+
+@inline
+def assess(
+    totals: Record, label: float, score: float, run_excess: float, is_complaint: bool
+) -> Trust:
+    """`score` is the answer's. `is_complaint` is what the service knows."""
+    margin, c = np.sign(label) * score, abs(label)
+    _test_fairness(totals, margin)
+    unfair = _UNFAIR_IF_CHANGING if totals.is_changing else _UNFAIR
+    seem_complaints = totals.fairness < unfair and totals.fair_labels > _ENOUGH_LABELS
+    totals.are_complaints = is_complaint or seem_complaints
+
+    loss = min(-log(sigmoid(margin) + 1e-9), _LARGEST_LOSS)
+    surprise = totals.surprise + max(c, 1.0) * (loss - totals.fair_loss) - _LOSS_SLACK
+    totals.surprise = min(max(surprise, 0.0), _MOST_SURPRISE)
+    if totals.are_complaints:
+        little = fading(totals.fair_labels / _ENOUGH_LABELS)
+        return Trust(little, 1.0, little)
+
+    caution = max(totals.caution * (1 - 1 / _CAUTION_MEMORY), totals.surprise - _USUAL_SURPRISE)
+    totals.caution = 0.0 if totals.is_changing else caution
+    as_sample = fading(run_excess / 2)
+    in_all = as_sample * composure(totals)
+    totals.fair_labels += 1
+    labels = totals.fair_labels
+    totals.fair_loss += as_sample * (loss - totals.fair_loss) / min(labels, _LOSS_MEMORY)
+    totals.error_rate += in_all * ((margin <= 0) - totals.error_rate) / min(labels, _ERROR_MEMORY)
+    return Trust(as_sample, composure(totals), in_all)
+
+
+@inline
+def bounded_weight(totals: Record, label: float) -> float:
+    """The label's magnitude, or less. The label must have been counted."""
+    weight = abs(label)
+    usual = totals.positive_log_weight if label > 0 else totals.negative_log_weight
+    labels = totals.positive_labels if label > 0 else totals.negative_labels
+    if labels > 1 and log(weight) > usual:
+        weight = min(weight, _HEAVIEST * exp(usual))
+    usual += (log(weight) - usual) / min(labels, _WEIGHT_MEMORY)
+    if label > 0:
+        totals.positive_log_weight = usual
+    else:
+        totals.negative_log_weight = usual
+    return weight
+
+
+@inline
+def composure(totals: Record) -> float:
+    """1, or less after more loss than is usual."""
+    return fading((totals.surprise - _USUAL_SURPRISE) / 1.5)
+
+
+@inline
+def are_fair(totals: Record) -> bool:
+    """Whether the latest labels are plainly more than complaints."""
+    return bool(totals.fairness > _FAIR)
+
+
+@inline
+def rest(totals: Record) -> None:
+    """Labels agree with the model, and that vouches for no mistakes that follow."""
+    totals.fairness = min(totals.fairness, _FAIRNESS_AT_REST)
+
+
+@inline
+def excuse(totals: Record) -> None:
+    """The latest mistakes are no sign of wrong labels or of complaints."""
+    totals.surprise = totals.caution = 0.0
+    totals.fairness = max(totals.fairness, 0.0)
+
+
+@inline
+def fading(excess: float) -> float:
+    """1 up to 0, and from there so quickly less that an endless series has a finite sum."""
+    return 1 / (1 + max(excess, 0.0) ** 2)
+
+
+@inline
+def _test_fairness(totals: Record, margin: float) -> None:
+    evidence = _AGREEMENT
+    if margin <= 0:
+        error_rate = totals.error_rate + 1 / (totals.fair_labels + 1)
+        doubt = max(sigmoid(margin), _NOISE * error_rate)
+        evidence = max(log((1 - doubt) * error_rate / doubt), _LEAST_MISTAKE)
+    totals.fairness = min(max(totals.fairness + evidence, -_MOST_FAIRNESS), _MOST_FAIRNESS)
