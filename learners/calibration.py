@@ -17,7 +17,7 @@ _MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
 LEAST_SLOPE = 1e-3
 _MOST_TRUST = 4.6  # as a log-odds: 99 to 1
 _TRUST_MEMORY = 300  # labels
-_LARGEST_GAIN = 2.5  # that one label adds to it
+_LARGEST_GAIN = 1.0  # that one label adds to it
 _LEAST_CHANCE = 1e-15
 _JUST_OVER_HALF = float(np.nextafter(0.5, 1))
 
@@ -26,7 +26,7 @@ _TRUST = struct(log_odds=np.float64)
 
 
 class Calibrator:
-    _LEAST_CURVATURE = 1.0
+    _STEADINESS = 0.0  # the least curvature, for each label in memory
 
     def __init__(self) -> None:
         self._scale = new_record(_SCALE)
@@ -46,7 +46,7 @@ class Calibrator:
         A label's magnitude is its effective weight.
         """
         probabilities = np.empty_like(scores)
-        fit = self._scale, self._slopes, self._curvatures, self._LEAST_CURVATURE
+        fit = self._scale, self._slopes, self._curvatures, self._STEADINESS
         _learn(*fit, scores, labels, probabilities)
         return probabilities
 
@@ -71,7 +71,7 @@ class LogOddsCalibrator(Calibrator):
     not flatten the probabilities.
     """
 
-    _LEAST_CURVATURE = 20.0
+    _STEADINESS = 0.2
 
     def __init__(self) -> None:
         super().__init__()
@@ -130,7 +130,7 @@ def _weigh_in(trust: Record, scores: Floats, labels: Floats, probabilities: Floa
             owns, fitteds = (own, fitted) if labels[i] > 0 else (1 - own, 1 - fitted)
             gain = log(max(owns, _LEAST_CHANCE) / max(fitteds, _LEAST_CHANCE))
             gain = min(max(gain, -_LARGEST_GAIN), _LARGEST_GAIN)
-            change = abs(labels[i]) * (gain - trust.log_odds / _TRUST_MEMORY)
+            change = min(abs(labels[i]), 1.0) * (gain - trust.log_odds / _TRUST_MEMORY)
             trust.log_odds = min(max(trust.log_odds + change, -_MOST_TRUST), _MOST_TRUST)
 
 
@@ -145,7 +145,7 @@ def _learn(
     scale: Record,
     slopes: Floats,
     curvatures: Floats,
-    least_curvature: float,
+    steadiness: float,
     scores: Floats,
     labels: Floats,
     probabilities: Floats,
@@ -156,7 +156,7 @@ def _learn(
             side, c, e = int(score > 0), abs(labels[i]), evidence(scale, abs(score))
             right = sigmoid(slopes[side] * e)
             curvatures[side] += c * ((1 - curvatures[side]) / _MEMORY + right * (1 - right) * e * e)
-            curvature = max(curvatures[side], least_curvature)
+            curvature = max(curvatures[side], steadiness * scale.count)
             gradient = c * (right - ((score > 0) == (labels[i] > 0))) * e
             slopes[side] = max(slopes[side] - gradient / curvature, LEAST_SLOPE)
             track_scale(scale, abs(score))

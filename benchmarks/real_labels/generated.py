@@ -31,8 +31,8 @@ def amounts(count: int, seed: int, *, apart: float = 6.0) -> Stream:
 def payments(count: int, seed: int) -> Stream:
     """A minute apart. Large amounts are fraud, and so is all at a terminal that is compromised."""
     chance = np.random.default_rng(seed)
-    terminals, amounts = chance.integers(300, size=count), chance.lognormal(3, 0.7, count).round(2)
-    starts, rows = chance.integers(-6000, 40 * count, size=300)[terminals], np.arange(count)
+    terminals, amounts = chance.integers(2000, size=count), chance.lognormal(3, 0.7, count).round(2)
+    starts, rows = chance.integers(-12_000, 20 * count, size=2000)[terminals], np.arange(count)
     labels = ((amounts > 130) | ((starts < rows) & (rows < starts + 12_000))).astype(np.int64)
     instances = [
         {"features": {"time": 1.7e9 + 60 * row, "terminal": f"t{terminal}", "amount": amount}}

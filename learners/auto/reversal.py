@@ -12,6 +12,7 @@ from learners.arrays import Record
 from learners.jit import inline
 
 _CONTRADICTIONS, _MOST_CONTRADICTIONS = 15.0, 19.0
+_MOST_ERRORS = 0.42
 _SHARPNESS = 1.5  # or a weak model would need more than 50 labels
 _OF_A_CLASS, _MOST_OF_A_CLASS = 1.5, 5.0
 
@@ -39,7 +40,8 @@ def observe(totals: Record, score: float, label: float, base_rate: float) -> boo
     else:
         totals.negative_contradictions = _added(totals.negative_contradictions, against)
     fewer = min(totals.negative_contradictions, totals.positive_contradictions)
-    return bool(count >= _CONTRADICTIONS and fewer >= _OF_A_CLASS)
+    has_skill = totals.error_rate < _MOST_ERRORS  # or there is nothing to turn round
+    return bool(has_skill and count >= _CONTRADICTIONS and fewer >= _OF_A_CLASS)
 
 
 @inline

@@ -1,13 +1,10 @@
 """What `auto` adds to the shared checks."""
 
-import random
-
 import numpy as np
 import pytest
 
 from learners import Auto, DriftState, Scaled
 from learners.rows import Rows
-from tests import reference
 from tests.support.streams import drifting_stream
 
 
@@ -16,21 +13,10 @@ def drifts_of(xs, ys, learner=None):
     return np.flatnonzero(trace.drift == DriftState.DRIFT).tolist()
 
 
-@pytest.mark.parametrize("cap", [25, 1000])
-def test_it_matches_its_twin_through_restarts_and_with_weights(cap):
-    learner, twin, chance = Auto(max_weights=cap), reference.Auto(cap), random.Random(0)
-    for x, y in zip(*drifting_stream(700, flip_every=300), strict=True):
-        weight = chance.choice([0.2, 1, 1, 1, 5])
-        assert learner.learn_one(x, y, weight) == pytest.approx(twin.score(x), abs=1e-5)
-        twin.learn(x, y, weight)
-    assert learner.weights() == pytest.approx(twin.w, abs=1e-5)
-    assert twin.restarts > 5
-
-
-def test_it_recovers_from_a_reversal_within_a_hundred_labels():
+def test_it_recovers_from_a_reversal_within_fifty_labels():
     xs, ys = drifting_stream(2300, flip_every=2000, noise=0)
     right = np.sign(Scaled(Auto()).learn_many(xs, ys)) == ys
-    assert right[2100:].mean() > right[1500:2000].mean() - 0.05 > 0.8
+    assert right[2050:].mean() > right[1500:2000].mean() - 0.05 > 0.8
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,0 +1,93 @@
+"""The default model under the labels that real users give: `make compare`'s, on made-up data."""
+
+import functools
+
+import pytest
+
+from benchmarks.in_process import InProcess
+from benchmarks.real_labels import conditions, generated
+from benchmarks.real_labels.conditions import Split
+from benchmarks.real_labels.naive_bayes import NaiveBayes
+
+STREAMS = {
+    "mails": generated.mails,
+    "amounts": generated.amounts,
+    "close amounts": functools.partial(generated.amounts, apart=2.5),
+}
+every_stream = pytest.mark.parametrize("name", STREAMS)
+with_and_without_ids = pytest.mark.parametrize("by_id", [True, False])
+
+
+@functools.cache
+def data(name):
+    return Split.of(STREAMS[name](5000, seed=0), seed=0)
+
+
+@every_stream
+@with_and_without_ids
+def test_reports_of_missed_positives_spare_the_negatives(name, by_id):
+    negatives, recall = conditions.missed_positives(InProcess, data(name), by_id=by_id)
+    assert negatives <= 1
+    assert recall <= 0.25
+
+
+@every_stream
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"class_weights": {"1": 10}},
+        {"class_weights": {"0": 1e6}},
+        {"probability_threshold": 0.9},
+    ],
+    ids=str,
+)
+def test_ten_wrong_labels_cost_little(name, fields):
+    assert conditions.ten_wrong_labels(InProcess, data(name), **fields) <= 2
+
+
+@every_stream
+@with_and_without_ids
+@pytest.mark.parametrize("batch", [5, 500])
+def test_reported_mistakes_do_no_harm(name, by_id, batch):
+    assert conditions.mistakes(InProcess, data(name), batch=batch, by_id=by_id) <= 0.5
+
+
+@every_stream
+@with_and_without_ids
+def test_a_true_reversal_is_followed(name, by_id):
+    assert conditions.reversal(InProcess, data(name), by_id=by_id) <= 1
+
+
+@every_stream
+def test_labels_of_one_class_flag_nothing_unrelated(name):
+    assert conditions.one_class(InProcess, data(name)) <= 1
+
+
+@every_stream
+def test_a_sorted_file_is_as_good_as_a_shuffled_one(name):
+    assert conditions.sorted_file(InProcess, data(name)) <= 1
+
+
+def test_numbers_may_be_strings_or_sentinels():
+    assert conditions.numbers_as_strings(InProcess, data("amounts")) == 0
+    assert conditions.sentinels(InProcess, data("amounts")) <= 2
+
+
+def test_frauds_that_are_reported_early_help_at_once_and_skew_nothing():
+    class Deaf(InProcess):
+        def report(self, served, labels):
+            pass
+
+    payments, timing = generated.payments(30_000, seed=0), {"wait": 4000, "scored": 10_000}
+    precision, mean_over_rate = conditions.early_frauds(InProcess, payments, **timing)
+    assert precision > conditions.early_frauds(Deaf, payments, **timing)[0] + 1
+    assert mean_over_rate == pytest.approx(1, abs=0.2)
+
+
+def test_the_conditions_can_hurt():
+    mails = generated.mails(2400, seed=0)
+    bayes, split = functools.partial(NaiveBayes, mails), Split.of(mails, seed=0)
+    assert conditions.ten_wrong_labels(bayes, split) > 20
+    assert conditions.one_class(bayes, split) > 90
+    assert conditions.reversal(bayes, split) > 50
