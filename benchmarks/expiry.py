@@ -45,9 +45,8 @@ def main() -> None:
     print("| | enron1 | enron2 |\n|---|--:|--:|")
     row("Every mail is labelled", None, all_labels=True)
     row("No `on_expiry`", None)
-    for rule in ({"as_served": True}, {"label": "ham"}):
-        for weighted in (rule, rule | {"weight": 0.1}):
-            row(f"`{json.dumps(weighted)}`", weighted)
+    for rule in ({"as_served": True}, {"as_served": True, "weight": 1}, {"label": "ham"}):
+        row(f"`{json.dumps(rule)}`", rule)
 
 
 if __name__ == "__main__":

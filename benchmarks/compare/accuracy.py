@@ -103,7 +103,7 @@ def _plain(contests: dict[str, Contest]) -> str:
     header = "Stream", "Best peer in hindsight", "`auto`", "Peer", "Lead", "Noise"
     return section(
         "Accuracy",
-        "Online accuracy in percent. † marks the streams on which `auto`'s constants were chosen. "
+        "Online accuracy in percent. † marks the streams that set `auto`'s fast weights. "
         "Noise is two standard errors of the paired difference, Repeat is the accuracy of "
         "repeating the last label, and Drifts are those that `auto` reported.",
         table([*header, "Not behind", "Repeat", "Drifts"], rows, labels=2),

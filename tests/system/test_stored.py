@@ -16,6 +16,20 @@ from tests.system.stored import SAMPLES, observe
 STORED = Path(__file__).with_name("stored")
 NEW_IN_FORMAT_3 = {"max_pending": None, "max_pending_bytes": None, "max_labelled_ids": 5_000_000}
 
+# Where format 3 goes on differently: `auto` doubts a run of one class, a label is held, and figures
+# that one class cannot give are null.
+GUARDED = """duplicate/drift_state more/drift_state prediction/score prediction/probabilities
+    stats/drift stats/window/log_loss stats/contest/champion/window/log_loss weights"""
+HELD = """late/status late/nonzero_weights more/nonzero_weights prediction/score weights
+    prediction/probabilities stats/accuracy stats/baselines stats/nonzero_weights
+    stats/stored_features stats/window/log_loss"""
+NULL = " ".join(
+    f"stats/{window}/{figure}"
+    for window in ("window", "contest/champion/window", "contest/challenger/window")
+    for figure in ("precision", "f1", "classes")
+)
+CHANGED_IN_FORMAT_3 = {"auto": GUARDED, "three": GUARDED, "copy": GUARDED, "expiring": HELD}
+
 
 def known_part(found, expected):
     """Without the fields that later releases have added."""
@@ -25,12 +39,24 @@ def known_part(found, expected):
 
 
 def expected_of(sample):
-    """As recorded, but with today's defaults where a migration brings them."""
+    """As recorded, but with today's defaults, and without what has changed on purpose."""
     expected = json.loads((sample / "expected.json").read_text())
     if sample.name.startswith(("format-1", "format-2")):
-        for model in expected.values():
+        for name, model in expected.items():
             model["spec"] |= NEW_IN_FORMAT_3
+            if name in CHANGED_IN_FORMAT_3:
+                for path in f"{CHANGED_IN_FORMAT_3[name]} {NULL}".split():
+                    remove(model, *path.split("/"))
+                kept = model.get("checkpoints", {})  # the slow weights have single precision
+                kept |= {title: pytest.approx(weights, abs=1e-6) for title, weights in kept.items()}
     return expected
+
+
+def remove(tree, key, *rest):
+    if not rest:
+        tree.pop(key, None)
+    elif tree.get(key):
+        remove(tree[key], *rest)
 
 
 def test_every_format_has_a_sample():

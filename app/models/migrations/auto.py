@@ -14,6 +14,11 @@ _MIX_IN_A_BURST = np.array([0.4, 0.4, 0, 0, 0, 0, 0, 0])
 _INTERCEPT, _INTERCEPT_VALUE = b"\\intercept", 1.5
 _MOST_ROWS = 2.0**24
 
+_NO_DELIVERIES = {
+    **dict.fromkeys(("last_serial", "last_confirmed", "last_mistaken", "excuses"), 0),
+    **dict.fromkeys(("assumed_for", "run_class", "run_length"), 0),
+    **{"usual_gap": 1.0, "gap_of_mistakes": 1.0, "usual_run": 0.0},
+}
 _AT_REST = {
     **dict.fromkeys(("run_class", "negative_witnesses", "positive_witnesses"), 0),
     **dict.fromkeys(("is_burst", "are_complaints", "is_changing"), False),
@@ -29,7 +34,7 @@ _AT_REST = {
 def add_slow_weights(saved: Any) -> None:
     """They start as the weights that were answering, so the answers stay the same."""
     parts, spec = saved["parts"], json.loads(saved["spec"]["json"])
-    parts["deliveries"] = {}
+    parts["deliveries"] = dict(_NO_DELIVERIES)
     for contender, own_spec in ((parts, spec), (parts.get("contest"), spec.get("challenger"))):
         if not contender:
             continue

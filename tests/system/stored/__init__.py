@@ -5,6 +5,8 @@ They are never made again. To add one, add its models here and run `python -m te
 
 _TWO_CLASSES = {"classes": ["ham", "spam"], "label_ttl_seconds": 3650 * 86400}
 
+_BY_THE_CLOCK = ("last_eviction", "problems")
+
 SAMPLES = {
     "format-1": {
         "salc": _TWO_CLASSES,  # which was the default
@@ -37,7 +39,7 @@ def observe(client, model, spec):
         "late": client.feedback(model, id="waiting", label="spam"),
         "more": client.feedback_batch(model, flipped)["results"][-1],
         "prediction": client.predict(model, id="new", features={"f1": 1, "f9": 3}),
-        "stats": client.stats(model),
+        "stats": {k: v for k, v in client.stats(model).items() if k not in _BY_THE_CLOCK},
         "weights": client.weights(model, class_="spam"),
         "checkpoints": {
             name: (client.roll_back(model, name) and client.weights(model))
