@@ -17,7 +17,8 @@ _MOST_EVIDENCE = 5.0  # bounds what one wild score can claim, and can teach
 LEAST_SLOPE = 1e-3
 _MOST_TRUST = 4.6  # as a log-odds: 99 to 1
 _TRUST_MEMORY = 300  # labels
-_LARGEST_GAIN = 1.0  # that one label adds to it
+_FIRST_TRUST = 2.5
+_LARGEST_GAIN = 0.7  # that one label adds to it
 _LEAST_CHANCE = 1e-15
 _JUST_OVER_HALF = float(np.nextafter(0.5, 1))
 
@@ -75,7 +76,7 @@ class LogOddsCalibrator(Calibrator):
 
     def __init__(self) -> None:
         super().__init__()
-        self._trust = new_record(_TRUST, log_odds=_MOST_TRUST)
+        self._trust = new_record(_TRUST, log_odds=_FIRST_TRUST)
 
     def probabilities(self, scores: Floats) -> Floats:
         probabilities = super().probabilities(scores)

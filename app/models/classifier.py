@@ -21,6 +21,8 @@ from learners.rows import Rows
 from learners.softmax import Softmax
 from learners.table import WeightTable
 
+Flags = NDArray[np.bool_]
+
 _BLANKS_FOR_A_NEW_CLASS = 200
 _NO_CLASSES = np.zeros(0, np.int64)
 
@@ -54,7 +56,7 @@ class Classifier(ABC):
         return kind(spec, spec.new_learner())
 
     def decide(self, rows: Rows) -> list[Verdict]:
-        return self._decide(self._shifted(self.learner.score_rows(rows)))
+        return self._decide(self.learner.score_rows(rows))
 
     def learn(self, rows: Rows, labels: Labels) -> tuple[list[Verdict], Trace]:
         """Returns the verdict on each row from just before it was learned."""
@@ -71,7 +73,7 @@ class Classifier(ABC):
             evidence = effective_weights(self._moments, weights)
         elif self._shifts is not None:
             evidence = evidence * np.minimum(effective_weights(self._moments, by_class), 1)
-        return self._calibrate(self._shifted(trace.scores), classes, evidence), trace
+        return self._calibrate(trace.scores, classes, evidence), trace
 
     def learn_early(self, rows: Rows, classes: Integers) -> None:
         """Take a hint from labels that are held."""
@@ -90,10 +92,8 @@ class Classifier(ABC):
             self._shifts = np.array([log(weight) for weight in weights])
 
     @abstractmethod
-    def _shifted(self, scores: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _decide(self, scores: Floats) -> list[Verdict]: ...
+    def _decide(self, scores: Floats) -> list[Verdict]:
+        """From the learner's scores."""
 
     @abstractmethod
     def _signed(self, classes: Integers, weights: Floats) -> Floats:
@@ -154,23 +154,18 @@ class TwoClasses(Classifier):
         super().restore(state)
         self._label_counts[:] = state["label_counts"]
 
-    def _shifted(self, scores: Floats) -> Floats:
-        if self._shifts is None:
-            return scores
-        shift = self._shifts[self._positive] - self._shifts[1 - self._positive]
-        return np.where(scores != 0, scores + shift, 0.0)  # 0 says that it knows nothing
-
     def _decide(self, scores: Floats) -> list[Verdict]:
-        return self._verdicts(scores, self._calibrator.probabilities(scores), _NO_CLASSES)
+        scores, may_flag = self._shifted(scores, _NO_CLASSES)
+        return self._verdicts(scores, self._calibrator.probabilities(scores), may_flag)
 
     def _signed(self, classes: Integers, weights: Floats) -> Floats:
         return np.where(classes == self._positive, weights, -weights)
 
     def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
+        scores, may_flag = self._shifted(scores, classes)
         chances = self._calibrator.learn(scores, self._signed(classes, evidence))
-        verdicts = self._verdicts(scores, chances, classes)
         self._label_counts += np.bincount(classes, minlength=2)
-        return verdicts
+        return self._verdicts(scores, chances, may_flag)
 
     def weight_table(self, class_index: int) -> WeightTable:
         table = self.learner.weight_table()
@@ -192,25 +187,30 @@ class TwoClasses(Classifier):
     def _terms(self, seen: Rows, answer: int) -> Floats:
         return self.learner.core().terms(seen)
 
-    def _verdicts(self, scores: Floats, chances: Floats, classes: Integers) -> list[Verdict]:
-        """`classes` are the rows' own labels, if they have any."""
-        positive, verdicts = self._positive, []
-        flags = self._flags(scores, chances, classes).tolist()
+    def _shifted(self, scores: Floats, classes: Integers) -> tuple[Floats, Flags]:
+        """Also which rows may be flagged. `classes` are their own labels, if they have any.
+
+        Where `auto` has no evidence, neither a class weight nor a low threshold flags a row.
+        """
+        positive, may_flag = self._positive, np.ones(len(scores), np.bool_)
+        if self._shifts is None and self.spec.probability_threshold is None:
+            return scores, may_flag
+        if self.spec.algorithm.is_guarded:
+            positives = np.full(len(scores), self._label_counts[positive])
+            if len(classes):
+                positives[1:] += np.cumsum(classes[:-1] == positive)
+            may_flag = (scores > 0) | ((scores < 0) & (positives > 0))
+        if self._shifts is not None:
+            scores = scores + may_flag * (self._shifts[positive] - self._shifts[1 - positive])
+        return scores, may_flag
+
+    def _verdicts(self, scores: Floats, chances: Floats, may_flag: Flags) -> list[Verdict]:
+        positive, threshold, verdicts = self._positive, self.spec.probability_threshold, []
+        flags = (scores > 0 if threshold is None else may_flag & (chances >= threshold)).tolist()
         for score, p, is_positive in zip(scores.tolist(), chances.tolist(), flags, strict=True):
             answer = positive if is_positive else 1 - positive
             verdicts.append(Verdict(answer, score, [1 - p, p] if positive else [p, 1 - p]))
         return verdicts
-
-    def _flags(self, scores: Floats, chances: Floats, classes: Integers) -> NDArray[np.bool_]:
-        if (threshold := self.spec.probability_threshold) is None:
-            return scores > 0
-        if not self.spec.algorithm.is_guarded:
-            return chances >= threshold
-        # Without evidence a probability is near one half, and a low threshold would flag them all.
-        positives = np.full(len(scores), self._label_counts[self._positive])
-        if len(classes):
-            positives[1:] += np.cumsum(classes[:-1] == self._positive)
-        return (chances >= threshold) & ((scores > 0) | ((scores < 0) & (positives > 0)))
 
 
 class ManyClasses(Classifier):
@@ -222,10 +222,8 @@ class ManyClasses(Classifier):
         of_log_odds = spec.algorithm.scores_are_log_odds
         self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
 
-    def _shifted(self, scores: Floats) -> Floats:
-        return scores if self._shifts is None else scores + self._shifts
-
     def _decide(self, scores: Floats) -> list[Verdict]:
+        scores = self._shifted(scores)
         return self._verdicts(scores, *self._calibrator.choose(scores))
 
     def _signed(self, classes: Integers, weights: Floats) -> Floats:
@@ -233,7 +231,11 @@ class ManyClasses(Classifier):
         return np.where(is_own, weights[:, None], -weights[:, None])
 
     def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
+        scores = self._shifted(scores)
         return self._verdicts(scores, *self._calibrator.learn(scores, classes, evidence))
+
+    def _shifted(self, scores: Floats) -> Floats:
+        return scores if self._shifts is None else scores + self._shifts
 
     def weight_table(self, class_index: int) -> WeightTable:
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)

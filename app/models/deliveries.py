@@ -18,7 +18,8 @@ from learners.rows import Delivery
 LATE = 10
 
 _SPARSE, _WIDEST = 2.0, 8.0  # times the usual gap
-_MISTAKES_MEMORY, _USUAL_MEMORY, _STALE_AFTER = 4.0, 10.0, 50.0  # labels
+_DOUBT_MARGIN, _FAIR_EXCESS = 1.15, 0.05
+_RECENT_MEMORY, _USUAL_MEMORY, _EXCESS_MEMORY, _STALE_AFTER = 4.0, 10.0, 80.0, 50.0  # labels
 _MOST_EXCUSES = 500
 
 _SORTED_RUN, _RUNS_MEMORY = 8.0, 5.0
@@ -35,9 +36,10 @@ class Deliveries:
     """A gap is the distance between the serial numbers of two labelled predictions in turn."""
 
     last_serial: int = 0
-    usual_gap: float = 1.0  # of the labels that agree with their answers
-    gap_of_mistakes: float = 1.0  # since the last such label
-    last_confirmed: int = 0  # the highest serial of such a label
+    usual_gap: float = 1.0  # while the labels look like a fair sample
+    recent_gap: float = 1.0
+    excess: float = 0.08  # the recent share of mistakes, beyond what the probabilities allow for
+    last_confirmed: int = 0  # the highest serial whose label agreed
     last_mistaken: int = 0
     excuses: int = 0  # confirmations that came out of order, and may come so again
     assumed_for: int = 0
@@ -74,23 +76,29 @@ class Deliveries:
         return Delivery.LATE if example.position - served.revision > LATE else Delivery.PROMPT
 
     def _is_complaint(self, served: Served, label: int) -> bool:
+        """Among complaints, a few confirmations are no fair sample either, and count as such."""
         if not served.serial:
             return False
-        serial, before, self.last_serial = served.serial, self.last_serial, served.serial
-        gap = max(abs(serial - before), 1)
-        if label == served.answer:
+        gap, self.last_serial = max(abs(served.serial - self.last_serial), 1), served.serial
+        is_mistake, doubt = label != served.answer, 1 - (served.probabilities[served.answer] or 0)
+        self.excess += (is_mistake - _DOUBT_MARGIN * doubt - self.excess) / _EXCESS_MEMORY
+        if self._is_out_of_order(served.serial, is_mistake):
+            return False
+
+        if is_mistake:
+            self.usual_gap += (1 - self.usual_gap) / _STALE_AFTER
+        elif self.excess < _FAIR_EXCESS:
             self.usual_gap += (gap - self.usual_gap) / _USUAL_MEMORY
-            self.gap_of_mistakes = self.usual_gap
+        self.recent_gap += (min(gap, _WIDEST * self.usual_gap) - self.recent_gap) / _RECENT_MEMORY
+        is_sparse = self.recent_gap > _SPARSE * self.usual_gap
+        return is_sparse and (is_mistake or self.excess > 2 * _FAIR_EXCESS)
+
+    def _is_out_of_order(self, serial: int, is_mistake: bool) -> bool:
+        """In a batch that is sorted by class, the labels in a mistake's gap come before or after."""
+        if not is_mistake:
             self.excuses = min(self.excuses + (serial < self.last_mistaken), _MOST_EXCUSES)
             self.last_confirmed = max(self.last_confirmed, serial)
             return False
-        # In a batch that is sorted by class, the labels in the gaps come before or after.
-        self.last_mistaken = max(self.last_mistaken, serial)
-        if serial < self.last_confirmed or self.excuses:
-            self.excuses = max(self.excuses - 1, 0)
-            return False
-        # Or a few confirmations among the complaints would make their gap the usual one.
-        self.usual_gap += (1 - self.usual_gap) / _STALE_AFTER
-        change = min(gap, _WIDEST * self.usual_gap) - self.gap_of_mistakes
-        self.gap_of_mistakes += change / _MISTAKES_MEMORY
-        return self.gap_of_mistakes > _SPARSE * self.usual_gap
+        is_excused = self.excuses > 0 or serial < self.last_confirmed
+        self.last_mistaken, self.excuses = max(self.last_mistaken, serial), max(self.excuses - 1, 0)
+        return is_excused

@@ -37,7 +37,7 @@ async def apply(model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
 def _migrated(model: Model, head: Head) -> Model:
     if model.cursor.position > (head.snapshots[0].position if head.snapshots else 0):
         saved = model.save()
-        migrations.after_log(saved.parts, head.spec[0], bool(model.spec.class_weights))
+        migrations.after_log(saved.parts, head.spec[0])
         model = Model.restored(saved, model.cursor)
     model.configure(heads.migrated(model.spec, head))
     return model

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,8 @@ class _Condition(NamedTuple):
     needs_numbers: bool = False
 
 
-def _missed(part: int, *, by_id: bool = True) -> Callable[[Maker, Split], float]:
-    return lambda make, data: conditions.missed_positives(make, data, by_id=by_id)[part]
+def _missed(part: int, **options: Any) -> Callable[[Maker, Split], float]:
+    return lambda make, data: conditions.missed_positives(make, data, **options)[part]
 
 
 _TEN, _MISTAKES = conditions.ten_wrong_labels, conditions.mistakes
@@ -41,6 +41,7 @@ _CONDITIONS = (
     _Condition("Only missed positives are reported: the negatives, at worst", 1, _missed(0)),
     _Condition("The same: recall, at the end", 0.5, _missed(1)),
     _Condition("The same without ids: the negatives, at worst", 1, _missed(0, by_id=False)),
+    _Condition("The same by id, with 1% of all spot-checked", 1, _missed(0, checked=0.01)),
     _Condition("Ten wrong labels", 2, _TEN),
     _Condition("The same, with a class weight of 10", 2, partial(_TEN, class_weights={"1": 10})),
     _Condition("Mistakes are reported at once", 0.5, partial(_MISTAKES, batch=1)),

@@ -43,14 +43,19 @@ class Split(NamedTuple):
         return cls(*map(stream.at, np.split(rows, [STEADY_LABELS, len(rows) - TEST_ROWS])))
 
 
-def missed_positives(make: Maker, data: Split, *, by_id: bool = True) -> tuple[float, float]:
-    """Only they are reported. The most that the negatives ever lose, and the recall lost."""
+def missed_positives(
+    make: Maker, data: Split, *, by_id: bool = True, checked: float = 0
+) -> tuple[float, float]:
+    """Only they are reported, beside a `checked` share of all predictions.
+
+    Returns the most that the negatives ever lose, and the recall lost.
+    """
     subject, negatives, positives = _taught(make, data.steady), *_by_class(data.test)
     worst = before = _accuracy(subject, negatives)
-    recall = _accuracy(subject, positives)
+    recall, chance = _accuracy(subject, positives), np.random.default_rng(0)
     for part in _parts(data.live, 20):
         answers, _, served = subject.predict(part.instances)
-        for row in np.flatnonzero(answers < part.truth):
+        for row in np.flatnonzero((answers < part.truth) | (chance.random(len(answers)) < checked)):
             _report(subject, part, served, np.array([row]), by_id)
             worst = min(worst, _accuracy(subject, negatives))
     return before - worst, recall - _accuracy(subject, positives)

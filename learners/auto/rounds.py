@@ -38,7 +38,7 @@ _MOST_ROWS = 2.0**24  # where a count in single precision stops
 _HEAVIEST_LABEL = 2.0
 _NEW_CLASS_LABELS = 20  # are no surprise, since nothing is known of the class
 
-_SLOW_MEMORY, _SLOW_MEMORY_IF_BEHIND = 600.0, 25.0  # ticks
+_SLOW_MEMORY, _SLOW_MEMORY_IF_OUTDONE = 600.0, 25.0  # ticks
 _NUDGE, _EARLY_NUDGE = 0.4, 1.0
 
 # Bursts and complaints lead the blends astray. The slow weights then follow these two experts.
@@ -205,7 +205,7 @@ def _learn_slowly(model: Model, x: Row, trusted: Trust, opinions: Opinions) -> N
     totals, memory, c = model.totals, _SLOW_MEMORY, trusted.in_all
     if not answers.is_wary(totals):
         c *= takeover.soundness(totals)
-        memory = _SLOW_MEMORY_IF_BEHIND if takeover.is_fast_ahead(totals) else _SLOW_MEMORY
+        memory = _SLOW_MEMORY_IF_OUTDONE if takeover.is_fast_ahead(totals) else _SLOW_MEMORY
     worth = math.sqrt(row_weights.mean_effective_weight(model.moments)) / (1 + totals.caution)
     pace = slow_weights.Pace(c, totals.rows, worth, memory)
     mix = _WARY_MIX if answers.is_wary(totals) else model.blends.mix

@@ -12,8 +12,9 @@ from learners.arrays import Record
 from learners.auto.trust import composure, fading
 from learners.jit import inline
 
-_NOISE = 0.05
-_HANDICAP = 0.02  # for each tick, so a change is remembered for about 1,000
+_WRONG_LABELS = 0.05  # added to each chance, which bounds a label's loss
+_HANDICAP = 0.02  # for each tick
+_WEAR = 0.04  # for each label while the stream is changing, so that ends within 750 steady ones
 _ENDS_AT, _NOTICED_AT, _BEGINS_AT, _AT_BEGINNING, _MOST_LEAD = 1.0, 4.0, 10.0, 20.0, 30.0
 _WITNESSES = 3  # of each class
 
@@ -48,12 +49,13 @@ def observe(
 ) -> None:
     """`fast` and `slow` are the scores from before the label."""
     y, c = np.sign(label), min(abs(label), 1.0)
-    gain = log((_NOISE + sigmoid(y * fast)) / (_NOISE + sigmoid(y * slow)))
+    gain = log((_WRONG_LABELS + sigmoid(y * fast)) / (_WRONG_LABELS + sigmoid(y * slow)))
     gain = c * min(max(gain, -1.0), 1.0)
     # What is gained amid surprise is summed apart, or it would top up a lead that was there before.
     sudden = 0.0 if totals.is_changing else gain * (1 - composure(totals))
-    totals.lead = _summed(totals.lead, gain - sudden, tick)
-    totals.sudden_lead = _summed(totals.sudden_lead, sudden, tick)
+    handicap = _WEAR if totals.is_changing else _HANDICAP * tick
+    totals.lead = _summed(totals.lead, gain - sudden - handicap)
+    totals.sudden_lead = _summed(totals.sudden_lead, sudden - handicap)
     totals.recent_lead = min(max(totals.recent_lead + gain + _BONUS, _LEAST_RECENT), _MOST_RECENT)
 
     lead = max(totals.lead, totals.sudden_lead)
@@ -82,5 +84,5 @@ def _begin(totals: Record) -> None:
 
 
 @inline
-def _summed(lead: float, gain: float, tick: float) -> float:
-    return min(max(lead + gain - _HANDICAP * tick, 0.0), _MOST_LEAD)
+def _summed(lead: float, gain: float) -> float:
+    return min(max(lead + gain, 0.0), _MOST_LEAD)

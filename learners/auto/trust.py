@@ -22,7 +22,7 @@ _LOSS_MEMORY, _ERROR_MEMORY = 200.0, 300.0  # labels
 # Fairness is the log-likelihood ratio of a reversal against complaints. All labels are mistakes in
 # both, but complaints are about rows on which the model was unsure.
 _AGREEMENT, _LEAST_MISTAKE, _MOST_FAIRNESS = 2.5, -2.0, 10.0
-_NOISE = 0.25  # the share of mistakes that may fall on any row, however sure the model was
+_BLIND_MISTAKES = 0.25  # the share of mistakes that may fall on any row, however sure the model was
 _UNFAIR, _UNFAIR_IF_CHANGING, _FAIR = -3.0, -8.0, 3.0
 _FAIRNESS_AT_REST = 1.0
 
@@ -31,11 +31,12 @@ _ENOUGH_LABELS = 50.0
 
 # No label counts as more than so many usual ones of its class.
 _HEAVIEST, _WEIGHT_MEMORY = 3.0, 200
+_FIRST_ROWS = 100  # have no bound, since one odd weight could set it
 
 TOTALS = {
     "negative_log_weight": np.float64,  # running means
     "positive_log_weight": np.float64,
-    "fair_labels": np.float64,
+    "fair_labels": np.float64,  # all but complaints
     "fair_loss": np.float64,
     "error_rate": np.float64,
     "surprise": np.float64,
@@ -88,7 +89,7 @@ def bounded_weight(totals: Record, label: float) -> float:
     weight = abs(label)
     usual = totals.positive_log_weight if label > 0 else totals.negative_log_weight
     labels = totals.positive_labels if label > 0 else totals.negative_labels
-    if labels > 1 and log(weight) > usual:
+    if labels > 1 and totals.rows >= _FIRST_ROWS and log(weight) > usual:
         weight = min(weight, _HEAVIEST * exp(usual))
     usual += (log(weight) - usual) / min(labels, _WEIGHT_MEMORY)
     if label > 0:
@@ -134,6 +135,6 @@ def _test_fairness(totals: Record, margin: float) -> None:
     evidence = _AGREEMENT
     if margin <= 0:
         error_rate = totals.error_rate + 1 / (totals.fair_labels + 1)
-        doubt = max(sigmoid(margin), _NOISE * error_rate)
+        doubt = max(sigmoid(margin), _BLIND_MISTAKES * error_rate)
         evidence = max(log((1 - doubt) * error_rate / doubt), _LEAST_MISTAKE)
     totals.fairness = min(max(totals.fairness + evidence, -_MOST_FAIRNESS), _MOST_FAIRNESS)

@@ -2,6 +2,7 @@
 
 import functools
 
+import numpy as np
 import pytest
 
 from benchmarks.in_process import InProcess
@@ -32,6 +33,12 @@ def test_reports_of_missed_positives_spare_the_negatives(name, by_id):
 
 
 @every_stream
+@pytest.mark.parametrize("share", [0.005, 0.02])
+def test_spot_checks_among_those_reports_change_nothing(name, share):
+    assert conditions.missed_positives(InProcess, data(name), checked=share)[0] <= 1
+
+
+@every_stream
 @pytest.mark.parametrize(
     "fields",
     [
@@ -44,6 +51,23 @@ def test_reports_of_missed_positives_spare_the_negatives(name, by_id):
 )
 def test_ten_wrong_labels_cost_little(name, fields):
     assert conditions.ten_wrong_labels(InProcess, data(name), **fields) <= 2
+
+
+@every_stream
+@pytest.mark.parametrize("past", ["sorted", "reversed", "one light label"])
+def test_an_unsteady_past_is_forgotten_after_the_steady_labels(name, past):
+    def make():
+        model, first = InProcess(), data(name).live.at(np.arange(1000, 1300))
+        if past == "sorted":
+            first = first.at(np.argsort(first.truth))
+        elif past == "reversed":
+            first = first._replace(truth=1 - first.truth)
+        else:
+            model.teach(first.instances[:1], first.truth[:1], weight=1e-6)
+        model.teach(first.instances, first.truth)
+        return model
+
+    assert conditions.ten_wrong_labels(make, data(name)) <= 2
 
 
 @every_stream

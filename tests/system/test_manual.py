@@ -70,7 +70,7 @@ def test_the_readme_and_the_pages_that_go_on_from_it(tmp_path):
     assert prediction.pop("probabilities") == pytest.approx(shown.pop("probabilities"), abs=1e-4)
     assert prediction == pytest.approx(shown, abs=1e-4)
     assert (feedback["was_correct"], stats["labels"]) == (True, 2)
-    assert float(printed) == 1 / 3  # it has had no ham yet
+    assert float(printed) == 2 / 3  # it knew nothing of the first mail
 
 
 def test_the_library_examples():

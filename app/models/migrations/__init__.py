@@ -34,10 +34,9 @@ def live_spec(spec: str, version: int, submitted: str) -> str:
     return json.dumps(fields)
 
 
-def after_log(parts: Any, version: int, has_class_weights: bool) -> None:
+def after_log(parts: Any, version: int) -> None:
     """The last step for a state that has learned the tail of an older release's log."""
-    # With class weights, the fast weights still hold part of their shift.
-    if version < 3 and not has_class_weights:
+    if version < 3:
         adopt_fast_weights(parts)
 
 

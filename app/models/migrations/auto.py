@@ -17,15 +17,13 @@ _MOST_ROWS = 2.0**24
 _NO_DELIVERIES = {
     **dict.fromkeys(("last_serial", "last_confirmed", "last_mistaken", "excuses"), 0),
     **dict.fromkeys(("assumed_for", "run_class", "run_length"), 0),
-    **{"usual_gap": 1.0, "gap_of_mistakes": 1.0, "usual_run": 0.0},
+    **{"usual_gap": 1.0, "recent_gap": 1.0, "excess": 0.08, "usual_run": 0.0},
 }
+_NO_MOMENTS = {"rows": 0, "log_mean": 0.0, "first": 0.0, "second": 0.0}
 _AT_REST = {
     **dict.fromkeys(("run_class", "negative_witnesses", "positive_witnesses"), 0),
     **dict.fromkeys(("is_burst", "are_complaints", "is_changing"), False),
-    **dict.fromkeys(
-        ("run_length", "burst_evidence", "surprise", "caution", "fairness"),
-        0.0,
-    ),
+    **dict.fromkeys(("run_length", "burst_evidence", "surprise", "caution", "fairness"), 0.0),
     **dict.fromkeys(("lead", "sudden_lead", "recent_lead", "known_entries", "recent_entries"), 0.0),
     **dict.fromkeys(("contradictions", "negative_contradictions", "positive_contradictions"), 0.0),
 }
@@ -39,45 +37,35 @@ def add_slow_weights(saved: Any) -> None:
         if not contender:
             continue
         is_burst = contender.pop("bursts")["test"].get("is_burst", False)
-        if own_spec["learner"]["kind"] == "auto":
-            shifts = _shifts(spec) if own_spec["preprocess"] == "auto" else None
-            for learner, shift in _cores(contender["learner"], shifts):
-                _convert(learner, is_burst)
-                _unshift(learner, shift)
+        if own_spec["learner"]["kind"] != "auto":
+            continue
+        counts = contender["calibrator"].get("label_counts", contender.get("label_counts"))
+        is_shifted = bool(spec.get("class_weights")) and own_spec["preprocess"] == "auto"
+        for auto, index, sign in _cores(contender["learner"]):
+            own = spec["classes"].index(spec["positive_class"]) if index is None else index
+            labels = [int(counts.sum() - counts[own]), int(counts[own])][::sign]
+            auto["slow_weight"] = _mixed(auto, _MIX_IN_A_BURST if is_burst else auto["blend_mix"])
+            if is_shifted:
+                _remove_class_weights(auto, sign * _shift(spec, own), labels)
+            _add_judgement(auto, labels)
 
 
 def adopt_fast_weights(parts: Any) -> None:
     """After an older release's log is learned. It had answered with the fast weights."""
     for contender in filter(None, (parts, parts["contest"])):
-        for auto, _ in _cores(contender["learner"], None):
+        for auto, _, _ in _cores(contender["learner"]):
             if "slow_weight" in auto and not (auto["is_burst"] or auto["are_complaints"]):
                 auto["slow_weight"] = _mixed(auto, auto["blend_mix"])
 
 
-def _shifts(spec: Any) -> list[float]:
-    """What class weights now add to each score: one for two classes, and else one for each."""
-    keys = [value if isinstance(value, str) else json.dumps(value) for value in spec["classes"]]
-    logs = [log(spec.get("class_weights", {}).get(key, 1.0)) for key in keys]
-    if len(logs) > 2:
-        return logs
-    positive = spec["classes"].index(spec["positive_class"])
-    return [logs[positive] - logs[1 - positive]]
-
-
-def _cores(learner: Any, shifts: list[float] | None) -> Iterator[tuple[Any, float]]:
+def _cores(learner: Any) -> Iterator[tuple[Any, int | None, int]]:
+    """Each with its class, if it has one of its own, and −1 if it stands for the rest."""
     if "weights" in learner:
-        yield learner, shifts[0] if shifts else 0.0
+        yield learner, None, 1
     for index, member in enumerate(learner.get("members", ())):
-        yield member, learner["signs"][index] * shifts[index] if shifts else 0.0
+        yield member, index, int(learner["signs"][index])
     for inner in filter(None, (learner.get("main"), learner.get("shadow"))):
-        yield from _cores(inner, shifts)
-
-
-def _unshift(auto: Any, shift: float) -> None:
-    """The intercept had learned it."""
-    names = auto["weights"]["names"].tobytes().split(b"\xff")
-    if shift and _INTERCEPT in names:
-        auto["slow_weight"][names.index(_INTERCEPT)] -= shift / _INTERCEPT_VALUE
+        yield from _cores(inner)
 
 
 def _mixed(auto: Any, mix: Any) -> Any:
@@ -89,23 +77,43 @@ def _mixed(auto: Any, mix: Any) -> Any:
     return weights.astype(np.float32)
 
 
-def _convert(auto: Any, is_burst: bool) -> None:
-    auto["slow_weight"] = _mixed(auto, _MIX_IN_A_BURST if is_burst else auto["blend_mix"])
-    auto["count"] = np.minimum(auto["count"], _MOST_ROWS).astype(np.float32)
+def _shift(spec: Any, index: int) -> float:
+    """What class weights now add to a class's score."""
+    keys = [value if isinstance(value, str) else json.dumps(value) for value in spec["classes"]]
+    logs = [log(spec["class_weights"].get(key, 1.0)) for key in keys]
+    return logs[index] - (logs[1 - index] if len(logs) == 2 else 0.0)
 
-    # The habits of labels that come in no particular order.
-    labels = np.array([auto["negatives"], auto["positives"]])
-    shares = (labels + 1) / (labels[0] + labels[1] + 2)
-    changes = labels * (1 - shares) + 1
-    habits = labels + 1, labels * shares + 1, changes, np.minimum(changes, 10), 1 / (1 - shares)
+
+def _remove_class_weights(auto: Any, shift: float, labels: list[int]) -> None:
+    """The intercept had learned the shift, and the counts were weighted."""
+    names, mix = auto["weights"]["names"].tobytes().split(b"\xff"), auto["blend_mix"]
+    if _INTERCEPT in names:
+        at, change = names.index(_INTERCEPT), shift / _INTERCEPT_VALUE
+        mix = mix * (auto["seen_at"][at] >= auto["born_at"])
+        auto["slow_weight"][at] -= change
+        auto["means"].reshape(-1, _EXPERTS)[at] -= change * mix / max(math.fsum(mix * mix), 1e-3)
+    recent = (auto["negatives"] + auto["positives"]) / max(sum(labels), 1)
+    auto["negatives"], auto["positives"] = (recent * count for count in labels)
+    auto["moments"] = dict(_NO_MOMENTS)
+
+
+def _add_judgement(auto: Any, labels: list[int]) -> None:
+    """As of labels that have been fair, and have come in no particular order."""
+    recent = np.array([auto["negatives"], auto["positives"]])
+    shares = (recent + 1) / (recent[0] + recent[1] + 2)
+    changes = recent * (1 - shares) + 1
+    habits = recent + 1, recent * shares + 1, changes, np.minimum(changes, 10), 1 / (1 - shares)
+    loss, log_weight = max(auto["usual_loss"], 0.0), auto["moments"].get("log_mean", 0.0)
     auto |= _AT_REST | {
+        "count": np.minimum(auto["count"], _MOST_ROWS).astype(np.float32),
         "habits": np.stack(habits, 1).flatten(),
-        "negative_log_weight": auto["moments"].get("log_mean", 0.0),
-        "positive_log_weight": auto["moments"].get("log_mean", 0.0),
+        "negative_log_weight": log_weight,
+        "positive_log_weight": log_weight,
         "rows": min(float(auto["rounds"]), _MOST_ROWS),
         "fair_labels": float(auto["rounds"]),
-        "fair_loss": max(auto["usual_loss"], 0.0),
-        "error_rate": min(max(auto["usual_loss"], 0.0) / 2 + 0.02, 0.5),
-        "negative_labels": math.ceil(labels[0]),
-        "positive_labels": math.ceil(labels[1]),
+        "fair_loss": loss,
+        "error_rate": min(loss / 2 + 0.02, 0.4),
+        # Format 1 did not count them at first.
+        "negative_labels": max(labels[0], math.ceil(recent[0])),
+        "positive_labels": max(labels[1], math.ceil(recent[1])),
     }

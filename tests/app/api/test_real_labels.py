@@ -60,8 +60,11 @@ def test_one_class_gives_no_confidence(client, name, classes):
     assert [problem["code"] for problem in client.stats(name)["problems"]] == ["one_class"]
 
 
-def test_a_low_threshold_flags_nothing_before_a_positive_label(client, name):
-    client.create_model(name, {"probability_threshold": 0.1})
+@pytest.mark.parametrize(
+    "spec", [{"probability_threshold": 0.1}, {"class_weights": {"1": 9}}], ids=str
+)
+def test_nothing_is_flagged_before_a_positive_label(client, name, spec):
+    client.create_model(name, spec)
     client.feedback_batch(name, [{"text": "see you", "label": -1}] * 20)
     assert {client.predict(name, text=text)["prediction"] for text in ("see you", "hi")} == {-1}
 

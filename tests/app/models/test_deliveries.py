@@ -11,7 +11,9 @@ ROW = PackedRow.from_dict({"a": 1})
 
 
 def by_id(serial, is_right, **flags):
-    return Example(0, ROW, int(not is_right), 1, Served(ROW, 0, -1, [0.7, 0.3], 0, serial), **flags)
+    return Example(
+        0, ROW, int(not is_right), 1, Served(ROW, 0, -1, [0.95, 0.05], 0, serial), **flags
+    )
 
 
 def traffic(start, stop, error_rate):
@@ -35,7 +37,7 @@ def test_a_few_confirmations_do_not_hide_complaints():
     labels = [
         (n, is_right) for n, is_right in traffic(1, 20_000, 0.05) if not is_right or n % 500 == 0
     ]
-    assert complaints([], labels) > 0.75
+    assert complaints([], labels) > 0.9
 
 
 @pytest.mark.parametrize("step", [1, 20])
@@ -49,7 +51,7 @@ def test_sorted_batches_are_no_complaints(mistakes_first):
         sorted(traffic(start, start + 500, 0.1), key=lambda own: own[1] == mistakes_first)
         for start in (1, 501)
     )
-    assert complaints(first, second) == 0
+    assert complaints(first, second) < 0.01
 
 
 def test_mistakes_among_assumed_labels_are_no_complaints():

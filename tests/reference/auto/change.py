@@ -24,8 +24,9 @@ class Takeover:
         gain = math.log(0.05 + expit(y * fast)) - math.log(0.05 + expit(y * slow))
         gain = min(c, 1) * clip(gain, -1, 1)
         sudden = 0 if self.is_changing else gain * (1 - composure)
-        self.lead = clip(self.lead + gain - sudden - 0.02 * tick, 0, 30)
-        self.sudden_lead = clip(self.sudden_lead + sudden - 0.02 * tick, 0, 30)
+        handicap = 0.04 if self.is_changing else 0.02 * tick
+        self.lead = clip(self.lead + gain - sudden - handicap, 0, 30)
+        self.sudden_lead = clip(self.sudden_lead + sudden - handicap, 0, 30)
         self.recent_lead = clip(self.recent_lead + gain + 0.02, -6, 2)
 
         lead = max(self.lead, self.sudden_lead)

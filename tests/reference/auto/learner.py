@@ -79,7 +79,7 @@ class Auto:
 
     def teach(self, entries, y, weight, delivery, answer, has_intercept):
         fast_score, slow_score = self.scores(entries)
-        weight = self.row_weights.bounded(weight, y, self.one_class.labels[y])
+        weight = self.row_weights.bounded(weight, y, self.one_class.labels[y], self.rows)
         c = min(self.row_weights.effective(weight), 2)
         as_sample, as_truth, in_all = self.judge(y, c, delivery, answer)
         assured = 0 if self.trust.are_complaints else min(c, 1)
@@ -140,7 +140,7 @@ class Auto:
         self.reversal.observe(slow_score, y, c, base_rate)
         if not self.reversal.contradictions:
             self.trust.fairness = min(self.trust.fairness, 1)
-        if not (self.reversal.is_proven and self.trust.are_fair):
+        if not (self.reversal.is_proven and self.trust.are_fair and self.trust.error_rate < 0.42):
             return
         for feature in self.features.values():
             feature.slow = -feature.slow

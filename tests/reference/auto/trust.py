@@ -16,9 +16,9 @@ class RowWeights:
     def mean(self):
         return self.moments[0] ** 2 / self.moments[1]
 
-    def bounded(self, c, y, labels):
+    def bounded(self, c, y, labels, rows):
         """`labels` are those of its class, with this one."""
-        if labels > 1:
+        if labels > 1 and rows >= 100:
             c = min(c, 3 * math.exp(self.usual_logs[y]))
         self.usual_logs[y] += (math.log(c) - self.usual_logs[y]) / min(labels, 200)
         return c
