@@ -93,4 +93,4 @@ def _rare_count(rows: float) -> float:
 
 @inline
 def _rarity(count: float, rare: float) -> float:
-    return 1 / (1 + max(count - 1, 0.0) / rare) ** 2
+    return 1 / (1 + max(count - 1, 0.0) / rare) ** 3

@@ -42,6 +42,7 @@ _INTERCEPT_NAME = Names.from_encoded([INTERCEPT.encode()])
 _INTERCEPT_VALUE = 1.5
 _SENTINEL_VALUE = 2.0
 _MEMORY = 10_000  # rows
+_COMMON = 0.005  # of rows
 _LARGEST_COUNT = 1000.0
 # Counts are scaled to the length of a short text's raw ones, which the learners' defaults suit.
 # Those of a row with few stay shorter, and so do numbers once there are many.
@@ -95,7 +96,7 @@ class Scaler:
         return _finished(rows, output, _scale_all(self._statistics(), batch, strings, output))
 
     def scale_and_learn(self, rows: Rows, is_one_sided: NDArray[np.bool_] | None = None) -> Rows:
-        """A row that `is_one_sided` leaves the statistics of measured numbers as they are."""
+        """A row that `is_one_sided` leaves the statistics of numbers and common features alone."""
         if is_one_sided is None:
             is_one_sided = np.zeros(len(rows), np.bool_)
         rows, strings = numeric_strings.find(rows)
@@ -189,12 +190,13 @@ def _learn(
         span = span[1], numeric_strings.end_of_row(strings, span[1], batch, i)
         numeric_strings.read(frequencies, by_slot, strings, span, batch, i)
         sentinels += _write_row(statistics, batch, i, output)
-        vector.multiply(frequencies, 1 - 1 / _MEMORY)
+        if not is_one_sided[i]:
+            vector.multiply(frequencies, 1 - 1 / _MEMORY)
+            totals.rows = totals.rows * (1 - 1 / _MEMORY) + 1
         numeric_strings.count_codes(frequencies, by_slot, strings, span, batch, totals.rounds)
         kinds = output.kinds[output.indptr[i] :]
         _observe(statistics, row(batch, i), kinds, names, is_one_sided[i], scratch)
         vector.cap(frequencies, max_features)
-        totals.rows = totals.rows * (1 - 1 / _MEMORY) + 1
         totals.rounds += 1
     return sentinels
 
@@ -269,7 +271,8 @@ def _observe(
         slot, value = x.slots[x.columns[k]], x.values[k]
         if frequencies.raw[slot] == 0:
             columns.begin(by_slot[slot], totals.rounds)
-        if value != 0 and kinds[k] == ORDINARY:
+        is_fixed = is_one_sided and vector.weight(frequencies, slot) > _COMMON * totals.rows
+        if value != 0 and kinds[k] == ORDINARY and not is_fixed:
             vector.assign(frequencies, slot, frequencies.raw[slot] + 1 / frequencies.header.scale)
         if is_one_sided and by_slot[slot].is_measured:
             columns.skip(by_slot[slot])

@@ -18,7 +18,7 @@ def follow(entries, mix, trust, rows, worth, memory):
 
 def nudge(entries, y, size, score, rows, has_intercept):
     def rarity(feature):
-        return 1 / (1 + max(feature.count - 1, 0) / rare_count(rows)) ** 2
+        return 1 / (1 + max(feature.count - 1, 0) / rare_count(rows)) ** 3
 
     length = sum(value**2 * rarity(feature) for feature, value in entries)
     step, shift = y * size * expit(-y * score) / math.sqrt(1 + 0.2 * size * length), 0
