@@ -36,10 +36,15 @@ groups:
       - alert: DriftlineUnfairLabels
         expr: >-
           max by (model, code)
-          (driftline_model_problem{code=~"sorted_labels|only_mistakes|only_unsure"}) == 1
+          (driftline_model_problem{code=~"sorted_labels|only_mistakes|only_unsure|only_one_answer"}) == 1
         for: 1h
         annotations:
           summary: "The labels of {{ $labels.model }} cannot tell how good it is: {{ $labels.code }}."
+      - alert: DriftlineLateLabels
+        expr: max by (model) (driftline_model_problem{code="late_labels"}) == 1
+        for: 1h
+        annotations:
+          summary: "Labels reach {{ $labels.model }} after their predictions have expired."
       - alert: DriftlineDrift
         expr: max by (model) (driftline_model_drifts > driftline_model_drifts offset 15m)
         annotations:

@@ -16,6 +16,8 @@ ProblemCode: TypeAlias = Literal[
     "sorted_labels",
     "only_mistakes",
     "only_unsure",
+    "only_one_answer",
+    "late_labels",
     "earlier_labels_unfair",
     "no_better_than_baseline",
     "no_recall",

@@ -53,6 +53,9 @@ def _fairness(metrics: Any, classes: int) -> dict[str, Any]:
             "unfair_learning": total if is_sorted else 0,
             "unfair_served": 0,
             "usual_confidence": 0,
+            "run_answer": 0,
+            "right_before_run": 0,
+            "most_due_in_run": 0,
             "reviewed_at": max(total - len(labels), 0),  # so that the next point has a review
             "mistakes_since": 0,
             "was_fair": 1,

@@ -26,8 +26,19 @@ _MESSAGES: dict[ProblemCode, str] = {
         "It seems that only predictions of which the model was unsure get a label, so their "
         "figures would understate it. To measure it, label a random sample instead."
     ),
+    "only_one_answer": (
+        "Nearly all recent labels are for predictions with one answer, so it seems that only "
+        "flagged or only passed instances are reviewed. Label a random sample of all answers. If "
+        "this is a random sample, the model has stopped giving other answers: check its "
+        "probability_threshold and its features."
+    ),
+    "late_labels": (
+        "Many labels come without a waiting prediction, and differ from the fixed on_expiry "
+        "label. If their predictions had expired, each was scored twice, with opposite labels. "
+        "Set a longer label_ttl_seconds, with a max_pending to match, and send labels by id."
+    ),
     "earlier_labels_unfair": (
-        "Many earlier labels were sorted by class or were no fair sample, so the overall accuracy "
+        "Many earlier labels were sorted by class, late or no fair sample, so the overall accuracy "
         "is not shown. The recent labels are sound: go by the window."
     ),
     "no_better_than_baseline": (

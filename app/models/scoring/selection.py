@@ -15,6 +15,11 @@ from learners.arrays import Integers
 _NEIGHBOURS = 16
 _DENSE = 0.8  # a stretch of predictions with this share labelled leaves little to pick
 
+LEAST_EXPECTED = 15  # of other classes in a run, for their absence to mean anything
+_ONE_STRAY_IN = 30
+_LEAST_DUE = 3
+_LATEST_ANSWERS, _LATEST_LABELS = 200, 500
+
 _LATEST_MISTAKES = 50
 _LEAST_PROMISED = 8  # right answers, for their absence to mean anything
 
@@ -40,6 +45,46 @@ def is_sampled(serials: Integers) -> NDArray[np.bool_]:
     sampled = np.empty(len(serials), np.bool_)
     sampled[order] = ~np.convolve(starts_dense_stretch, np.ones(reach + 1, np.bool_))
     return sampled
+
+
+def latest_run(values: Integers) -> tuple[int, int]:
+    """The class that the latest values nearly all have, and how far back that holds."""
+    if len(values) == 0:
+        return 0, 0
+    value = int(np.bincount(values[-_NEIGHBOURS:]).argmax())
+    is_other = values[::-1] != value
+    lengths = np.arange(1, len(values) + 1)
+    fitting = lengths[~is_other & (_ONE_STRAY_IN * is_other.cumsum() <= lengths)]
+    return value, int(fitting.max(initial=0))
+
+
+def right_with_other_answers(before: Columns, answer: int) -> int:
+    """Their share, in CERTAIN. Picking starts at once, but a model gives up a class by degrees."""
+    hits = (before.answers != answer) & (before.answers == before.labels)
+    return min(_share(hits), _share(hits[-_LATEST_ANSWERS:]))
+
+
+def most_due_if_picked(before: Columns, answer: int) -> int:
+    """Midway between the share of other labels in the traffic and that under this answer."""
+    latest = before.at(slice(-_LATEST_LABELS, None))
+    is_other = latest.labels != answer
+    return (_share(is_other) + _share(is_other[latest.answers == answer])) // 2
+
+
+def has_other_answers(rows: Columns, answer: int) -> bool:
+    """More than strays, for the labels of other classes that there are."""
+    given = int(np.count_nonzero(rows.answers != answer))
+    return given >= max(_LEAST_DUE, int(np.count_nonzero(rows.labels != answer)) / 10)
+
+
+def lacks_other_answers(run: Columns, answer: int, right_before: float) -> bool:
+    """`right_before` is the share of earlier answers that were of another class, and right.
+
+    Traffic that has turned to one class would lack the other labels as well.
+    """
+    given = int(np.count_nonzero(run.answers != answer))
+    due, expected = int(np.count_nonzero(run.labels != answer)), right_before * run.size
+    return due >= _LEAST_DUE and expected >= LEAST_EXPECTED and 5 * given <= min(due, expected / 2)
 
 
 def reported_mistakes(sample: Columns) -> int:
@@ -91,6 +136,10 @@ def is_cut_off(confidences: Integers) -> bool:
     is_abrupt = quarter < first / least < tenth * tenth and near / least < half
     is_steady = all(int(part.min()) / least < quarter for part in np.array_split(doubts, 3))
     return tenth > 1.015 and is_abrupt and is_steady
+
+
+def _share(flags: NDArray[np.bool_]) -> int:
+    return CERTAIN * int(np.count_nonzero(flags)) // max(len(flags), 1)
 
 
 def _right_by_chance(sample: Columns) -> float:

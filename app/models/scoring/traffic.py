@@ -14,6 +14,8 @@ from learners.metrics import ratio
 # The store logs evictions only so often, so the next notice needs some time to come.
 _EVICTION_IS_RECENT = timedelta(seconds=1.1 * EVICTING_EVERY_SECONDS)
 
+_NEARLY_ALL = 0.97  # of the predictions, since the latest still wait for their labels
+
 
 def with_traffic(stats: Stats, counts: Counts, now: int) -> Stats:
     """`now` is in microseconds since 1970."""
@@ -34,14 +36,20 @@ def with_traffic(stats: Stats, counts: Counts, now: int) -> Stats:
 
 
 def _has_only_mistakes_without_ids(stats: Stats) -> bool:
-    """Without serials, only the count of predictions tells reports from a model gone wrong."""
-    window = stats.window
-    is_sparse = 2 * (stats.labels + stats.assumed_labels) < stats.predictions
-    if window.accuracy is None or window.coverage is not None or not is_sparse:
+    """Without serials, only the count of predictions tells reports from a model gone wrong.
+
+    Nothing records how many labels came before the first prediction. So any shortfall of labels
+    may be a large one that a warm-up hides, and it counts if the window is wrong enough.
+    """
+    window, labels = stats.window, stats.labels + stats.assumed_labels
+    has_shortfall = labels < _NEARLY_ALL * stats.predictions
+    if window.accuracy is None or window.coverage is not None or not has_shortfall:
         return False
     pairs = zip(window.classes.values(), answer_counts(window), strict=True)
     by_chance = sum(own.labels * answers for own, answers in pairs) / window.size
-    return is_far_below(round(window.accuracy * window.size), by_chance)
+    is_sparse = 2 * labels < stats.predictions
+    right = round(window.accuracy * window.size)
+    return is_far_below(right, by_chance) and (is_sparse or 2 * right < by_chance)
 
 
 def _without_figures(stats: Stats) -> Stats:
