@@ -37,6 +37,7 @@ _LEAST_BASE_RATE = 1e-4
 _MOST_ROWS = 2.0**24  # where a count in single precision stops
 _HEAVIEST_LABEL = 2.0
 _NEW_CLASS_LABELS = 20  # are no surprise, since nothing is known of the class
+_CALIBRATED_FROM = 10  # labels of each class
 
 _SLOW_MEMORY, _SLOW_MEMORY_IF_OUTDONE = 600.0, 25.0  # ticks
 _NUDGE, _EARLY_NUDGE = 0.4, 1.0
@@ -130,7 +131,8 @@ def _learn_label(
     """Returns the label's weight for a calibrator, and a `DriftState`."""
     panel, totals, y = model.experts, model.totals, np.sign(label)
     # From before the label, or mistakes would count less and the probabilities grow too sure.
-    fitness = 0.0 if one_class.only_class(totals) else trust.composure(totals)
+    fewer_labels = min(totals.negative_labels, totals.positive_labels)
+    fitness = trust.composure(totals) if fewer_labels >= _CALIBRATED_FROM else 0.0
     one_class.observe(totals, panel, x, label, has_intercept)
     weight = trust.bounded_weight(totals, label)
     c = min(row_weights.effective_weight(model.moments, weight), _HEAVIEST_LABEL)

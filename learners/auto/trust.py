@@ -121,7 +121,8 @@ def rest(totals: Record) -> None:
 def excuse(totals: Record) -> None:
     """The latest mistakes are no sign of wrong labels or of complaints."""
     totals.surprise = totals.caution = 0.0
-    totals.fairness = max(totals.fairness, 0.0)
+    if totals.contradictions <= totals.run_length:  # so the run before this one agreed
+        totals.fairness = max(totals.fairness, 0.0)
 
 
 @inline

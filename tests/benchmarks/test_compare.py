@@ -35,7 +35,7 @@ def test_nobody_sees_a_label_before_its_delay_is_over():
     inputs = peers.Inputs(stream, is_prepared=False)
     assert not ours.run(stream).answers.any()
     assert not any((peers.run(setting, inputs)[41:] > 0).any() for setting in peers.SETTINGS)
-    assert ours.run(stream._replace(delay=5)).answers[-1] == 1
+    assert ours.run(stream._replace(delay=5)).answers[46] == 1
 
 
 @pytest.mark.data

@@ -61,7 +61,7 @@ class Auto:
         for j, (feature, _) in zip(x, entries, strict=True):
             self.features[j] = feature
             feature.catch_up(self.blends.clock)
-        fitness = 0 if self.one_class.only else self.trust.composure
+        fitness = self.trust.composure if min(self.one_class.labels.values()) >= 10 else 0
         self.one_class.observe(entries[: len(x) - has_intercept], y)
         if delivery == "early":
             slow.nudge(entries, y, 1, self.scores(entries)[1], self.rows, has_intercept)
@@ -111,7 +111,7 @@ class Auto:
             if y < 0 or labels[1] == runs.length:
                 excess = 0
         if runs.is_burst and not excess:
-            trust.excuse()
+            trust.excuse(self.reversal.contradictions <= runs.length)
         is_complaint, is_changing = delivery == "complaint", self.takeover.is_changing
         as_sample, as_truth, in_all = trust.assess(y * answer, c, excess, is_complaint, is_changing)
         if not labels[1] and not trust.are_complaints:

@@ -72,5 +72,7 @@ class Trust:
         doubt = max(expit(margin), error_rate / 4)
         return math.log(max((1 - doubt) * error_rate / doubt, math.exp(-2)))
 
-    def excuse(self):
-        self.surprise, self.caution, self.fairness = 0, 0, max(self.fairness, 0)
+    def excuse(self, last_run_agreed):
+        self.surprise = self.caution = 0
+        if last_run_agreed:
+            self.fairness = max(self.fairness, 0)
