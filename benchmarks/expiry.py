@@ -45,7 +45,7 @@ def main() -> None:
     print("| | enron1 | enron2 |\n|---|--:|--:|")
     row("Every mail is labelled", None, all_labels=True)
     row("No `on_expiry`", None)
-    for rule in ({"as_served": True}, {"as_served": True, "weight": 1}, {"label": "ham"}):
+    for rule in ({"as_served": True}, {"as_served": True, "weight": 0.1}, {"label": "ham"}):
         row(f"`{json.dumps(rule)}`", rule)
 
 

@@ -18,7 +18,6 @@ from learners.parameters import LARGEST_COUNT
 
 _DAY = 86_400
 _LONGEST_CLASS = 256
-_AS_SERVED_WEIGHT = 0.1  # or the model's own mistakes would outweigh those that are reported
 
 
 def _as_class(value: Any) -> Class:
@@ -53,10 +52,7 @@ class OnExpiry(Schema):
 
     label: ClassValue | None = None
     as_served: bool = False
-    weight: RowWeight = Field(
-        1.0,
-        description="How much it counts beside a label that was sent. For `auto` as served, 0.1.",
-    )
+    weight: RowWeight = Field(1.0, description="How much it counts beside a label that was sent.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -195,9 +191,6 @@ class Spec(LiveSettings):
     def _resolve_on_expiry(self, classes: Classes) -> None:
         if self.on_expiry and self.on_expiry.label is not None:
             self.on_expiry.label = _one_of(classes, "on_expiry", self.on_expiry.label)
-        rule = self.on_expiry
-        if rule and rule.as_served and "weight" not in rule.model_fields_set:
-            rule.weight = _AS_SERVED_WEIGHT if self.algorithm.is_guarded else 1.0
         try:
             self.check_row_weight(self.on_expiry.weight if self.on_expiry else 1)
         except InvalidInput as error:

@@ -78,13 +78,3 @@ def test_a_held_report_helps_at_once(client, name, frozen):
     assert client.feedback(name, id=first["id"], label=1)["status"] == "held"
     again = client.predict(name, text="w1 w2 unheard of scam")
     assert (first["prediction"], again["prediction"]) == (0, int(not frozen))
-
-
-@pytest.mark.parametrize(("kind", "weight"), [("auto", 0.1), ("ftrl", 1)])
-def test_the_default_models_own_answers_count_a_tenth(client, name, kind, weight):
-    client.create_model(name, {"learner": {"kind": kind}})
-    rule = client.update_model(name, {"on_expiry": {"as_served": True}})["on_expiry"]
-    assert rule["weight"] == weight
-    assert (
-        client.update_model(name, {"on_expiry": rule | {"weight": 1}})["on_expiry"]["weight"] == 1
-    )
