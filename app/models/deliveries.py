@@ -94,7 +94,7 @@ class Deliveries:
         return is_sparse and (is_mistake or self.excess > 2 * _FAIR_EXCESS)
 
     def _is_out_of_order(self, serial: int, is_mistake: bool) -> bool:
-        """In a batch that is sorted by class, the labels in a mistake's gap come before or after."""
+        """In a batch sorted by class, the labels in a mistake's gap come before or after it."""
         if not is_mistake:
             self.excuses = min(self.excuses + (serial < self.last_mistaken), _MOST_EXCUSES)
             self.last_confirmed = max(self.last_confirmed, serial)

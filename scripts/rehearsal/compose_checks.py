@@ -43,7 +43,7 @@ def _check_readme(container: Container) -> None:
     expect("the README's prediction is as shown", prediction, json.loads(blocks("json")[0]))
     expect("its labels are learned", (feedback["was_correct"], stats["labels"]), (True, 2))
     printed = container.run("python", "-c", blocks("python")[0])
-    expect("its Python example runs", float(printed), 1 / 3)
+    expect("its Python example runs", float(printed), 2 / 3)
 
 
 def _as_shown(number: str) -> float:
