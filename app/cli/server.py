@@ -28,7 +28,7 @@ from app.models.host import Host
 from app.models.warm_up import compile_on_two_cores
 from app.settings import Settings
 from app.store import open_store
-from learners import Auto
+from learners.auto import rounds
 from learners.jit import has_compiled_kernels
 
 logger = logging.getLogger("driftline")
@@ -75,7 +75,7 @@ def serve(settings: Settings) -> None:
 
 
 def compile_kernels(tell: Callable[[str], None]) -> None:
-    if not has_compiled_kernels(Auto.__module__):
+    if not has_compiled_kernels(rounds.__name__):
         tell("Compiling the learners. This happens once, and takes some seconds.")
         compile_on_two_cores()
 

@@ -80,6 +80,10 @@ class Classifier(ABC):
         if self.spec.algorithm.is_guarded:
             self.learner.learn_early(rows, self._signed(classes, np.ones(len(classes))))
 
+    def weigh_rows_by_class(self) -> None:
+        """Until the spec next changes, let class weights weigh the rows and not shift the scores."""
+        self._shifts = None
+
     def _configure(self, spec: Spec) -> None:
         """The best log-odds for a weighted loss are the plain ones, shifted by the weights' logs.
 

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from itertools import groupby
+from typing import cast
 
 from app.errors import DamagedData, Unfilled
 from app.models import heads, migrations, snapshots
@@ -34,11 +36,24 @@ async def apply(model: Model, entries: Sequence[Entry]) -> dict[int, Lesson]:
     return await offload(model.work_on(size), model.apply, entries, events)
 
 
+async def _apply_older(model: Model, entries: Sequence[Entry]) -> None:
+    """As the release that wrote them would have, so that the model's answers stay the same."""
+    for kind, run in groupby(await offload(size_of(entries), model.decode, entries), type):
+        events = list(run)
+        for change in cast(list[Change], events) if kind is Change else ():
+            await warm_up_for(change.spec)
+        for classifier in model.contenders:
+            classifier.weigh_rows_by_class()
+        await asyncio.to_thread(model.apply_events, events)
+    if entries:
+        model.apply(entries, [])
+
+
 def _migrated(model: Model, head: Head) -> Model:
-    if model.cursor.position > (head.snapshots[0].position if head.snapshots else 0):
-        saved = model.save()
-        migrations.after_log(saved.parts, head.spec[0])
-        model = Model.restored(saved, model.cursor)
+    saved = model.save()
+    has_tail = model.cursor.position > (head.snapshots[0].position if head.snapshots else 0)
+    migrations.finish(saved.parts, saved.spec.json, head.spec[0], has_learned_log=has_tail)
+    model = Model.restored(saved, model.cursor)
     model.configure(heads.migrated(model.spec, head))
     return model
 
@@ -79,10 +94,12 @@ class Loader:
 
     async def _as_stored(self, head: Head) -> Model:
         """From the latest snapshot that can be read, or else from the start of the log."""
-        store, name = self._store, self._name
+        store, name, is_older = self._store, self._name, heads.is_of_older_format(head)
         for snapshot in head.snapshots:
             try:
-                model = await snapshots.read(store, name, head.cursor.incarnation, snapshot)
+                model = await snapshots.read(
+                    store, name, head.cursor.incarnation, snapshot, log_follows=is_older
+                )
                 break
             except DamagedData as error:
                 if (await store.head(name)).snapshots != head.snapshots:
@@ -91,8 +108,9 @@ class Loader:
                 logger.error("Passed over a snapshot of '%s': %s", name, error)
         else:
             model = await self._blank(head)
+        learn = _apply_older if is_older else apply
         while True:
-            await apply(model, entries := await store.read(name, model.cursor, PAGE_BYTES))
+            await learn(model, entries := await store.read(name, model.cursor, PAGE_BYTES))
             if size_of(entries) < PAGE_BYTES:
                 return model
 

@@ -125,6 +125,13 @@ class Model:
 
     def apply(self, entries: Sequence[Entry], events: Sequence[Decoded]) -> dict[int, Lesson]:
         """Apply the log's next entries, as decoded, and return what each label did, by position."""
+        lessons = self.apply_events(events)
+        self.cursor = Cursor(self.cursor.incarnation, entries[-1].position, entries[-1].chain)
+        self.tally.log_bytes += size_of(entries)
+        return lessons
+
+    def apply_events(self, events: Iterable[Decoded]) -> dict[int, Lesson]:
+        """The same, without moving the cursor."""
         lessons: dict[int, Lesson] = {}
         for kind, run in groupby(events, type):
             if kind is Example:
@@ -137,8 +144,6 @@ class Model:
             else:
                 for change in cast(Iterable[Change], run):
                     self._change(change)
-        self.cursor = Cursor(self.cursor.incarnation, entries[-1].position, entries[-1].chain)
-        self.tally.log_bytes += size_of(entries)
         return lessons
 
     @property

@@ -87,8 +87,13 @@ def seal(record: object) -> bytes:
 
 
 def unseal(
-    data: bytes | memoryview, kind: type[Record], subject: str = "A stored record"
+    data: bytes | memoryview,
+    kind: type[Record],
+    subject: str = "A stored record",
+    *,
+    log_follows: bool = False,
 ) -> Record:
+    """With `log_follows`, a state of an older format still needs `migrations.finish`."""
     content = memoryview(data)[:-4]
     if not content or zlib.crc32(content).to_bytes(4) != data[-4:]:
         raise DamagedData(f"{subject} does not match its checksum. Restore a backup.")
@@ -96,16 +101,16 @@ def unseal(
         raise NewerFormat.of(subject, content[0], VERSION)
     try:
         if content[0] < VERSION:
-            return _migrated(content, kind)
+            return _migrated(content, kind, log_follows)
         record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise NewerFormat.unknown(subject, error) from error
     return record
 
 
-def _migrated(content: memoryview, kind: type[Record]) -> Record:
+def _migrated(content: memoryview, kind: type[Record], log_follows: bool) -> Record:
     plain = _decoder(Any).decode(content[1:])
-    for step in migrations.steps_for(getattr(kind, "__name__", ""), content[0]):
+    for step in migrations.steps_for(getattr(kind, "__name__", ""), content[0], log_follows):
         step(plain)
     return msgspec.convert(plain, kind)
 

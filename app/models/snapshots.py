@@ -92,13 +92,17 @@ async def replace_with(
         return await store.replace(name, head, new)
 
 
-async def read(store: Store, name: str, incarnation: str, snapshot: Snapshot) -> Model:
+async def read(
+    store: Store, name: str, incarnation: str, snapshot: Snapshot, *, log_follows: bool = False
+) -> Model:
     chunks = []
     for index in range(snapshot.chunks):
         if (chunk := await store.read_chunk(name, snapshot, index)) is None:
             raise DamagedData("Part of a snapshot is missing.")
         chunks.append(chunk)
-    saved = await offload(snapshot.size, lambda: unseal(b"".join(chunks), SavedState))
+    saved = await offload(
+        snapshot.size, lambda: unseal(b"".join(chunks), SavedState, log_follows=log_follows)
+    )
     if saved.position != snapshot.position and not snapshot.replaces:
         raise DamagedData("A snapshot is not of the position that its pointer names.")
     await warm_up_for(saved.spec.parse())

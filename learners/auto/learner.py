@@ -86,6 +86,7 @@ class Auto(SparseLearner):
         arrays = {name: saved[name] for name in FEATURE.names or ()} | self._small_arrays()
         for name, array in arrays.items():
             array[:] = state[name].reshape(array.shape)
+        runs.check(self._totals, self._habits)
 
     def _run_rows(self, rows: Rows, batch: Batch, labels: Floats, trace: Trace) -> None:
         w = self._weights.vector

@@ -41,6 +41,12 @@ def first_habits() -> Records:
     return np.ones(2, HABITS)
 
 
+def check(totals: Record, habits: Records) -> None:
+    """Of a restored state, since kernels check no bounds."""
+    if totals["run_class"] not in (0, 1) or (habits.view(np.float64) < 0).any():
+        raise ValueError("the runs are out of range")
+
+
 @inline
 def observe(totals: Record, habits: Records, label_class: int, is_late: bool) -> None:
     for k in range(2):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from app.models.migrations.auto import add_slow_weights, adopt_fast_weights
+from app.models.migrations.auto import add_slow_weights, adopt_fast_weights, remove_class_weights
 from app.models.migrations.scaler import add_outlier_state
 from app.models.migrations.stats import add_scoreboard
 from app.store.used_ids import digest
@@ -19,9 +19,12 @@ from app.store.used_ids import digest
 Step = Callable[[Any], None]
 
 
-def steps_for(kind: str, version: int) -> list[Step]:
+def steps_for(kind: str, version: int, log_follows: bool = False) -> list[Step]:
     """What brings a record up to date, by the name of its class."""
-    return [steps[kind] for since, steps in _STEPS.items() if version < since and kind in steps]
+    steps = [own[kind] for since, own in _STEPS.items() if version < since and kind in own]
+    if kind == "SavedState" and not log_follows:
+        steps.append(lambda saved: finish(saved["parts"], saved["spec"]["json"], version))
+    return steps
 
 
 def live_spec(spec: str, version: int, submitted: str) -> str:
@@ -34,10 +37,12 @@ def live_spec(spec: str, version: int, submitted: str) -> str:
     return json.dumps(fields)
 
 
-def after_log(parts: Any, version: int) -> None:
-    """The last step for a state that has learned the tail of an older release's log."""
+def finish(parts: Any, spec: str, version: int, *, has_learned_log: bool = False) -> None:
+    """The last step for a state. The tail of an older release's log is learned before it."""
     if version < 3:
-        adopt_fast_weights(parts)
+        if has_learned_log:
+            adopt_fast_weights(parts, json.loads(spec))
+        remove_class_weights(parts, json.loads(spec))
 
 
 # To format 2
@@ -72,6 +77,7 @@ def _convert_state(saved: Any) -> None:
 def _convert_export(export: Any) -> None:
     _convert_state(export["state"])
     spec = export["state"]["spec"]
+    finish(export["state"]["parts"], spec["json"], 2)
     spec["json"] = live_spec(spec["json"], 2, export["submitted"])
     if ids := export["ids"]:
         ids["used"] = b"".join(digest(id) + int(label).to_bytes(2) for id, label in ids["used"])

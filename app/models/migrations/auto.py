@@ -33,39 +33,49 @@ def add_slow_weights(saved: Any) -> None:
     """They start as the weights that were answering, so the answers stay the same."""
     parts, spec = saved["parts"], json.loads(saved["spec"]["json"])
     parts["deliveries"] = dict(_NO_DELIVERIES)
-    for contender, own_spec in ((parts, spec), (parts.get("contest"), spec.get("challenger"))):
-        if not contender:
-            continue
+    for contender, own_spec in _contenders(parts, spec):
         is_burst = contender.pop("bursts")["test"].get("is_burst", False)
         if own_spec["learner"]["kind"] != "auto":
             continue
         counts = contender["calibrator"].get("label_counts", contender.get("label_counts"))
-        is_shifted = bool(spec.get("class_weights")) and own_spec["preprocess"] == "auto"
-        for auto, index, sign in _cores(contender["learner"]):
-            own = spec["classes"].index(spec["positive_class"]) if index is None else index
-            labels = [int(counts.sum() - counts[own]), int(counts[own])][::sign]
+        for auto, own, sign in _cores(contender["learner"], spec):
             auto["slow_weight"] = _mixed(auto, _MIX_IN_A_BURST if is_burst else auto["blend_mix"])
-            if is_shifted:
-                _remove_class_weights(auto, sign * _shift(spec, own), labels)
-            _add_judgement(auto, labels)
+            _add_judgement(auto, [int(counts.sum() - counts[own]), int(counts[own])][::sign])
 
 
-def adopt_fast_weights(parts: Any) -> None:
+def adopt_fast_weights(parts: Any, spec: Any) -> None:
     """After an older release's log is learned. It had answered with the fast weights."""
-    for contender in filter(None, (parts, parts["contest"])):
-        for auto, _, _ in _cores(contender["learner"]):
-            if "slow_weight" in auto and not (auto["is_burst"] or auto["are_complaints"]):
-                auto["slow_weight"] = _mixed(auto, auto["blend_mix"])
+    for contender, own_spec in _contenders(parts, spec):
+        if own_spec["learner"]["kind"] == "auto":
+            for auto, _, _ in _cores(contender["learner"], spec):
+                if not (auto["is_burst"] or auto["are_complaints"]):
+                    auto["slow_weight"] = _mixed(auto, auto["blend_mix"])
 
 
-def _cores(learner: Any) -> Iterator[tuple[Any, int | None, int]]:
-    """Each with its class, if it has one of its own, and −1 if it stands for the rest."""
+def remove_class_weights(parts: Any, spec: Any) -> None:
+    """They had weighed the rows, and now shift the scores."""
+    for contender, own_spec in _contenders(parts, spec):
+        is_shifted = own_spec["learner"]["kind"] == "auto" and own_spec["preprocess"] == "auto"
+        if is_shifted and spec.get("class_weights"):
+            for auto, own, sign in _cores(contender["learner"], spec):
+                _remove_from_intercept(auto, sign * _shift(spec, own))
+                _remove_from_counts(auto)
+
+
+def _contenders(parts: Any, spec: Any) -> Iterator[tuple[Any, Any]]:
+    yield parts, spec
+    if parts.get("contest"):
+        yield parts["contest"], spec["challenger"]
+
+
+def _cores(learner: Any, spec: Any) -> Iterator[tuple[Any, int, int]]:
+    """Each with its class, and −1 if it stands for the rest."""
     if "weights" in learner:
-        yield learner, None, 1
+        yield learner, spec["classes"].index(spec["positive_class"]), 1
     for index, member in enumerate(learner.get("members", ())):
         yield member, index, int(learner["signs"][index])
     for inner in filter(None, (learner.get("main"), learner.get("shadow"))):
-        yield from _cores(inner)
+        yield from _cores(inner, spec)
 
 
 def _mixed(auto: Any, mix: Any) -> Any:
@@ -84,29 +94,38 @@ def _shift(spec: Any, index: int) -> float:
     return logs[index] - (logs[1 - index] if len(logs) == 2 else 0.0)
 
 
-def _remove_class_weights(auto: Any, shift: float, labels: list[int]) -> None:
-    """The intercept had learned the shift, and the counts were weighted."""
+def _remove_from_intercept(auto: Any, shift: float) -> None:
     names, mix = auto["weights"]["names"].tobytes().split(b"\xff"), auto["blend_mix"]
     if _INTERCEPT in names:
         at, change = names.index(_INTERCEPT), shift / _INTERCEPT_VALUE
         mix = mix * (auto["seen_at"][at] >= auto["born_at"])
         auto["slow_weight"][at] -= change
         auto["means"].reshape(-1, _EXPERTS)[at] -= change * mix / max(math.fsum(mix * mix), 1e-3)
+
+
+def _remove_from_counts(auto: Any) -> None:
+    labels = auto["negative_labels"], auto["positive_labels"]
     recent = (auto["negatives"] + auto["positives"]) / max(sum(labels), 1)
     auto["negatives"], auto["positives"] = (recent * count for count in labels)
-    auto["moments"] = dict(_NO_MOMENTS)
+    auto["moments"], auto["habits"] = dict(_NO_MOMENTS), _habits(auto)
+    auto["negative_log_weight"] = auto["positive_log_weight"] = 0.0
 
 
-def _add_judgement(auto: Any, labels: list[int]) -> None:
-    """As of labels that have been fair, and have come in no particular order."""
+def _habits(auto: Any) -> Any:
+    """As of labels that have come in no particular order."""
     recent = np.array([auto["negatives"], auto["positives"]])
     shares = (recent + 1) / (recent[0] + recent[1] + 2)
     changes = recent * (1 - shares) + 1
     habits = recent + 1, recent * shares + 1, changes, np.minimum(changes, 10), 1 / (1 - shares)
+    return np.stack(habits, 1).flatten()
+
+
+def _add_judgement(auto: Any, labels: list[int]) -> None:
+    """As of labels that have been fair."""
     loss, log_weight = max(auto["usual_loss"], 0.0), auto["moments"].get("log_mean", 0.0)
     auto |= _AT_REST | {
         "count": np.minimum(auto["count"], _MOST_ROWS).astype(np.float32),
-        "habits": np.stack(habits, 1).flatten(),
+        "habits": _habits(auto),
         "negative_log_weight": log_weight,
         "positive_log_weight": log_weight,
         "rows": min(float(auto["rounds"]), _MOST_ROWS),
@@ -114,6 +133,6 @@ def _add_judgement(auto: Any, labels: list[int]) -> None:
         "fair_loss": loss,
         "error_rate": min(loss / 2 + 0.02, 0.4),
         # Format 1 did not count them at first.
-        "negative_labels": max(labels[0], math.ceil(recent[0])),
-        "positive_labels": max(labels[1], math.ceil(recent[1])),
+        "negative_labels": max(labels[0], math.ceil(auto["negatives"])),
+        "positive_labels": max(labels[1], math.ceil(auto["positives"])),
     }
