@@ -43,7 +43,7 @@ def first_habits() -> Records:
 
 def check(totals: Record, habits: Records) -> None:
     """Of a restored state, since kernels check no bounds."""
-    if totals["run_class"] not in (0, 1) or (habits.view(np.float64) < 0).any():
+    if totals["run_class"] not in (0, 1) or (habits.view(np.float64) <= 0).any():
         raise ValueError("the runs are out of range")
 
 
