@@ -81,7 +81,7 @@ class Classifier(ABC):
             self.learner.learn_early(rows, self._signed(classes, np.ones(len(classes))))
 
     def weigh_rows_by_class(self) -> None:
-        """Until the spec next changes, let class weights weigh the rows and not shift the scores."""
+        """Until the spec next changes, class weights weigh the rows and shift no score."""
         self._shifts = None
 
     def _configure(self, spec: Spec) -> None:

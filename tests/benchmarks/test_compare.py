@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:river")
 @pytest.mark.timeout(400)  # it may have to compile every learner
 @pytest.mark.slow
 def test_it_runs_the_streams_that_are_supplied_and_lists_the_others(tmp_path):
-    files = {"streams/sms_spam": tickets(250, ["ham", "spam"]), "paper/20ng": tickets(150, "abc")}
+    files = {"streams/sms_spam": tickets(2250, ["ham", "spam"]), "paper/20ng": tickets(150, "abc")}
     for name, items in files.items():
         (tmp_path / name).parent.mkdir()
         lines = "\n".join(map(json.dumps, items))
@@ -25,8 +25,9 @@ def test_it_runs_the_streams_that_are_supplied_and_lists_the_others(tmp_path):
     main(tmp_path, tmp_path / "out")
     report = (tmp_path / "out" / "compare.md").read_text()
     assert "want of their files: zeroDt, " in report
-    assert report.count("| sms_spam |") == 3
+    assert report.count("\n| sms_spam |") == 3
     assert "## Twenty classes" in report
+    assert "## Real labels" in report
 
 
 def test_nobody_sees_a_label_before_its_delay_is_over():
@@ -40,7 +41,7 @@ def test_nobody_sees_a_label_before_its_delay_is_over():
 
 @pytest.mark.data
 @pytest.mark.parametrize(
-    ("name", "lead"), [("usenet1", 0), pytest.param("threeDtFour", 1, marks=pytest.mark.slow)]
+    ("name", "lead"), [("usenet1", 0), pytest.param("threeDtSix", 2, marks=pytest.mark.slow)]
 )
 def test_auto_leads_the_best_peer(name, lead):
     assert accuracy.contest(Plan(), name, "plain").lead > lead
