@@ -20,7 +20,7 @@ RUN python -m venv /opt/driftline/venv \
 
 # Without DRIFTLINE_STORE, the SQLite file goes into the working folder, under any user id.
 WORKDIR /opt/driftline/data
-RUN python -c "from app.models.warm_up import warm_up; warm_up(everything=True)" \
+RUN python -c "from app.worker.precompiling import precompile; precompile(everything=True)" \
     && chmod 1777 /opt/driftline/data
 USER 10001:10001
 

@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 LOWEST := .venv/lowest
-COMPILE := -c "from app.models.warm_up import warm_up; warm_up(everything=True)"
+COMPILE := -c "from app.worker.precompiling import precompile; precompile(everything=True)"
 
 .PHONY: run demo test test-all test-lowest lint format
 .PHONY: bench paper reproduce compare chaos soak room expiry rehearse

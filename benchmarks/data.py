@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 FOLDER = Path(os.environ.get("DATA") or Path(__file__).parents[2] / "shared" / "data")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from app.models.records import Served
+from app.model.records import Served
 from benchmarks.compare.streams import Stream, load
 from benchmarks.in_process import InProcess
 

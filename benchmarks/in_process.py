@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from app.models.events import Example
-from app.models.features import featurize
-from app.models.model import Model
-from app.models.records import Served
-from app.models.spec import Spec
+from app.features.flattening import featurize
+from app.model.events import Example
+from app.model.model import Model
+from app.model.records import Served
+from app.schemas.spec import Spec
 from app.store.protocol import Cursor, Entry
-from learners.arrays import Floats, Integers
-from learners.rows import PackedRow
+from learners.kernels.arrays import Floats, Integers
+from learners.sparse.rows import PackedRow
 
 Instance = dict[str, Any]
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from learners.arrays import Codes, Floats, Integers, State
+from learners.kernels.arrays import Codes, Floats, Integers, State
 from learners.parameters import LARGEST_COUNT, check_ranges
-from learners.rows import Rows
-from learners.table import WeightTable
+from learners.sparse.rows import Rows
+from learners.sparse.weight_table import WeightTable
 
 DEFAULT_MAX_WEIGHTS = 2_000_000
 LIGHTEST_ROW, HEAVIEST_ROW = 1e-6, 1e6

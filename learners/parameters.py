@@ -4,7 +4,7 @@ from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from learners.rows import MAX_MAGNITUDE
+from learners.sparse.rows import MAX_MAGNITUDE
 
 Value = TypeVar("Value")
 

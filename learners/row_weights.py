@@ -6,9 +6,9 @@ divided by Σc²/Σc, so that they sum to the effective number of rows. Equal on
 
 import numpy as np
 
-from learners.arithmetic import exp, log
-from learners.arrays import Floats, Record, new_record, struct
-from learners.jit import inline, kernel
+from learners.kernels.arithmetic import exp, log
+from learners.kernels.arrays import Floats, Record, new_record, struct
+from learners.kernels.jit import inline, kernel
 
 _MEMORY = 2000  # rows
 _HEAVIEST = 20.0  # so that one wild weight neither takes over nor silences the rows after it

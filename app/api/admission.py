@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from app.errors import Overloaded
-from app.models.limits import MIB
+from app.limits import MIB
 
 # Two of the largest bodies, and room for smaller ones to pass them.
 _WORKING_BYTES = 80 * MIB

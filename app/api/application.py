@@ -17,13 +17,13 @@ from app.api.request_log import RequestLog
 from app.api.shortcut import Shortcut
 from app.api.strictness import refuse_extras
 from app.api.timings import Timings
-from app.collection import collect_seldom
-from app.models.host import Host
-from app.models.limits import MIB
-from app.models.upkeep import upkeep
-from app.models.warm_up import warm_up
+from app.garbage_collection import collect_seldom
+from app.limits import MIB
+from app.service.maintenance import maintained
 from app.settings import Settings
 from app.store import open_store
+from app.worker.precompiling import precompile
+from app.worker.worker import Worker
 
 # How long a thread at work on a large batch can keep the event loop waiting, each time it wakes.
 _LONGEST_TURN_SECONDS = 0.0005
@@ -40,15 +40,15 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         collect_seldom()
-        await asyncio.to_thread(warm_up)
+        await asyncio.to_thread(precompile)
         gc.freeze()  # or each full collection would pause to walk the compiler's objects
         sys.setswitchinterval(_LONGEST_TURN_SECONDS)
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)
         ) as store:
-            host = Host(store)
-            async with upkeep(host, settings.memory_mb * MIB):
-                yield {"host": host, "timings": timings}
+            worker = Worker(store)
+            async with maintained(worker, settings.memory_mb * MIB):
+                yield {"worker": worker, "timings": timings}
 
     app = FastAPI(
         title="Driftline",

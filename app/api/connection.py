@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from app import limits
 from app.api.errors import response_to
 from app.errors import HeadersTooLarge, Overloaded, RequestTimeout, ServiceError
-from app.models import limits
 
 logger = logging.getLogger("driftline")
 

@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 
 from app.api.json_io import JsonResponse
 from app.errors import InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
-from app.models.schema import refusal
-from app.models.spec import FIXED_AT_CREATION, LiveSettings
+from app.schemas.base import refusal
+from app.schemas.spec import FIXED_AT_CREATION, LiveSettings
 
 
 @dataclass

@@ -12,8 +12,8 @@ from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
+from app import limits
 from app.errors import InvalidInput, NotJson, TooLarge
-from app.models import limits
 
 
 class JsonResponse(Response):

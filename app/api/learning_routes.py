@@ -6,10 +6,15 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Request
 
+from app import limits
 from app.api import examples
-from app.api.context import host_of
+from app.api.context import worker_of
 from app.api.errors import documented
-from app.api.schemas import (
+from app.errors import ServiceError
+from app.features.flattening import Style
+from app.schemas.items import FeedbackItem, PredictItem
+from app.schemas.replies import ExplainedPrediction, FailedItem, Feedback, Prediction
+from app.schemas.requests import (
     FeedbackBatch,
     FeedbackBatchRequest,
     FeedbackRequest,
@@ -18,12 +23,9 @@ from app.api.schemas import (
     PredictionBatch,
     PredictRequest,
 )
-from app.errors import ServiceError
-from app.models import limits
-from app.models.answers import ExplainedPrediction, FailedItem, Feedback, Prediction
-from app.models.calls import FeedbackItem, OtherStyle, PredictItem
-from app.models.features import Style
-from app.models.offload import offload
+from app.service import learning
+from app.worker.calls import OtherStyle
+from app.worker.threads import offload
 
 Sent = TypeVar("Sent", bound=Instance)
 Item = TypeVar("Item", PredictItem, FeedbackItem)
@@ -34,14 +36,14 @@ router = APIRouter(tags=["learning"], responses=documented(404, 413, 415, 422, 5
 @router.post("/predict", response_model=ExplainedPrediction | Prediction, responses=documented(409))
 async def predict(request: Request, body: Annotated[PredictRequest, examples.PREDICT]) -> object:
     """Classify an instance, and keep it under its id until its label comes."""
-    send = host_of(request).predict
+    send = partial(learning.predict, worker_of(request))
     return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
 
 
 @router.post("/feedback", response_model=Feedback, responses=documented(409))
 async def feedback(request: Request, body: Annotated[FeedbackRequest, examples.FEEDBACK]) -> object:
     """Learn a label: of an earlier prediction, or with its instance. An id makes resending safe."""
-    send = partial(host_of(request).feedback, is_batch=False)
+    send = partial(learning.feedback, worker_of(request), is_batch=False)
     return _single(await _call(request, body.model, lambda style: [body.as_item(style)], send))
 
 
@@ -54,7 +56,9 @@ async def predict_batch(
     def flatten(style: Style) -> list[PredictItem]:
         return _items(body.items, lambda sent: sent.as_item(style, body.remember, body.explain))
 
-    answers = await _call(request, body.model, flatten, host_of(request).predict)
+    answers = await _call(
+        request, body.model, flatten, partial(learning.predict, worker_of(request))
+    )
     return _batch(body.model, body.items, answers)
 
 
@@ -67,7 +71,7 @@ async def feedback_batch(
     def flatten(style: Style) -> list[FeedbackItem]:
         return _items(body.items, lambda sent: sent.as_item(style))
 
-    send = partial(host_of(request).feedback, is_batch=True)
+    send = partial(learning.feedback, worker_of(request), is_batch=True)
     return _batch(body.model, body.items, await _call(request, body.model, flatten, send))
 
 
@@ -78,7 +82,7 @@ async def _call(
     send: Callable[[str, list[Item], Style], Awaitable[Sequence[object]]],
 ) -> Sequence[object]:
     """Flattening comes before the model's queue, so that it overlaps the store's work."""
-    style = host_of(request).likely_style(model)
+    style = learning.likely_style(worker_of(request), model)
     while True:
         items = await offload(request.scope["state"]["body_bytes"], flatten, style)
         try:

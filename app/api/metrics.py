@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from app.api.timings import BUCKETS, Timings
-from app.models.answers import ProblemCode, Stats
+from app.schemas.replies import ProblemCode, Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

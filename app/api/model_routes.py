@@ -5,14 +5,16 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api import examples
-from app.api.context import After, Name, PageLimit, host_of
+from app.api.context import After, Name, PageLimit, worker_of
 from app.api.csv_output import as_csv
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
-from app.api.schemas import ModelChanges, ModelPage, ModelSpec, NewModel
-from app.models.answers import Weights
-from app.models.offload import offload
-from app.models.spec import Spec
+from app.schemas.replies import Weights
+from app.schemas.requests import ModelChanges, ModelPage, ModelSpec, NewModel
+from app.schemas.spec import Spec
+from app.service import learning, models, monitoring
+from app.service.copying import create_or_copy
+from app.worker.threads import offload
 
 router = APIRouter(
     prefix="/models", tags=["models"], route_class=JsonRoute, responses=documented(413, 422, 503)
@@ -31,25 +33,27 @@ async def create_model(
     """201 for a new model, 200 if this same body created it, and 409 if another did."""
     spec = spec or NewModel.model_validate({})
     spec.check_name(name)
-    current, created = await spec.create(host_of(request), name, await request.json() or {})
+    current, created = await create_or_copy(
+        worker_of(request), name, spec, await request.json() or {}
+    )
     return JsonResponse(_named(name, current), 201 if created else 200)
 
 
 @router.get("", response_model=ModelPage)
 async def list_models(request: Request, after: After = "", limit: PageLimit = 100) -> Response:
-    host = host_of(request)
+    worker = worker_of(request)
 
     async def describe(name: str) -> dict[str, Any]:
-        return _named(name, await host.spec(name))
+        return _named(name, await models.spec_of(worker, name))
 
-    models, following = await host.page(describe, after, limit)
-    return JsonResponse({"models": models, "next": following})
+    found, following = await models.page(worker, describe, after, limit)
+    return JsonResponse({"models": found, "next": following})
 
 
 @router.get("/{name}", response_model=ModelSpec, responses=documented(404))
 async def get_model(request: Request, name: Name) -> Response:
     """The spec, with every default filled in."""
-    return JsonResponse(_named(name, await host_of(request).spec(name)))
+    return JsonResponse(_named(name, await models.spec_of(worker_of(request), name)))
 
 
 @router.patch("/{name}", response_model=ModelSpec, responses=documented(404, 415))
@@ -57,7 +61,7 @@ async def update_model(
     request: Request, name: Name, changes: Annotated[ModelChanges, examples.CHANGES]
 ) -> Response:
     """Change the settings that are sent, and keep what the model has learned."""
-    return JsonResponse(_named(name, await host_of(request).configure(name, changes)))
+    return JsonResponse(_named(name, await models.configure(worker_of(request), name, changes)))
 
 
 @router.get(
@@ -75,7 +79,7 @@ async def get_weights(
     format: Literal["json", "csv"] = "json",
 ) -> Response:
     """The largest weights by magnitude. A positive one speaks for the class."""
-    found = await host_of(request).weights(name, limit, class_key)
+    found = await monitoring.weights(worker_of(request), name, limit, class_key)
     if format == "json":
         return JsonResponse(found)
     rows = ((item.feature, item.weight) for item in found.weights)
@@ -86,13 +90,13 @@ async def get_weights(
 @router.delete("/{name}/pending", status_code=204, responses=documented(404))
 async def erase_prediction(request: Request, name: Name, id: Annotated[str, examples.ID]) -> None:
     """Remove a prediction that waits for its label, with its instance."""
-    await host_of(request).erase(name, id)
+    await learning.erase(worker_of(request), name, id)
 
 
 @router.delete("/{name}", status_code=204, responses=documented(404))
 async def delete_model(request: Request, name: Name) -> None:
     """Remove the model, with its weights and ids."""
-    await host_of(request).delete(name)
+    await models.delete(worker_of(request), name)
 
 
 def _named(name: str, spec: Spec) -> dict[str, Any]:

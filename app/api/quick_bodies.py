@@ -13,11 +13,11 @@ import msgspec
 from msgspec import Meta
 from pydantic.fields import FieldInfo
 
-from app.api.schemas import Instance
-from app.models import limits
-from app.models.classes import Spelling
-from app.models.scanning import of_json_numbers
-from app.models.schema import Body, Schema
+from app import limits
+from app.features.scanning import of_json_numbers
+from app.schemas.base import Body, Schema
+from app.schemas.classes import Spelling
+from app.schemas.requests import Instance
 from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
 
 _TYPES: dict[str, Any] = {

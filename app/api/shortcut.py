@@ -11,15 +11,16 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app import limits
 from app.api.admission import Admission
 from app.api.errors import response_to
 from app.api.json_io import header, is_json, parse, read_body
 from app.api.quick_bodies import parse_quickly
 from app.api.strictness import check_query
 from app.errors import ServiceError
-from app.models import limits, outline
-from app.models.offload import is_long, offload
-from app.models.schema import Schema, validate
+from app.schemas import json_limits
+from app.schemas.base import Schema, validate
+from app.worker.threads import is_long, offload
 
 _JSON = b"content-type", b"application/json"
 
@@ -60,6 +61,6 @@ async def _answer(scope: Scope, schema: type[Schema], data: bytes) -> bytes:
 
 
 def _read(schema: type[Schema], data: bytes, content_type: str) -> Schema:
-    outline.check(data)
+    json_limits.check(data)
     body = parse_quickly(schema, data) if is_json(content_type) else None
     return body or validate(schema, parse(data, content_type))

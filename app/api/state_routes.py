@@ -4,13 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from app import limits
 from app.api import examples
-from app.api.context import Name, host_of
+from app.api.context import Name, worker_of
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute, read_body
-from app.api.schemas import RollbackRequest
-from app.models import checkpoints, exports, limits, replacing
-from app.models.answers import Checkpoints, KeptCheckpoint, Revised
+from app.schemas.replies import Checkpoints, KeptCheckpoint, Revised
+from app.schemas.requests import RollbackRequest
+from app.service import checkpoints, exports, replacing
 
 Title = Annotated[str, examples.CHECKPOINT]
 
@@ -33,19 +34,19 @@ router = APIRouter(
 )
 async def create_checkpoint(request: Request, name: Name, checkpoint: Title) -> Response:
     """Keep the model as it is. 409 if the name holds an earlier revision."""
-    kept, is_new = await checkpoints.keep(host_of(request), name, checkpoint)
+    kept, is_new = await checkpoints.keep(worker_of(request), name, checkpoint)
     return JsonResponse(kept, 201 if is_new else 200)
 
 
 @router.delete("/checkpoints/{checkpoint}", status_code=204)
 async def delete_checkpoint(request: Request, name: Name, checkpoint: Title) -> None:
-    await checkpoints.drop(host_of(request), name, checkpoint)
+    await checkpoints.drop(worker_of(request), name, checkpoint)
 
 
 @router.get("/checkpoints", response_model=Checkpoints)
 async def list_checkpoints(request: Request, name: Name) -> Response:
     """The named ones, the automatic ones, and `undo`."""
-    return JsonResponse(await checkpoints.listed(host_of(request), name))
+    return JsonResponse(await checkpoints.listed(worker_of(request), name))
 
 
 @router.post("/rollback", response_model=Revised, responses=documented(415))
@@ -53,13 +54,13 @@ async def roll_back(
     request: Request, name: Name, body: Annotated[RollbackRequest, examples.ROLLBACK]
 ) -> Response:
     """Forget what was learned since a checkpoint. Ids and live settings stay."""
-    return JsonResponse(await replacing.roll_back(host_of(request), name, body.checkpoint))
+    return JsonResponse(await replacing.roll_back(worker_of(request), name, body.checkpoint))
 
 
 @router.post("/promote", response_model=Revised, responses=documented(409))
 async def promote(request: Request, name: Name) -> Response:
     """Let the challenger take over. Ids stay."""
-    return JsonResponse(await replacing.promote(host_of(request), name))
+    return JsonResponse(await replacing.promote(worker_of(request), name))
 
 
 @router.get("/export", response_class=Response, responses={200: _FILE_CONTENT})
@@ -70,7 +71,7 @@ async def export_model(
     checkpoint: Annotated[str | None, Query(description="That state, without ids.")] = None,
 ) -> Response:
     """The model as one file, which holds no code."""
-    content = await exports.write(host_of(request), name, checkpoint, ids)
+    content = await exports.write(worker_of(request), name, checkpoint, ids)
     headers = {"Content-Disposition": f'attachment; filename="{name}.driftline"'}
     return Response(content, headers=headers, media_type=_FILE)
 
@@ -84,5 +85,5 @@ async def export_model(
 async def import_model(request: Request, name: Name) -> Response:
     """Create the model from an export (201), or give it the export's state and spec (200)."""
     data = await read_body(request.scope, request.receive, limits.EXPORT_BYTES)
-    revised, is_new = await exports.read(host_of(request), name, data)
+    revised, is_new = await exports.read(worker_of(request), name, data)
     return JsonResponse(revised, 201 if is_new else 200)

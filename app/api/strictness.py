@@ -6,9 +6,9 @@ from urllib.parse import parse_qsl
 from fastapi import Request
 from fastapi.routing import APIRoute
 
+from app import limits
 from app.api.json_io import header, parse, read_body
 from app.errors import InvalidInput, quoted
-from app.models import limits
 
 _MOST_NAMED = 10
 

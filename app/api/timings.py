@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 Series = tuple[str, ...]  # method, route and status
 

@@ -19,7 +19,7 @@ from platformdirs import user_state_path
 from app.cli.output import CommandError, note
 from app.cli.readers import Record
 from app.cli.replay_order import Reordering, reordered
-from app.models.classes import Class
+from app.schemas.classes import Class
 from driftline import Client
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from app.api.schemas import InstanceToLearn, InstanceToPredict
+from app import limits
 from app.cli.labels import Census
 from app.cli.output import CommandError, note
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Record
 from app.cli.readers.columns import listed
 from app.errors import ServiceError, quoted
-from app.models import limits
-from app.models.calls import FeedbackItem
-from app.models.features import PLAIN, Style
-from app.models.schema import validate
-from app.models.spec import Spec
+from app.features.flattening import PLAIN, Style
+from app.schemas.base import validate
+from app.schemas.items import FeedbackItem
+from app.schemas.requests import InstanceToLearn, InstanceToPredict
+from app.schemas.spec import Spec
 
 _MOST_FIELDS_KEPT, _MOST_IDS_KEPT = 100, 10_000
 

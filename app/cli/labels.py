@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from unicodedata import normalize
 
+from app import limits
 from app.cli.label_blocks import LabelBlocks
 from app.cli.output import CommandError, note
 from app.cli.readers import numerals
 from app.cli.readers.columns import listed
 from app.cli.readers.source import Source
 from app.errors import InvalidInput, quoted
-from app.models import limits
-from app.models.classes import Class, Classes, Spelling, as_json, as_key
-from app.models.schema import whole_as_int
+from app.schemas.base import whole_as_int
+from app.schemas.classes import Class, Classes, Spelling, as_json, as_key
 
 _MOST_SPELLINGS = 16 * limits.CLASSES
 _TOTALS = ("total", "totals", "grand total", "sum")

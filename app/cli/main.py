@@ -13,8 +13,8 @@ import typer
 from app.cli import tables
 from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, check_output, console, note
-from app.collection import collect_seldom
 from app.errors import ServiceError
+from app.garbage_collection import collect_seldom
 from app.settings import PREFIX, Settings, drop_injected_port
 from driftline import Client, DriftlineError
 from driftline.client import DEFAULT_URL

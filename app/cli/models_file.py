@@ -5,11 +5,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from app.api.schemas import NewModel
 from app.cli.output import CommandError
 from app.errors import ServiceError, quoted
-from app.models.host import check_name
-from app.models.schema import validate
+from app.schemas.base import validate
+from app.schemas.names import check_name
+from app.schemas.requests import NewModel
 
 
 class Listed(NamedTuple):

@@ -17,7 +17,7 @@ from app.cli.checking import check_instances, instance_of, spec_of
 from app.cli.output import CommandError, check_output
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
-from app.models.classes import as_key
+from app.schemas.classes import as_key
 from driftline import Client
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")

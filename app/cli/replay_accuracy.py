@@ -1,9 +1,9 @@
 """The online accuracy of the rows that one replay has sent."""
 
 from app.cli import tables
-from app.models.scoring.fairness import Fairness
-from app.models.scoring.recent import Source
-from app.models.spec import Spec
+from app.model.scoring.fairness import Fairness
+from app.model.scoring.recent import Source
+from app.schemas.spec import Spec
 
 _NEARLY_ALL = 0.97
 

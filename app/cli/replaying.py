@@ -18,9 +18,9 @@ from app.cli.readers import Options, Record, open_file
 from app.cli.replay_accuracy import ReplayAccuracy
 from app.cli.replay_order import reordered
 from app.cli.shuffling import should_shuffle
-from app.models.classes import Classes, as_json
-from app.models.features import PLAIN
-from app.models.spec import Spec
+from app.features.flattening import PLAIN
+from app.schemas.classes import Classes, as_json
+from app.schemas.spec import Spec
 from driftline import Client, DriftlineError
 
 

@@ -24,12 +24,13 @@ from app.api.connection import Connection
 from app.api.timings import Timings
 from app.cli import models_file
 from app.errors import ModelConflict, StoreUnavailable
-from app.models.host import Host
-from app.models.warm_up import compile_on_two_cores
+from app.service.copying import create_or_copy
 from app.settings import Settings
 from app.store import open_store
+from app.worker.precompiling import compile_on_two_cores
+from app.worker.worker import Worker
 from learners.auto import rounds
-from learners.jit import has_compiled_kernels
+from learners.kernels.jit import has_compiled_kernels
 
 logger = logging.getLogger("driftline")
 
@@ -113,7 +114,9 @@ async def _prepare(settings: Settings) -> None:
         compile_kernels(logger.info)
         for name, spec, submitted in listed:
             try:
-                _, created = await _insisting(partial(spec.create, Host(store), name, submitted))
+                _, created = await _insisting(
+                    partial(create_or_copy, Worker(store), name, spec, submitted)
+                )
             except ModelConflict:
                 logger.warning(
                     "The model '%s' exists with another spec, and was left as it is.", name

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.models.classifier import Classifier, Labels
-from app.models.deliveries import LATE
-from app.models.features import featurize
-from app.models.spec import Spec
+from app.features.flattening import featurize
+from app.model.classifier import Classifier, Labels
+from app.model.label_arrival import LATE
+from app.schemas.spec import Spec
 from benchmarks.compare.streams import Stream
 from learners import DriftState
-from learners.arrays import Floats, Integers
-from learners.rows import Delivery, Rows
+from learners.kernels.arrays import Floats, Integers
+from learners.sparse.rows import Delivery, Rows
 
 
 class Run(NamedTuple):

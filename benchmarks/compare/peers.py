@@ -8,9 +8,9 @@ import numpy as np
 import vowpalwabbit
 from river import drift, linear_model, naive_bayes, optim, preprocessing
 
-from app.models.features import featurize
+from app.features.flattening import featurize
 from benchmarks.compare.streams import Stream
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 Row = TypeVar("Row")
 

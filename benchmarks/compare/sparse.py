@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.compare import ours, peers, streams
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 CAPS = (1000, 5000)
 _FTRL_ALPHAS = (0.1, 0.5)

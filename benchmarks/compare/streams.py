@@ -14,7 +14,7 @@ from sklearn.datasets import load_svmlight_file
 
 from benchmarks import data
 from benchmarks.data import TABLE_II, Examples
-from learners.arrays import Integers
+from learners.kernels.arrays import Integers
 
 Condition = Literal["plain", "delayed", "flipped", "gradual", "thinned"]
 

@@ -10,8 +10,8 @@ from app.cli.label_blocks import LabelBlocks
 from app.cli.shuffling import shuffled
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import Instance
-from learners.arrays import Floats, Integers
 from learners.base import HEAVIEST_ROW
+from learners.kernels.arrays import Floats, Integers
 
 STEADY_LABELS = TEST_ROWS = 1000
 REVERSED_LABELS = 50

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
-from app.models.features import featurize
+from app.features.flattening import featurize
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import Instance
-from learners.arrays import Floats, Integers
+from learners.kernels.arrays import Floats, Integers
 
 _MOST_DENSE_COLUMNS = 200
 

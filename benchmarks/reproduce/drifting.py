@@ -10,7 +10,7 @@ from benchmarks.reproduce.lab import Lab, Plan, section
 from benchmarks.reproduce.ladders import RIVALS, ladder
 from benchmarks.reproduce.plots import Curve, curves_figure, curves_table
 from learners import DDM, OFS, Learner, Retraining
-from learners.rows import Rows
+from learners.sparse.rows import Rows
 
 ETA = 0.01
 LITERATURE_DDM = DDM(min_errors=0, drift_level=3)

@@ -12,8 +12,8 @@ from scipy.special import expit
 from benchmarks.reproduce.lab import Lab, Plan, section, table
 from benchmarks.reproduce.plots import add_legend, grid_of, style_of
 from learners import BOA, SABOA, BOAPlus, Learner, Squint
-from learners.arrays import Floats
-from learners.ball.geometry import projected
+from learners.boa.geometry import projected
+from learners.kernels.arrays import Floats
 
 DIMENSION = 200
 TRUTH = np.array([1, -0.8, 0.6, -0.4, 0.2])  # the other weights are 0

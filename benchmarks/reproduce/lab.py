@@ -13,7 +13,7 @@ import typer
 from matplotlib.figure import Figure
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from app.models.warm_up import warm_up
+from app.worker.precompiling import precompile
 from benchmarks import data
 from benchmarks.published import STATIONARY
 
@@ -101,7 +101,7 @@ def write_report(report: Path, preface: str, plan: Plan, experiments: list[Exper
     try:
         report.parent.mkdir(parents=True, exist_ok=True)
         with Progress(*columns) as progress:
-            warm_up(everything=True)  # once, and not in each worker
+            precompile(everything=True)  # once, and not in each worker
             for experiment in experiments:
                 parts.append(experiment(Lab(plan, report.parent, workers, progress)))
                 report.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
 from benchmarks.reproduce.plots import add_legend, grid_of
 from learners import GDLC, SALC, Learner
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 LAMBDA, ETA, RHO = 0.01, 0.1, 5.0
 ROUNDS, DIMENSION, COMPARATOR_NORM = 4000, 20, 5.0

@@ -10,7 +10,7 @@ from benchmarks.published import STATIONARY, Figure, Outcome
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
 from benchmarks.reproduce.plots import grid_of
 from learners import GDLC, SALC, Learner
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 LAMBDA = 0.01
 

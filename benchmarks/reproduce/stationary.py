@@ -12,7 +12,7 @@ from benchmarks.reproduce.ladders import RIVALS, ladder
 from benchmarks.reproduce.plots import Curve, curves_figure, curves_table
 from benchmarks.reproduce.sparsity import LAMBDA, train
 from learners import GDLC, TrunGrad
-from learners.rows import Rows
+from learners.sparse.rows import Rows
 
 _EXPONENTS = np.arange(-9, -0.9, 0.5)
 _GRAVITY = 0.001

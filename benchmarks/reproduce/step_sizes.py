@@ -11,8 +11,8 @@ from benchmarks.data import Examples, drifting_news
 from benchmarks.published import TABLE_III, TABLE_IV, Figure
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
 from learners import GDLC, SPA, Learner
-from learners.arrays import Floats
-from learners.rows import Rows
+from learners.kernels.arrays import Floats
+from learners.sparse.rows import Rows
 
 METHODS = ("1/(λt)", "η/√t", "η", "SPA")  # the paper's columns. Ours add SPA on raw counts
 

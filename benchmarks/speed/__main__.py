@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.models.warm_up import warm_up
+from app.worker.precompiling import precompile
 from benchmarks.speed import costs, footprint, kernels, latency, throughput
 
 PARTS: dict[str, Callable[[Path], None]] = {
@@ -27,7 +27,7 @@ def main(parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS)
     """Measure all parts, or those named. The machine should be idle."""
     if unknown := set(parts or ()) - PARTS.keys():
         raise typer.BadParameter(f"{min(unknown)} is not one of {', '.join(PARTS)}")
-    warm_up()
+    precompile()
     for part in parts or PARTS:
         print(f"\n## {part}\n", flush=True)
         with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ import numpy as np
 
 from learners import Learner
 from learners.registry import LEARNERS
-from learners.rows import Rows
+from learners.sparse.rows import Rows
 
 SIZES = (1_000, 100_000)
 WIDTH = 100

@@ -13,9 +13,9 @@ from benchmarks.speed import rows
 from benchmarks.speed.report import interleaved, ratio, rounded, table
 from learners import GDLC, SALC, Auto
 from learners.base import Trace
-from learners.linear import SparseLearner
-from learners.rows import Rows
+from learners.linear.base import SparseLearner
 from learners.scaling.scaler import Scaler
+from learners.sparse.rows import Rows
 
 REPEATS = 21
 

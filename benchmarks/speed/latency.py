@@ -13,7 +13,7 @@ from benchmarks.speed.load import NEW_ID, Figures, Load, figures_of, service
 from benchmarks.speed.report import interleaved, ratio, rounded, table
 from benchmarks.speed.throughput import MODELS, REPEATS
 from driftline import Client
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 SIZES = (1_000, 1_000_000)
 KNOWN, NEW = 60, 30  # features in a row

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from learners.arrays import Floats
+from learners.kernels.arrays import Floats
 
 Key = TypeVar("Key")
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from learners.aggregation.mixture import LONGEST_HORIZON, Mixture, Rule, credit, reweigh
-from learners.arithmetic import log
-from learners.arrays import Floats
-from learners.jit import kernel
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import Floats
+from learners.kernels.jit import kernel
 from learners.parameters import LARGEST_COUNT, SMALLEST_STEP, check_range
-from learners.rows import MAX_MAGNITUDE
+from learners.sparse.rows import MAX_MAGNITUDE
 
 
 class Aggregator:

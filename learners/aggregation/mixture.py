@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from learners.aggregation.squint_integral import log_integral
-from learners.arithmetic import exp, log
-from learners.arrays import Floats
-from learners.jit import inline, kernel
+from learners.kernels.arithmetic import exp, log
+from learners.kernels.arrays import Floats
+from learners.kernels.jit import inline, kernel
 
 # For a stream without a known end. It gives 16 rates.
 LONGEST_HORIZON = 10**9

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from learners.arithmetic import exp, log
-from learners.jit import inline, kernel
+from learners.kernels.arithmetic import exp, log
+from learners.kernels.jit import inline, kernel
 
 _ROOT_PI = math.sqrt(math.pi)
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.arrays import Floats, Record
 from learners.auto import experts, one_class, slow_weights, takeover
 from learners.auto.experts import Experts
-from learners.jit import inline, kernel
-from learners.rows import Rows
-from learners.vector import Row
-from learners.weights import Batch, row
+from learners.kernels.arrays import Floats, Record
+from learners.kernels.jit import inline, kernel
+from learners.sparse.rows import Rows
+from learners.sparse.vector import Row
+from learners.sparse.weights import Batch, row
 
 
 class Instances(NamedTuple):

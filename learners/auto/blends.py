@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.arithmetic import exp, log, sigmoid
-from learners.arrays import Floats
 from learners.auto.experts import EXPERTS
-from learners.jit import inline
+from learners.kernels.arithmetic import exp, log, sigmoid
+from learners.kernels.arrays import Floats
+from learners.kernels.jit import inline
 
 _BLENDS = 2
 _FIRST_COEFFICIENTS = np.array([0.2, 0.2, 0.2, 0.1, 0, 0, 0, 0])

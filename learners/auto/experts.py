@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners import lanes
-from learners.arithmetic import sigmoid
-from learners.arrays import Floats, Record, Records
-from learners.jit import inline
-from learners.lanes import Lanes
-from learners.rows import Rows
-from learners.vector import Row
+from learners.kernels import simd
+from learners.kernels.arithmetic import sigmoid
+from learners.kernels.arrays import Floats, Record, Records
+from learners.kernels.jit import inline
+from learners.kernels.simd import Lanes
+from learners.sparse.rows import Rows
+from learners.sparse.vector import Row
 
-EXPERTS = lanes.WIDTH
+EXPERTS = simd.WIDTH
 STEADY, DRIFTING, RESTLESS, NAIVE = range(4)
 FIRST_YOUNG = 4  # from here on, experts are restarted in turn
 
@@ -67,7 +67,7 @@ class Opinions(NamedTuple):
 @inline
 def mixed(feature: Record, mix: Floats) -> float:
     """Σ mix·mean, of a feature that is up to date."""
-    return float(lanes.summed(lanes.of(mix) * lanes.of(feature.means)))
+    return float(simd.summed(simd.of(mix) * simd.of(feature.means)))
 
 
 @inline
@@ -75,9 +75,9 @@ def weight(experts: Experts, mix: Floats, slot: int) -> float:
     """The same of any slot: its fast weight."""
     if experts.standing[slot] == 0:
         return 0.0
-    feature, born_at = experts.features[slot], lanes.of(experts.born_at)
-    means = lanes.if_at_least(feature.seen_at, born_at, lanes.of(feature.means), 0.0)
-    return float(lanes.summed(lanes.of(mix) * means))
+    feature, born_at = experts.features[slot], simd.of(experts.born_at)
+    means = simd.if_at_least(feature.seen_at, born_at, simd.of(feature.means), 0.0)
+    return float(simd.summed(simd.of(mix) * means))
 
 
 @inline
@@ -96,8 +96,8 @@ def consult(
 
     Returns the scores of the fast and the slow weights, which saves a pass.
     """
-    born_at, shares = lanes.of(experts.born_at), lanes.of(mix)
-    fast, slow, scores, doubts = 0.0, 0.0, lanes.of(0.0), lanes.of(0.0)
+    born_at, shares = simd.of(experts.born_at), simd.of(mix)
+    fast, slow, scores, doubts = 0.0, 0.0, simd.of(0.0), simd.of(0.0)
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
         feature = experts.features[slot]
@@ -105,12 +105,12 @@ def consult(
             feature.seen_at, feature.count, feature.slow_weight = -1.0, 0.0, 0.0
         opinions.absences[k] = clock - feature.seen_at
         means, variances = _catch_up(feature, born_at, clock)
-        fast += lanes.summed(shares * means) * value
+        fast += simd.summed(shares * means) * value
         slow += feature.slow_weight * value
         scores += means * value
         doubts += variances * value * value
-    lanes.put(opinions.scores, scores)
-    lanes.put(opinions.variances, doubts)
+    simd.put(opinions.scores, scores)
+    simd.put(opinions.variances, doubts)
     return fast, slow
 
 
@@ -129,14 +129,14 @@ def learn(
     opinions.steps[NAIVE], opinions.curvatures[NAIVE] = 0.0, c
     target = _NAIVE_TARGET * ((y > 0) - base_rate) / math.sqrt(base_rate * (1 - base_rate))
 
-    steps, curvatures = lanes.of(opinions.steps), lanes.of(opinions.curvatures)
+    steps, curvatures = simd.of(opinions.steps), simd.of(opinions.curvatures)
     for k in range(len(x.columns)):
         feature, value = experts.features[x.slots[x.columns[k]]], x.values[k]
         naive, gain = feature.means[NAIVE], c * feature.variances[NAIVE] * value
-        variances = lanes.of(feature.variances)
+        variances = simd.of(feature.variances)
         gains = variances * value
-        lanes.put(feature.means, lanes.of(feature.means) + gains * steps)
-        lanes.put(feature.variances, variances / (1 + gains * value * curvatures))
+        simd.put(feature.means, simd.of(feature.means) + gains * steps)
+        simd.put(feature.variances, variances / (1 + gains * value * curvatures))
         feature.means[NAIVE] = naive + gain * (target - naive * value) / (1 + gain * value)
         feature.count += value != 0
 
@@ -145,14 +145,14 @@ def learn(
 def _catch_up(feature: Record, born_at: Lanes, clock: float) -> tuple[Lanes, Lanes]:
     """Returns its means and variances."""
     seen_at, feature.seen_at = feature.seen_at, clock
-    prior = lanes.of(PRIOR_VARIANCE)
-    wandered = lanes.of(feature.variances) + lanes.of(_WANDER) * (clock - seen_at)
-    wandered = lanes.if_at_least(prior, wandered, wandered, prior)
-    variances = lanes.if_at_least(seen_at, born_at, wandered, prior)
+    prior = simd.of(PRIOR_VARIANCE)
+    wandered = simd.of(feature.variances) + simd.of(_WANDER) * (clock - seen_at)
+    wandered = simd.if_at_least(prior, wandered, wandered, prior)
+    variances = simd.if_at_least(seen_at, born_at, wandered, prior)
     # A product, since a choice would compile to a masked store, which is slow on AMD processors.
     # Adding 0 turns −0 into 0.
-    means = lanes.of(feature.means) * lanes.if_at_least(seen_at, born_at, 1.0, 0.0) + 0.0
-    return lanes.put(feature.means, means), lanes.put(feature.variances, variances)
+    means = simd.of(feature.means) * simd.if_at_least(seen_at, born_at, 1.0, 0.0) + 0.0
+    return simd.put(feature.means, means), simd.put(feature.variances, variances)
 
 
 @inline

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from learners import row_weights
-from learners.arrays import Floats, State, grown, record_state
 from learners.auto import answers, rounds, runs
 from learners.auto.blends import Blends
 from learners.auto.experts import EXPERTS, FEATURE, Experts, Opinions
 from learners.base import Footprint, Trace, cap_parameter
-from learners.linear import SparseLearner
-from learners.rows import Delivery, Rows
-from learners.table import WeightTable
-from learners.weights import Batch
+from learners.kernels.arrays import Floats, State, grown, record_state
+from learners.linear.base import SparseLearner
+from learners.sparse.rows import Delivery, Rows
+from learners.sparse.weight_table import WeightTable
+from learners.sparse.weights import Batch
 
 
 @dataclass(kw_only=True, eq=False)
@@ -94,8 +94,8 @@ class Auto(SparseLearner):
             self._features = grown(self._features, len(w.raw))
         small = self._settled_mix, self._habits, self._moments, self._totals
         model = rounds.Model(self._experts(), self._blends, *small)
-        lessons = rounds.Lessons(answers.Instances.of(rows, batch), labels, rows.all_deliveries())
-        rounds.learn(w, model, lessons, self.max_weights, Opinions.blank(rows), trace)
+        examples = rounds.Examples(answers.Instances.of(rows, batch), labels, rows.all_deliveries())
+        rounds.learn(w, model, examples, self.max_weights, Opinions.blank(rows), trace)
 
     def _experts(self) -> Experts:
         return Experts(self._features, self._weights.vector.raw, self._born_at)

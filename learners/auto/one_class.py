@@ -7,12 +7,12 @@ the class than chance would give. Even then the score is at most 1.
 
 import numpy as np
 
-from learners.arithmetic import log
-from learners.arrays import Record
 from learners.auto import slow_weights
 from learners.auto.experts import Experts
-from learners.jit import inline
-from learners.vector import Row
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import Record
+from learners.kernels.jit import inline
+from learners.sparse.vector import Row
 
 # Of a feature being known, for each of the first three labels: the commonest words soon are.
 _LEAST_CHANCE = 0.1

@@ -7,9 +7,9 @@ by itself, so a folder that is emptied under the wrong label is no reversal.
 
 import numpy as np
 
-from learners.arithmetic import log
-from learners.arrays import Record
-from learners.jit import inline
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import Record
+from learners.kernels.jit import inline
 
 _CONTRADICTIONS, _MOST_CONTRADICTIONS = 15.0, 19.0
 _MOST_ERRORS = 0.42

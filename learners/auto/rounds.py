@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from learners import row_weights
-from learners.arrays import Codes, Floats, Record, Records, struct
 from learners.auto import (
     answers,
     blends,
+    drift_report,
     experts,
-    movement,
     one_class,
+    pruning,
+    restarts,
     reversal,
     runs,
     slow_weights,
-    standing,
-    succession,
     takeover,
     trust,
 )
@@ -26,11 +25,12 @@ from learners.auto.blends import Blends
 from learners.auto.experts import Experts, Opinions
 from learners.auto.trust import Trust
 from learners.base import Trace
-from learners.jit import inline, kernel
-from learners.memory import prefetch
-from learners.rows import Delivery
-from learners.vector import Row, Vector
-from learners.weights import row
+from learners.kernels.arrays import Codes, Floats, Record, Records, struct
+from learners.kernels.jit import inline, kernel
+from learners.kernels.memory_access import prefetch
+from learners.sparse.rows import Delivery
+from learners.sparse.vector import Row, Vector
+from learners.sparse.weights import row
 
 _BASE_RATE_MEMORY = 5000  # labels
 _LEAST_BASE_RATE = 1e-4
@@ -53,7 +53,7 @@ TOTALS = struct(
     positives=np.float64,
     negatives=np.float64,
     restarts=np.int64,
-    **movement.TOTALS,
+    **drift_report.TOTALS,
     **one_class.TOTALS,
     **reversal.TOTALS,
     **runs.TOTALS,
@@ -71,7 +71,7 @@ class Model(NamedTuple):
     totals: Record
 
 
-class Lessons(NamedTuple):
+class Examples(NamedTuple):
     instances: Instances
     labels: Floats
     deliveries: Codes
@@ -85,9 +85,9 @@ class _Scores(NamedTuple):
 
 @kernel
 def learn(
-    w: Vector, model: Model, lessons: Lessons, max_weights: int, opinions: Opinions, trace: Trace
+    w: Vector, model: Model, examples: Examples, max_weights: int, opinions: Opinions, trace: Trace
 ) -> None:
-    ((batch, has_numbers, has_intercept), labels, deliveries), totals = lessons, model.totals
+    ((batch, has_numbers, has_intercept), labels, deliveries), totals = examples, model.totals
     for t in range(len(labels)):
         x = row(batch, t)
         scores = _consult(model, x, has_intercept, has_numbers[t], opinions)
@@ -101,8 +101,8 @@ def learn(
             trace.evidence[t], trace.drift[t] = _learn_label(
                 model, x, labels[t], deliveries[t], has_intercept, scores, opinions
             )
-        standing.renew(w, model.experts.features, x, max_weights)
-        if totals.clock >= (totals.restarts + 1) * succession.RESTART_EVERY:
+        pruning.renew(w, model.experts.features, x, max_weights)
+        if totals.clock >= (totals.restarts + 1) * restarts.RESTART_EVERY:
             _restart_one(model)
         trace.scores[t], trace.nonzeros[t] = scores.answer, w.header.nonzeros
 
@@ -153,7 +153,7 @@ def _learn_label(
     is_reversed = False
     if delivery != Delivery.COMPLAINT.value:
         is_reversed = _test_for_reversal(model, y * c, base_rate, scores)
-    drift = movement.report(totals, totals.is_changing, is_reversed)
+    drift = drift_report.report(totals, totals.is_changing, is_reversed)
     return c * fitness * trusted.as_sample * (not totals.is_burst), drift
 
 
@@ -195,7 +195,9 @@ def _learn_blends(
     totals = model.totals
     tick = 4 * base_rate * (1 - base_rate) * row_weights.mean_effective_weight(model.moments)
     if not totals.is_burst:
-        movement.watch(totals, model.settled_mix, model.blends.mix, opinions.scores, label, tick)
+        drift_report.watch(
+            totals, model.settled_mix, model.blends.mix, opinions.scores, label, tick
+        )
         may_begin = trust.are_fair(totals) and runs.excess(totals, model.habits) == 0
         takeover.observe(totals, scores.fast, scores.slow, label, tick, may_begin)
     blends.learn(model.blends, opinions.scores, label, tick, opinions.scratch)
@@ -243,7 +245,7 @@ def _prefetch_row(w: Vector, panel: Experts, x: Row) -> None:
 @inline
 def _restart_one(model: Model) -> None:
     (_, _, born_at), mix, totals = model.experts, model.blends.mix, model.totals
-    expert = succession.most_dispensable(born_at, mix, totals.clock)
+    expert = restarts.most_dispensable(born_at, mix, totals.clock)
     blends.forget(model.blends, expert, model.settled_mix)
     born_at[expert] = totals.clock
     totals.restarts += 1

@@ -8,9 +8,9 @@ short runs.
 
 import numpy as np
 
-from learners.arithmetic import log
-from learners.arrays import Record, Records, struct
-from learners.jit import inline
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import Record, Records, struct
+from learners.kernels.jit import inline
 
 _STICKINESS = 0.8  # the share of labels that, in a burst, just repeat the one before
 _BEGINS_IF_LATE, _BEGINS_IF_PROMPT = 10.0, 20.0

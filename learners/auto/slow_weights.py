@@ -7,12 +7,12 @@ which few instances have, and hardly moves a common one, which all answers depen
 import math
 from typing import NamedTuple
 
-from learners.arithmetic import sigmoid
-from learners.arrays import Floats, Records
 from learners.auto import experts
 from learners.auto.experts import Experts
-from learners.jit import inline
-from learners.vector import Row
+from learners.kernels.arithmetic import sigmoid
+from learners.kernels.arrays import Floats, Records
+from learners.kernels.jit import inline
+from learners.sparse.vector import Row
 
 # A feature is rare while it has been in so few rows, or in so small a share of them.
 _RARE_COUNT, _RARE_SHARE = 4.0, 1e-3

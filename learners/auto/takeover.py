@@ -7,10 +7,10 @@ answer, until the lead has worn off.
 
 import numpy as np
 
-from learners.arithmetic import log, sigmoid
-from learners.arrays import Record
 from learners.auto.trust import composure, fading
-from learners.jit import inline
+from learners.kernels.arithmetic import log, sigmoid
+from learners.kernels.arrays import Record
+from learners.kernels.jit import inline
 
 _WRONG_LABELS = 0.05  # added to each chance, which bounds a label's loss
 _HANDICAP = 0.02  # for each tick

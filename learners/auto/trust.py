@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.arithmetic import exp, log, sigmoid
-from learners.arrays import Record
-from learners.jit import inline
+from learners.kernels.arithmetic import exp, log, sigmoid
+from learners.kernels.arrays import Record
+from learners.kernels.jit import inline
 
 # Surprise is a CUSUM of the log loss above its usual level.
 _LARGEST_LOSS, _LOSS_SLACK = 3.0, 0.3

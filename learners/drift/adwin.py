@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.arithmetic import log
-from learners.arrays import Codes, Integers, Record, State, new_record, record_state, struct
 from learners.drift.base import Detector, DriftState
-from learners.jit import inline, kernel
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import Codes, Integers, Record, State, new_record, record_state, struct
+from learners.kernels.jit import inline, kernel
 from learners.parameters import LARGEST_COUNT, SMALLEST_STEP, check_ranges, parameter
 
 # The window is a row of buckets, the oldest first. Their sizes are falling powers of two.

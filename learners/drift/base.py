@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.arrays import Codes, State
+from learners.kernels.arrays import Codes, State
 
 
 class DriftState(IntEnum):

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.arrays import Codes, Record, State, new_record, record_state, struct
 from learners.drift.base import Detector, DriftState
-from learners.jit import kernel
+from learners.kernels.arrays import Codes, Record, State, new_record, record_state, struct
+from learners.kernels.jit import kernel
 from learners.parameters import LARGEST_COUNT, check_ranges, parameter
 
 _COUNTS = struct(rounds=np.int64, errors=np.int64, p_min=np.float64, s_min=np.float64)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Self
 
-from learners.arrays import Floats, State
 from learners.base import Footprint, Learner, Trace, Wrapper
 from learners.drift.base import Detector, DriftState
-from learners.rows import Rows
+from learners.kernels.arrays import Floats, State
+from learners.sparse.rows import Rows
 
 # The most rounds by which the model runs ahead of the detector, and so the most a drift wastes.
 _RUN_AHEAD = 1024

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from learners.arithmetic import exp, log
-from learners.arrays import Record, struct
-from learners.jit import inline
+from learners.kernels.arithmetic import exp, log
+from learners.kernels.arrays import Record, struct
+from learners.kernels.jit import inline
 from learners.scaling.samples import Sample
 
 COLUMN = struct(

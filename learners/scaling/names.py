@@ -5,8 +5,8 @@ Flattening escapes a user's name that starts with a backslash, so none can colli
 
 import numpy as np
 
-from learners.jit import inline
-from learners.rows import Names
+from learners.kernels.jit import inline
+from learners.sparse.rows import Names
 
 INTERCEPT = "\\intercept"
 SENTINEL_PREFIX = "\\sentinel:"  # followed by the number's name, "=" and the sentinel

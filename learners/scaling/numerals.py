@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learners.arrays import Bytes, Floats
-from learners.jit import inline
-from learners.rows import MAX_MAGNITUDE
+from learners.kernels.arrays import Bytes, Floats
+from learners.kernels.jit import inline
+from learners.sparse.rows import MAX_MAGNITUDE
 
 # What a string is: none of the others; only digits, as a zip code is; any other number; or a way
 # of saying that there is no number.

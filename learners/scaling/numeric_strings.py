@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners import vector
-from learners.arrays import Bytes, Floats, Indices, Integers, Records
-from learners.jit import inline, kernel
-from learners.rows import END_OF_NAME, Names, Rows
+from learners.kernels.arrays import Bytes, Floats, Indices, Integers, Records
+from learners.kernels.jit import inline, kernel
 from learners.scaling import columns, numerals
 from learners.scaling.names import CODES_PREFIX, is_word
 from learners.scaling.numerals import DIGITS, MISSING, OTHER
-from learners.vector import Vector
-from learners.vocabulary import NO_SLOT
-from learners.weights import Batch
+from learners.sparse import vector
+from learners.sparse.rows import END_OF_NAME, Names, Rows
+from learners.sparse.vector import Vector
+from learners.sparse.vocabulary import NO_SLOT
+from learners.sparse.weights import Batch
 
 _EQUALS = ord("=")
 _CODES_PREFIX = np.frombuffer(CODES_PREFIX.encode(), np.uint8)

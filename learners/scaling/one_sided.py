@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.arrays import (
+from learners.kernels.arrays import (
     Codes,
     Floats,
     Integers,
@@ -14,8 +14,8 @@ from learners.arrays import (
     record_state,
     struct,
 )
-from learners.jit import kernel
-from learners.rows import Delivery, Rows
+from learners.kernels.jit import kernel
+from learners.sparse.rows import Delivery, Rows
 
 _MEMORY = 2000  # rows
 _LONG_RUN = 5.0  # times the length that chance would give

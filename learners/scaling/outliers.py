@@ -8,8 +8,8 @@ changed, and the statistics start again.
 
 import numpy as np
 
-from learners.arrays import Record
-from learners.jit import inline
+from learners.kernels.arrays import Record
+from learners.kernels.jit import inline
 from learners.scaling import columns, samples
 
 ORDINARY, SENTINEL, WILD = range(3)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.jit import inline
+from learners.kernels.jit import inline
 
 Sample: TypeAlias = NDArray[np.float32]
 

@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from learners.arrays import Floats, State
 from learners.base import Footprint, Learner, Trace, Wrapper, learn_in_parts
+from learners.kernels.arrays import Floats, State
 from learners.parameters import LARGEST_COUNT, check_range
-from learners.rows import Rows
 from learners.scaling.one_sided import OneSided
 from learners.scaling.scaler import Scaler
+from learners.sparse.rows import Rows
 
 
 class Scaled(Wrapper):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners import vector
-from learners.arithmetic import log, log_all
-from learners.arrays import (
+from learners.base import Footprint
+from learners.kernels.arithmetic import log, log_all
+from learners.kernels.arrays import (
     Codes,
     Floats,
     Indices,
@@ -25,9 +25,7 @@ from learners.arrays import (
     record_state,
     struct,
 )
-from learners.base import Footprint
-from learners.jit import inline, kernel
-from learners.rows import Names, Rows
+from learners.kernels.jit import inline, kernel
 from learners.scaling import columns, numeric_strings, outliers
 from learners.scaling.columns import COLUMN
 from learners.scaling.names import INTERCEPT as INTERCEPT
@@ -35,8 +33,10 @@ from learners.scaling.names import WORD_PREFIX as WORD_PREFIX
 from learners.scaling.names import is_word, sentinel_name
 from learners.scaling.numeric_strings import Strings
 from learners.scaling.outliers import ORDINARY, SCREEN, WILD
-from learners.vector import Row, Vector
-from learners.weights import Batch, Weights, row
+from learners.sparse import vector
+from learners.sparse.rows import Names, Rows
+from learners.sparse.vector import Row, Vector
+from learners.sparse.weights import Batch, Weights, row
 
 _INTERCEPT_NAME = Names.from_encoded([INTERCEPT.encode()])
 _INTERCEPT_VALUE = 1.5
@@ -66,7 +66,7 @@ class _Scratch(NamedTuple):
     sizes: Floats
 
 
-class _Lessons(NamedTuple):
+class _Examples(NamedTuple):
     batch: Batch
     strings: Strings
     names: Names
@@ -104,8 +104,8 @@ class Scaler:
         if len(self._columns) < (slots := len(self._frequencies.vector.raw)):
             self._columns, self._screens = grown(self._columns, slots), grown(self._screens, slots)
         scratch = _Scratch(np.empty(len(rows.values), np.uint32), np.empty(len(rows.values)))
-        lessons = _Lessons(batch, strings, rows.names, is_one_sided)
-        sentinels = _learn(self._statistics(), lessons, self.max_features, scratch, output)
+        examples = _Examples(batch, strings, rows.names, is_one_sided)
+        sentinels = _learn(self._statistics(), examples, self.max_features, scratch, output)
         self._frequencies.settle(self.max_features)
         return _finished(rows, output, sentinels)
 
@@ -179,12 +179,12 @@ def _scale_all(statistics: _Statistics, batch: Batch, strings: Strings, output: 
 @kernel
 def _learn(
     statistics: _Statistics,
-    lessons: _Lessons,
+    examples: _Examples,
     max_features: int,
     scratch: _Scratch,
     output: _Output,
 ) -> int:
-    (frequencies, by_slot, _, totals), (batch, strings, names, is_one_sided) = statistics, lessons
+    (frequencies, by_slot, _, totals), (batch, strings, names, is_one_sided) = statistics, examples
     span, sentinels, output.indptr[0] = (0, 0), 0, 0
     for i in range(len(batch.indptr) - 1):
         span = span[1], numeric_strings.end_of_row(strings, span[1], batch, i)

@@ -22,8 +22,8 @@ _INJECTED = {
 _COUNT_COMPILATIONS = """
 from numba.core.event import install_recorder
 with install_recorder("numba:compile") as recorder:
-    from app.models.warm_up import warm_up
-    warm_up(everything=True)
+    from app.worker.precompiling import precompile
+    precompile(everything=True)
 print(len(recorder.buffer))
 """
 

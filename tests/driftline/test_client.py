@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from app.models import answers
+from app.schemas import replies as server_replies
 from benchmarks.chaos.proxy import Proxy
 from driftline import AsyncClient, Client, DriftlineError, encoding, exchange, replies
 from tests.support.replies import assert_raises
@@ -150,7 +150,7 @@ def test_listings_follow_every_page(client, name):
     ],
 )
 def test_the_clients_types_have_the_servers_fields(shape):
-    fullest = getattr(answers, "ExplainedPrediction" if shape == "Prediction" else shape)
+    fullest = getattr(server_replies, "ExplainedPrediction" if shape == "Prediction" else shape)
     sent = [field.name for field in dataclasses.fields(fullest)]
     assert list(getattr(replies, shape).__annotations__) == sent
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from app.models.records import seal, unseal
+from app.model.records import decode_record, encode_record
 from learners import ADWIN, DDM, FTRL, GDLC, OFS, SABOA, SALC, BOAGrid, Retraining, Scaled, Squint
 from learners.registry import DETECTORS, LEARNERS
 from tests.support.streams import drifting_stream
@@ -128,7 +128,7 @@ def test_it_resumes_bit_for_bit(new):
     expected, scores = straight.learn_many(xs, ys).tolist(), []
     for start in range(0, 900, 9):
         state, resumed = resumed.state(), resumed.fresh()
-        resumed.restore(unseal(seal(state), dict))
+        resumed.restore(decode_record(encode_record(state), dict))
         scores += resumed.learn_many(xs[start : start + 9], ys[start : start + 9]).tolist()
     assert scores == expected
     assert resumed.weights() == straight.weights()

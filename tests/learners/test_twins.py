@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from learners import GDLC, SALC, DriftState, Retraining
 from learners.registry import DETECTORS, LEARNERS
-from learners.rows import PackedRow, Rows
+from learners.sparse.rows import PackedRow, Rows
 from tests import reference
 from tests.reference.linear import combination
 from tests.support.streams import drifting_stream

@@ -2,8 +2,8 @@
 
 from tests.reference.adwin import ADWIN
 from tests.reference.auto import Auto
-from tests.reference.ball import BOA, SABOA, BOAGrid, BOAPlus, Squint
 from tests.reference.baselines import FOBOS, OFS, SPA, ProjL1, TrunGrad
+from tests.reference.boa import BOA, SABOA, BOAGrid, BOAPlus, Squint
 from tests.reference.ddm import DDM
 from tests.reference.ftrl import FTRL
 from tests.reference.gd_lc import GDLC

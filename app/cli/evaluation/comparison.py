@@ -17,8 +17,8 @@ from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
 from app.cli.readers.source import STANDARD_INPUT
 from app.cli.shuffling import should_shuffle
-from app.models.spec import Spec
-from learners.jit import has_compiled_kernels
+from app.schemas.spec import Spec
+from learners.kernels.jit import has_compiled_kernels
 
 
 class Result(NamedTuple):

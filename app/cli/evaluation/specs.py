@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from app.cli.output import CommandError
 from app.errors import ServiceError, quoted
-from app.models.classes import Class
-from app.models.schema import validate
-from app.models.spec import Spec
+from app.schemas.base import validate
+from app.schemas.classes import Class
+from app.schemas.spec import Spec
 from learners.registry import LEARNERS
 
 

@@ -11,10 +11,10 @@ from app.cli.labels import Matcher
 from app.cli.output import note
 from app.cli.shuffling import RowKey, row_key, shuffled
 from app.errors import ServiceError
-from app.models.classes import as_json
-from app.models.features import featurize
-from app.models.spec import Spec
-from learners.rows import PackedRow
+from app.features.flattening import featurize
+from app.schemas.classes import as_json
+from app.schemas.spec import Spec
+from learners.sparse.rows import PackedRow
 
 _LENGTH_BYTES = 4
 _decode_keyed = msgspec.msgpack.Decoder(tuple[RowKey, bytes]).decode

@@ -11,7 +11,7 @@ from app.cli.evaluation.comparison import Comparison, Result
 from app.cli.evaluation.trial import Run
 from app.cli.output import console, printable
 from app.errors import quoted
-from app.models.answers import Stats
+from app.schemas.replies import Stats
 
 
 class _Figure(NamedTuple):

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from app.cli.evaluation.spool import Example, Spool
 from app.cli.output import CommandError
-from app.models.answers import Stats
-from app.models.model import Model
-from app.models.records import Labelled, Served, seal
-from app.models.scoring.fairness import HANDFUL
-from app.models.scoring.traffic import with_traffic
-from app.models.spec import Spec
+from app.model.model import Model
+from app.model.records import Labelled, Served, encode_record
+from app.model.scoring.fairness import HANDFUL
+from app.model.scoring.traffic import with_traffic
+from app.model.stats import stats_of
+from app.schemas.replies import Stats
+from app.schemas.spec import Spec
 from app.store.protocol import AMENDED, HELD, MATURED, Counts, Cursor, Entry
 
 _CURVE_POINTS = 200
@@ -52,10 +53,13 @@ class Event(NamedTuple):
         """The event and the prediction of each entry that it adds to the log."""
         (row, label, weight, amends), served = self
         if amends or not served:
-            return [(seal(Labelled(label, row, weight)), AMENDED if amends else b"")]
+            return [(encode_record(Labelled(label, row, weight)), AMENDED if amends else b"")]
         # There is no clock here, so a held label's prediction expires as soon as the label comes.
         marks = (HELD, MATURED) if holds_labels else (b"",)
-        return [(seal(Labelled(label, None, weight)), mark + seal(served)) for mark in marks]
+        return [
+            (encode_record(Labelled(label, None, weight)), mark + encode_record(served))
+            for mark in marks
+        ]
 
 
 @dataclass
@@ -93,7 +97,7 @@ def run(
         # Each delayed prediction must see every label that is due before it.
         _apply(model, islice(events, step), most_rows=1 if plan.delay else _BATCH_ROWS)
         seconds += time.perf_counter() - started
-        stats = model.stats("")
+        stats = stats_of(model, "")
         reached = min(done + step, rows)
         curve.append(
             Point(reached, stats.window.accuracy, stats.nonzero_weights, stats.drift.count)
@@ -136,9 +140,9 @@ def _delayed(model: Model, examples: Iterable[Example], delay: int) -> Iterator[
 def _score(model: Model, test: Spool) -> Stats:
     """A frozen model scores labels and learns none."""
     model.configure(model.spec.model_copy(update={"frozen": True, "window": _LONGEST_WINDOW}))
-    model.forget_the_past()
+    model.reset_stats()
     _apply(model, map(Event, test.in_order()))
-    return model.stats("")
+    return stats_of(model, "")
 
 
 def _apply(model: Model, events: Iterable[Event], most_rows: int = _BATCH_ROWS) -> None:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from app import limits
 from app.cli.file_options import Format, Options
 from app.cli.output import CommandError, note
 from app.cli.readers import numerals
 from app.cli.readers.columns import LABEL_NAMES, listed
 from app.cli.readers.source import Source
 from app.errors import quoted
-from app.models import limits
 
 _DELIMITERS = "\t;,|"  # the first wins a tie, since commas may be decimal marks
 _SAMPLE_ROWS = 200

@@ -3,7 +3,7 @@
 import re
 
 from app.cli.file_options import DecimalMark
-from app.models.classes import Spelling
+from app.schemas.classes import Spelling
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _SPACERS = " \u00a0\u202f\u2009'’"

@@ -4,7 +4,7 @@ import pytest
 
 from app.api.admission import Admission
 from app.errors import Overloaded
-from app.models.limits import BODY_BYTES, MIB
+from app.limits import BODY_BYTES, MIB
 
 pytestmark = pytest.mark.anyio
 

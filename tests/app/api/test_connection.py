@@ -8,9 +8,9 @@ import pytest
 import uvicorn
 from starlette.responses import Response
 
+from app import limits
 from app.api.connection import Connection
 from app.cli.server import UVICORN_OPTIONS
-from app.models import limits
 
 pytestmark = pytest.mark.anyio
 

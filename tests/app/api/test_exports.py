@@ -8,8 +8,8 @@ import zlib
 import msgspec
 import pytest
 
-from app.models import records
-from app.models.exports import MAGIC, Export
+from app.model import records
+from app.service.exports import MAGIC, Export
 from driftline import Client
 from tests.support.replies import assert_error, assert_raises, learned
 from tests.support.streams import labelled_items
@@ -19,9 +19,9 @@ SPEC = {"drift": {"kind": "adwin"}, "challenger": {"learner": {"kind": "salc"}}}
 
 
 def edited(data, edit):
-    export = records.unseal(data[len(MAGIC) :], Export)
+    export = records.decode_record(data[len(MAGIC) :], Export)
     edit(export)
-    return MAGIC + records.seal(export)
+    return MAGIC + records.encode_record(export)
 
 
 def test_a_model_moves_to_the_other_store_and_resumes_exactly(
@@ -101,7 +101,7 @@ def test_unsafe_imports_are_refused_and_change_nothing(http, client, name, monke
         data[:99] + bytes([data[99] ^ 1]) + data[100:]: "damaged",
         edited(data, nan_weight): "weights/raw holds NaN",
         edited(data, unknown_label): "used id",
-        MAGIC + records.seal({"state": 1}): "cannot read it",
+        MAGIC + records.encode_record({"state": 1}): "cannot read it",
         edited(data, unknown_answer): "waiting prediction",
         edited(data, lambda _: monkeypatch.setattr(records, "VERSION", 9)): "has format 9",
     }

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.models.answers import ProblemCode
+from app.schemas.replies import ProblemCode
 from benchmarks.processes import DriftlineServer
 from driftline import Client
 from tests.support.streams import labelled_items

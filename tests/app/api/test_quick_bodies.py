@@ -5,20 +5,20 @@ from itertools import product
 
 import pytest
 
-from app.api import schemas
+from app import limits
 from app.api.quick_bodies import parse_quickly
 from app.errors import ServiceError
-from app.models import limits
-from app.models.features import PLAIN
-from app.models.schema import validate
+from app.features.flattening import PLAIN
+from app.schemas import requests
+from app.schemas.base import validate
 
 PREDICT = {"features": {"a": 1.5}, "text": "hi", "id": 7, "remember": False, "explain": True}
 FEEDBACK = {"features": {"a": 2}, "text": None, "id": "a", "label": 1, "weight": 2, "amend": True}
 SOUND = {
-    schemas.PredictRequest: {"model": "m", **PREDICT},
-    schemas.FeedbackRequest: {"model": "m", **FEEDBACK},
-    schemas.PredictBatchRequest: {"model": "m", "items": [PREDICT, {"text": ""}], "explain": True},
-    schemas.FeedbackBatchRequest: {"model": "m", "items": [{"id": 1, "label": "a"}, FEEDBACK]},
+    requests.PredictRequest: {"model": "m", **PREDICT},
+    requests.FeedbackRequest: {"model": "m", **FEEDBACK},
+    requests.PredictBatchRequest: {"model": "m", "items": [PREDICT, {"text": ""}], "explain": True},
+    requests.FeedbackBatchRequest: {"model": "m", "items": [{"id": 1, "label": "a"}, FEEDBACK]},
 }
 FIELDS = sorted({*PREDICT, *FEEDBACK, "model", "items", "other"})
 VALUES = [None, True, False, 0, 1, 1.0, -1, 1e-7, 1e7, 10**30, "", "a", "1", [], [1], {}, {"a": 0}]
@@ -62,4 +62,4 @@ def test_no_schema_has_a_validator_that_its_twin_would_lack(schema):
 
 def test_a_batch_past_the_limit_is_declined():
     body = {"model": "m", "items": [{"text": ""}] * (limits.BATCH_ITEMS + 1)}
-    assert parse_quickly(schemas.PredictBatchRequest, json.dumps(body).encode()) is None
+    assert parse_quickly(requests.PredictBatchRequest, json.dumps(body).encode()) is None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.models import limits
+from app import limits
 from tests.support.replies import assert_error, learned
 from tests.support.streams import labelled_items
 

@@ -1,9 +1,9 @@
 from app.cli.server import compile_kernels
-from app.models.warm_up import warm_up
+from app.worker.precompiling import precompile
 
 
 def test_compiled_kernels_are_not_announced_as_compiling():
-    warm_up()
+    precompile()
     told = []
     compile_kernels(told.append)
     assert told == []

@@ -1,0 +1,91 @@
+"""Splitting text, in any script, into words."""
+
+import operator
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+import regex
+
+from app import limits
+
+# Longer runs are encoded data, not language.
+LONGEST_WORD = 64
+
+# The characters that NFKC spells out as more than four, such as U+FDFA as 18, would make a text
+# cost many times its size. So many are always spelled out, and then one for every 16 characters.
+FREE_LONG_FORMS = 100
+_CHARACTERS_A_LONG_FORM = 16
+LONG_FORMS = "㌇㌕㌖㌗㌙㌚㌠㌫㌮㌲㌴㌶㍇㍊㍖㎮㎯\ufdfa\ufdfb"
+_LONG_FORM = regex.compile(f"[{LONG_FORMS}]")
+_WITHOUT_LONG_FORMS = dict.fromkeys(map(ord, LONG_FORMS), " ")
+
+# NFKC sorts a run of marks in quadratic time. No language has more than 30 (UAX #15, section 13).
+_MARK = r"[\p{M}\uff9e\uff9f]"
+_SURPLUS_MARKS = regex.compile(rf"({_MARK}(?<!{_MARK}{{2}}){_MARK}{{29}}){_MARK}+")
+
+# Other requests wait while a piece is normalised. It ends where nothing can combine across the cut.
+_PIECE = regex.compile(r".{1,16384}[\P{ccc=0}\P{NFKC_QC=Y}]{0,1024}", regex.DOTALL)
+_WORDS_AT_ONCE = 16_384
+
+_LETTER = r"[\p{L}\p{M}\p{N}_]"
+_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_EMOJI = r"\p{Extended_Pictographic}|\p{Regional_Indicator}{2}"
+_WORD = regex.compile(
+    rf"([{_LETTER}&&{_UNSPACED_SCRIPT}]+)|[{_LETTER}--{_UNSPACED_SCRIPT}]+|{_EMOJI}",
+    regex.VERSION1,
+)
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+# Lower case, and a space for all that is not part of a word. Much faster than a pattern.
+_ASCII_FOLDING = bytes(c if chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256)).lower()
+
+
+def count_words(
+    text: str, *, pairs: bool = False, free_long_forms: int = FREE_LONG_FORMS
+) -> Counter[str]:
+    """Count case-folded words and emoji. Scripts without spaces give pairs of characters.
+
+    It stops once there are more different ones than an instance may have.
+
+    >>> dict(count_words("Cheap, CHEAP watches ⌚ 今日特価"))
+    {'cheap': 2, 'watches': 1, '⌚': 1, '今日': 1, '日特': 1, '特価': 1}
+    >>> dict(count_words("Not good", pairs=True))
+    {'not': 1, 'good': 1, 'not good': 1}
+    """
+    words = _ascii_words(text) if text.isascii() else _words(_folded(text, free_long_forms))
+    counts: Counter[str] = Counter()
+    pair_counts: Counter[str] = Counter()
+    last: list[str] = []
+    while len(counts) + len(pair_counts) <= limits.FEATURES:
+        if not (more := list(islice(words, _WORDS_AT_ONCE))):
+            break
+        counts.update(more)
+        if pairs:
+            pair_counts.update(map(" ".join, pairwise(last + more)))
+            last = more[-1:]
+    dict.update(counts, pair_counts)  # after the words, and none is a word
+    return counts
+
+
+def _ascii_words(text: str) -> Iterator[str]:
+    words = text.encode().translate(_ASCII_FOLDING).decode().split()
+    is_short = max(map(len, words), default=0) <= LONGEST_WORD
+    return iter(words) if is_short else (word[:LONGEST_WORD] for word in words)
+
+
+def _folded(text: str, free_long_forms: int) -> str:
+    text = _SURPLUS_MARKS.sub(r"\1", _INVISIBLE.sub("", text))
+    allowed = free_long_forms + len(text) // _CHARACTERS_A_LONG_FORM
+    if surplus := next(islice(_LONG_FORM.finditer(text), allowed, None), None):
+        text = text[: surplus.start()] + text[surplus.start() :].translate(_WITHOUT_LONG_FORMS)
+    return "".join(unicodedata.normalize("NFKC", part).casefold() for part in _PIECE.findall(text))
+
+
+def _words(folded: str) -> Iterator[str]:
+    for match in _WORD.finditer(folded):
+        run = match.group()
+        if match.lastindex is None or len(run) == 1:
+            yield run[:LONGEST_WORD]
+        else:
+            yield from map(operator.add, run, run[1:])

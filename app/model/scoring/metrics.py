@@ -1,0 +1,133 @@
+"""Online figures, overall and in a window, beside two baselines that learn nothing."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from learners.kernels.arrays import State
+
+_LEAST_CHANCE = 1e-15
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+class Metrics:
+    """Counts answers against labels. Classes are numbered from 0."""
+
+    def __init__(self, classes: int, window: int) -> None:
+        self._classes = classes
+        self.labels = 0
+        self._correct = 0
+        self._repeats = 0
+        self._label_counts = [0] * classes
+        # A cell of the confusion matrix is numbered label·classes + answer.
+        self._fill_window([], [], window)
+
+    def record(self, label: int, answer: int, probabilities: Sequence[float | None]) -> None:
+        window, classes = self._window, self._classes
+        self._correct += label == answer
+        repeats = bool(window) and window[-1] // classes == label
+        self._repeats += repeats
+        self._window_repeats += repeats
+        self._label_counts[label] += 1
+        self.labels += 1
+        if len(window) == window.maxlen:
+            self._cell_counts[window[0]] -= 1
+            following = window[1] // classes if len(window) > 1 else label
+            self._window_repeats -= window[0] // classes == following
+        window.append(label * classes + answer)
+        self._cell_counts[window[-1]] += 1
+        self._log_odds.append(_log_odds_of(label, probabilities))
+
+    def resize(self, classes: int, window: int) -> None:
+        """Classes can only be added."""
+        labels, answers = np.divmod(np.array(self._window, np.int64), self._classes)
+        self._label_counts += [0] * (classes - self._classes)
+        self._classes = classes
+        self._fill_window((labels * classes + answers).tolist(), self._log_odds, window)
+
+    def rolling(self) -> tuple[float, float, float | None]:
+        """The accuracy and both baselines over the window, which must not be empty."""
+        size, hits = len(self._window), sum(self._cell_counts[:: self._classes + 1])
+        majority = max(map(sum, self.confusion))
+        return hits / size, majority / size, ratio(self._window_repeats, size - 1)
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self._correct, self.labels)
+
+    @property
+    def majority_accuracy(self) -> float | None:
+        """Of always answering the class that has been commonest."""
+        return ratio(max(self._label_counts), self.labels)
+
+    @property
+    def last_label_accuracy(self) -> float | None:
+        """Of repeating the previous label, from the second on."""
+        return ratio(self._repeats, max(self.labels - 1, 0))
+
+    @property
+    def confusion(self) -> list[list[int]]:
+        """The window's counts, by label and then by answer."""
+        size = self._classes
+        return [self._cell_counts[label * size : (label + 1) * size] for label in range(size)]
+
+    @property
+    def log_loss(self) -> float | None:
+        log_odds = np.array(self._log_odds)
+        log_odds = log_odds[~np.isnan(log_odds)]
+        return float(np.logaddexp(0, -log_odds).mean()) if len(log_odds) else None
+
+    def ranking(self, positive: int) -> tuple[float | None, float | None]:
+        """The window's AUC and average precision, of two classes."""
+        log_odds, is_positive = np.array(self._log_odds), np.array(self._window) // 2 == positive
+        known = ~np.isnan(log_odds)
+        ranks = np.unique(np.where(is_positive, -log_odds, log_odds)[known], return_inverse=True)[1]
+        # By rank, from the likeliest positive down. Ties share one.
+        rows, hits = np.bincount(ranks), np.bincount(ranks, is_positive[known])
+        misses, found = rows - hits, hits.cumsum()
+        auc = ratio(float(misses @ (found - hits / 2)), float(hits.sum() * misses.sum()))
+        return auc, ratio(float(hits @ (found / rows.cumsum())), float(hits.sum()))
+
+    @property
+    def nbytes(self) -> int:
+        return 40 * len(self._window) + 8 * len(self._cell_counts)
+
+    def state(self) -> State:
+        return {
+            "correct": self._correct,
+            "repeats": self._repeats,
+            "label_counts": list(self._label_counts),
+            "window": np.array(self._window, np.min_scalar_type(self._classes**2)),
+            "log_odds": np.array(self._log_odds),
+            "window_length": self._window.maxlen,
+        }
+
+    def restore(self, state: State) -> None:
+        self._correct = state["correct"]
+        self._repeats = state["repeats"]
+        self._label_counts = np.reshape(state["label_counts"], self._classes).tolist()
+        self.labels = sum(self._label_counts)
+        window, log_odds = state["window"].tolist(), state["log_odds"].tolist()
+        self._fill_window(window, log_odds, state["window_length"])
+
+    def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
+        self._window = deque(cells, maxlen=length)
+        self._log_odds = deque(log_odds, maxlen=length)  # of the label, as it was served
+        kept = np.array(self._window, np.int64)
+        self._window_repeats = int(np.count_nonzero(np.diff(kept // self._classes) == 0))
+        counts = np.bincount(kept, minlength=self._classes**2)
+        self._cell_counts: list[int] = counts.tolist()
+
+
+def _log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
+    """NaN if its class was not on offer: retired, or added later."""
+    if label >= len(probabilities) or (own := probabilities[label]) is None:
+        return math.nan
+    # Of two classes, each must have exactly the other's negative, or rounding would break ties.
+    rest = (probabilities[1 - label] or 0.0) if len(probabilities) == 2 else 1 - own
+    return math.log(max(own, _LEAST_CHANCE)) - math.log(max(rest, _LEAST_CHANCE))

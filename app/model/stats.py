@@ -1,0 +1,39 @@
+"""A model's stats, as far as they follow from its state."""
+
+from app.model.model import Model
+from app.schemas.replies import (
+    DriftStats,
+    Stats,
+    moment,
+)
+
+
+def stats_of(model: Model, name: str) -> Stats:
+    """All but what rests on the store's counts and clock, which `with_traffic` adds."""
+    counts, counters, footprint = model.scoreboard.counts, model.counters, model.learner.footprint()
+    figures, problems = model.scoreboard.report()
+    evicted_at = model.history.time_of_latest("eviction")
+    return Stats(
+        model=name,
+        revision=model.cursor.position,
+        labels=counts.labels,
+        unlearned_labels=counts.unlearned_labels,
+        amended_labels=counts.amended_labels,
+        assumed_labels=counts.assumed_labels,
+        reported_mistakes=counts.reported_mistakes,
+        scored_predictions=model.scoreboard.scored_predictions,
+        accuracy=figures.accuracy,
+        nonzero_weights=model.learner.nonzero_weights,
+        stored_features=footprint.stored_features,
+        capped_weights=footprint.capped_weights,
+        positive_class=model.spec.positive_class,
+        last_eviction=None if evicted_at is None else moment(evicted_at),
+        skipped_events=counters.skipped_events,
+        window=figures.window,
+        baselines=figures.baselines,
+        drift=DriftStats(
+            model.spec.detector, model.drift_state, counters.drifts, counters.last_drift
+        ),
+        contest=model.contest.stats(model.classifier) if model.contest else None,
+        problems=problems,
+    )

@@ -1,0 +1,265 @@
+"""What the service answers. These are the wire's shapes: a field may be added, never removed."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias, get_args
+
+from app.schemas.classes import Class
+
+Id: TypeAlias = str | int
+FeedbackStatus: TypeAlias = Literal["learned", "held", "not_learned", "duplicate"]
+EventKind = Literal["drift", "rollback", "promotion", "import", "copy", "eviction"]
+DriftName: TypeAlias = Literal["stable", "warning", "drift"]
+DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
+ProblemCode: TypeAlias = Literal[
+    "one_class",
+    "sorted_labels",
+    "only_mistakes",
+    "only_unsure",
+    "only_one_answer",
+    "late_labels",
+    "earlier_labels_unfair",
+    "no_better_than_baseline",
+    "no_recall",
+    "evicting",
+]
+
+
+@dataclass(slots=True)
+class Prediction:
+    model: str
+    id: Id | None
+    prediction: Class
+    score: float
+    probabilities: dict[str, float]
+    revision: int
+
+
+@dataclass(slots=True)
+class Contribution:
+    feature: str
+    contribution: float
+
+
+@dataclass(slots=True)
+class Explanation:
+    """The largest terms of the score. With the remainder they sum to it."""
+
+    features: list[Contribution]
+    remainder: float
+
+
+@dataclass(slots=True)
+class ExplainedPrediction(Prediction):
+    explanation: Explanation
+
+
+@dataclass(slots=True)
+class Feedback:
+    model: str
+    id: Id | None
+    status: FeedbackStatus
+    was_correct: bool | None
+    revision: int
+    nonzero_weights: int
+    drift_state: DriftName | None
+
+
+@dataclass(slots=True)
+class FailedItem:
+    """An item of a batch that was not carried out."""
+
+    model: str
+    id: Id | None
+    status: str
+    detail: str
+
+
+@dataclass(slots=True)
+class Problem:
+    """The code is stable. The message says what to do, and may be reworded."""
+
+    code: ProblemCode
+    message: str
+
+
+@dataclass(slots=True)
+class ClassStats:
+    labels: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(slots=True)
+class WindowStats:
+    """Over the latest labels. `confusion` counts by label, then by answer.
+
+    With more than two classes, precision, recall and F1 are means over the classes, and AUC and
+    average precision are null. `coverage` is the share that the window has of the predictions from
+    its first to its last.
+    """
+
+    size: int
+    coverage: float | None
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    log_loss: float | None
+    auc: float | None
+    average_precision: float | None
+    classes: dict[str, ClassStats]
+    confusion: dict[str, dict[str, int]]
+
+
+@dataclass(slots=True)
+class Baselines:
+    """The accuracy, over all labels, of always the commonest class and of the previous label."""
+
+    majority: float | None
+    last_label: float | None
+
+
+@dataclass(slots=True)
+class DriftStats:
+    detector: str | None
+    state: DriftName | None
+    count: int
+    last_revision: int | None
+
+
+@dataclass(slots=True)
+class ContenderStats:
+    """Of its answers just before each label was learned."""
+
+    learner: str
+    accuracy: float | None
+    alone_right: int  # labels that the other got wrong
+    nonzero_weights: int
+    window: WindowStats
+
+
+@dataclass(slots=True)
+class ContestStats:
+    """The model's learner and its challenger, on the same labels."""
+
+    labels: int
+    champion: ContenderStats
+    challenger: ContenderStats
+    problems: list[Problem]  # with these labels, which say why a figure is null
+
+
+@dataclass(slots=True, kw_only=True)
+class Stats:
+    """A figure is true, or it is null. Where the labels would mislead, `problems` says why."""
+
+    model: str
+    revision: int
+    predictions: int = 0
+    labels: int
+    unlearned_labels: int
+    amended_labels: int
+    assumed_labels: int
+    reported_mistakes: int
+    reported_mistakes_per_prediction: float | None = None
+    scored_predictions: int | None
+    coverage: float | None = None
+    accuracy: float | None
+    nonzero_weights: int
+    stored_features: int
+    capped_weights: int
+    positive_class: Class | None
+    pending: int = 0
+    expired: int = 0
+    evicted: int = 0
+    held: int = 0
+    last_eviction: datetime | None
+    skipped_events: int
+    window: WindowStats
+    baselines: Baselines
+    drift: DriftStats
+    contest: ContestStats | None
+    problems: list[Problem]
+
+
+@dataclass(slots=True)
+class Weight:
+    feature: str
+    weight: float
+
+
+@dataclass(slots=True)
+class Weights:
+    model: str
+    revision: int
+    weights: list[Weight]
+
+
+@dataclass(slots=True)
+class KeptCheckpoint:
+    name: str
+    revision: int
+    time: datetime
+    bytes: int
+
+
+@dataclass(slots=True)
+class Checkpoints:
+    """The oldest first."""
+
+    model: str
+    checkpoints: list[KeptCheckpoint]
+
+
+@dataclass(slots=True)
+class Revised:
+    """The revision from which a change holds."""
+
+    model: str
+    revision: int
+
+
+@dataclass(slots=True)
+class HistoryPoint:
+    """Accuracy and baselines are over the window. The drift state is the gravest since the last."""
+
+    revision: int
+    time: datetime
+    labels: int
+    accuracy: float | None
+    baselines: Baselines
+    nonzero_weights: int
+    drift_state: DriftName | None
+
+
+@dataclass(slots=True)
+class HistoryPage:
+    """`cursor` is the `after` of the next call."""
+
+    model: str
+    points: list[HistoryPoint]
+    cursor: int
+
+
+@dataclass(slots=True)
+class Event:
+    """`detail` is the detector, checkpoint, new learner, source, checksum or limit."""
+
+    revision: int
+    time: datetime
+    kind: EventKind
+    detail: str
+
+
+@dataclass(slots=True)
+class EventPage:
+    """`cursor` is the `after` of the next call."""
+
+    model: str
+    events: list[Event]
+    cursor: int
+
+
+def moment(microseconds: int) -> datetime:
+    return datetime.fromtimestamp(microseconds // 10**6, UTC)

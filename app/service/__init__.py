@@ -1,0 +1,1 @@
+"""One function for each operation, which the routes and the commands call."""

@@ -1,0 +1,117 @@
+"""A model as one file: writing it, and making a model of it."""
+
+import asyncio
+
+import msgspec
+
+from app.errors import DamagedData, InvalidInput, ModelConflict, NewerFormat
+from app.model.model import Model
+from app.model.records import Origin, SavedState, decode_record, encode_record
+from app.schemas.names import check_name
+from app.schemas.replies import Revised
+from app.schemas.spec import LiveSettings, Spec
+from app.schemas.spec_changes import changed, continues
+from app.service import (
+    checkpoints,
+    exported_ids,
+    import_validation,
+    models,
+    replacing,
+)
+from app.service.exported_ids import Ids
+from app.worker.heads import spec_in
+from app.worker.precompiling import precompile_for
+from app.worker.retries import retry_while_saving
+from app.worker.snapshots import NO_IDS, PagedIds
+from app.worker.worker import Worker
+
+MAGIC = b"Driftline model\n"
+
+_LIMITS_ON_IDS = {"max_pending", "max_pending_bytes", "max_labelled_ids"}
+
+
+class Export(msgspec.Struct):
+    submitted: str  # the body that created the model, so that it can be sent again
+    state: SavedState
+    ids: Ids | None
+
+
+async def write(worker: Worker, name: str, checkpoint: str | None, with_ids: bool) -> bytes:
+    head = await worker.store.head(check_name(name))
+    ids = None
+    if checkpoint is not None:
+        earlier = await checkpoints.load(worker, name, checkpoint)
+        # Today's, since a checkpoint of an older format has that release's defaults.
+        limits = LiveSettings(**spec_in(head).model_dump(include=_LIMITS_ON_IDS))
+        earlier.spec = changed(earlier.spec, limits)
+        state = await asyncio.to_thread(earlier.save)
+    elif with_ids:
+        with worker.using(name) as cached:
+            state, ids = await retry_while_saving(
+                name, lambda: exported_ids.with_state(worker.store, cached)
+            )
+    else:
+        state = await worker.read(name, Model.save)
+    export = Export(decode_record(head.origin, Origin).submitted, state, ids)
+    data = await asyncio.to_thread(lambda: MAGIC + encode_record(export))
+    exported_ids.check_size(len(data))
+    return data
+
+
+async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:
+    """Create the model or replace its state, and say whether it is new."""
+    check_name(name)
+    export, spec = await asyncio.to_thread(_parsed, data)
+    await precompile_for(spec)
+    model, ids = await asyncio.to_thread(_validated, export)
+    state_bytes = max(len(data) - sum(map(len, ids.pages)), 0)
+    await worker.quotas.check_fits(name, state_bytes + sum(ids.footprint), "This import")
+    head, is_new = await models.find_or_create(
+        worker, name, spec, export.submitted, starts_blank=False
+    )
+
+    async def successor(current: Spec) -> Model:
+        return await replacing.configured(model, _with_classes_of(current, spec))
+
+    _with_classes_of(spec_in(head), spec)  # a refusal must change nothing
+    async with replacing.deleted_unless_filled(worker, name, head):
+        revised = await replacing.replace(worker, name, successor, "import", data[-4:].hex(), ids)
+    await worker.prune(name, head.cursor)  # which takes the ids in, so that no label has to
+    return revised, is_new
+
+
+def _parsed(data: bytes) -> tuple[Export, Spec]:
+    if not data.startswith(MAGIC):
+        raise InvalidInput(
+            "This is not a Driftline export. Send the file from GET /models/NAME/export as the "
+            "body, unchanged; with curl, by --data-binary @FILE."
+        )
+    try:
+        export = decode_record(memoryview(data)[len(MAGIC) :], Export, subject="This export")
+        return export, export.state.spec.parse()
+    except NewerFormat as error:
+        raise InvalidInput(str(error)) from None
+    except DamagedData:
+        raise InvalidInput("This export is cut short or damaged. Nothing was changed.") from None
+
+
+def _validated(export: Export) -> tuple[Model, PagedIds]:
+    try:
+        model = import_validation.model_of(export.state)
+        if export.ids:
+            import_validation.check_ids(model, export.ids)
+    except import_validation.InvalidState as error:
+        raise InvalidInput(f"This export is not sound: {error}. Nothing was changed.") from None
+    return model, export.ids.paged() if export.ids else NO_IDS
+
+
+def _with_classes_of(current: Spec, imported: Spec) -> Spec:
+    """Waiting predictions and used ids number the classes."""
+    if continues(imported, current):
+        return imported
+    if continues(current, imported):
+        return changed(imported, LiveSettings(classes=current.classes, probability_threshold=None))
+    raise ModelConflict(
+        f"The export has the classes {imported.classes}, and the model {current.classes}. Import "
+        "it under a new name, or DELETE the model first."
+    )

@@ -1,0 +1,155 @@
+"""Checking a state that comes from outside, before any worker is given it.
+
+A checksum shows only that a file is as it was written. Kernels check no bounds, and one NaN would
+spread to every weight.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from app import limits
+from app.model.classifier import Classifier, Labels
+from app.model.model import Model
+from app.model.records import SavedState
+from app.model.stats import stats_of
+from app.service.exported_ids import USED_ID, Ids
+from app.store.protocol import Cursor
+from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
+from learners.sparse.rows import PackedRow, Rows
+
+_LARGEST_COUNT = 2**52  # exact in Lua too
+_LARGEST_POSITION = 10**13  # Redis's JSON keeps 14 digits
+_LARGEST_NUMBER = 1e290
+_FEATURES_IN_A_ROW = 1000
+
+# By the end of their paths, the parts that are not plain amounts.
+_MAY_BE_NAN = ("log_odds",)
+_MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift")
+_MAY_BE_INFINITE = ("p_min",)
+_MAY_BE_MINUS_ONE = ("history/labels",)
+
+
+class InvalidState(Exception):
+    pass
+
+
+def model_of(saved: SavedState) -> Model:
+    if not 0 <= saved.position < _LARGEST_POSITION:
+        raise InvalidState("its revision is out of range")
+    _check_numbers(saved.parts)
+    cursor = Cursor("", saved.position)
+    try:
+        with np.errstate(all="ignore"):
+            trial = Model.restored(saved, cursor)
+            _check_same(saved.parts, trial.save().parts)
+            _exercise(trial)
+            _check_numbers(trial.save().parts)
+    except InvalidState:
+        raise
+    except Exception as error:
+        raise InvalidState(f"its state does not fit its spec ({type(error).__name__})") from error
+    return Model.restored(saved, cursor)
+
+
+def check_ids(model: Model, ids: Ids) -> None:
+    classes = range(len(model.classes.values))
+    if not all(0 <= count < _LARGEST_COUNT for count in ids.counts):
+        raise InvalidState("a count is out of range")
+    is_whole = len(ids.used) % USED_ID.itemsize == 0
+    if not (is_whole and (np.frombuffer(ids.used, USED_ID)["label"] < len(classes)).all()):
+        raise InvalidState("a used id is malformed")
+    for id, since, served in ids.waiting:
+        numbers = [served.score, *(chance or 0 for chance in served.probabilities)]
+        if not (
+            _is_id(id)
+            and 0 < since < _LARGEST_COUNT
+            and 0 <= served.serial < _LARGEST_COUNT
+            and served.answer in classes
+            and all(map(math.isfinite, numbers))
+            and _is_row(served.row)
+        ):
+            raise InvalidState("a waiting prediction is malformed")
+    if ids.held.keys() - {id for id, _, _ in ids.waiting}:
+        raise InvalidState("a held label has no waiting prediction")
+    for held in ids.held.values():
+        if not (
+            held.label in classes
+            and LIGHTEST_ROW <= held.weight <= HEAVIEST_ROW
+            and (held.row is None or _is_row(held.row))
+        ):
+            raise InvalidState("a held label is malformed")
+
+
+def _is_id(id: str) -> bool:
+    return 0 < len(id) <= limits.ID_CHARACTERS
+
+
+def _is_row(row: PackedRow) -> bool:
+    try:
+        Rows.from_packed([row])
+        return PackedRow.from_dict(row.to_dict()) == row
+    except ValueError:
+        return False
+
+
+def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(part, f"{path}/{key}")
+    else:
+        yield path, value
+
+
+def _check_numbers(parts: dict[str, Any]) -> None:
+    for path, value in _leaves(parts):
+        if value is None and path.endswith(_MAY_BE_ABSENT):
+            continue
+        if not isinstance(value, int | float | np.ndarray):
+            raise InvalidState(f"{path[:200]} is not a number")
+        numbers = np.asarray(value)
+        if numbers.dtype.kind != "f":
+            least = -1 if path.endswith(_MAY_BE_MINUS_ONE) else 0
+            is_sound = (numbers >= least) & (numbers < _LARGEST_COUNT)
+        else:
+            is_sound = np.abs(numbers.astype(np.float64)) < _LARGEST_NUMBER
+            is_sound |= np.isnan(numbers) & path.endswith(_MAY_BE_NAN)
+            is_sound |= np.isposinf(numbers) & path.endswith(_MAY_BE_INFINITE)
+        if not np.all(is_sound):
+            raise InvalidState(f"{path[:200]} holds NaN, infinity or a number out of range")
+
+
+def _check_same(read: dict[str, Any], written: dict[str, Any]) -> None:
+    """A repeated name, a wrong length or a wrong type does not come out as it went in."""
+    again = dict(_leaves(written))
+    if missing := again.keys() - dict(_leaves(read)).keys():
+        raise InvalidState(f"{min(missing)} is missing")
+    for path, value in _leaves(read):
+        first, second = np.asarray(value), np.asarray(again.get(path))
+        is_same = first.dtype == second.dtype and first.shape == second.shape
+        if not (is_same and (value is None or first.tobytes() == second.tobytes())):
+            raise InvalidState(f"{path[:200]} does not fit the rest")
+
+
+def _exercise(model: Model) -> None:
+    """Use every stored feature, as later requests would."""
+    for classifier in model.contenders:
+        for index in range(len(model.classes.values) if model.spec.positive_class is None else 1):
+            _try_features_of(classifier, index)
+    stats_of(model, "")
+
+
+def _try_features_of(classifier: Classifier, class_index: int) -> None:
+    table = classifier.weight_table(class_index)
+    names = [*map(bytes.decode, table.names.encoded(np.arange(len(table.raw)))), "one more"]
+    starts = range(0, len(names), _FEATURES_IN_A_ROW)
+    rows = Rows.from_dicts(dict.fromkeys(names[at : at + _FEATURES_IN_A_ROW], 1) for at in starts)
+    labels = Labels(
+        np.full(len(rows), class_index), np.ones(len(rows)), np.zeros(len(rows), np.int8)
+    )
+    verdicts = [*classifier.learn(rows, labels)[0], *classifier.decide(rows)]
+    numbers = [n or 0 for verdict in verdicts for n in (verdict.score, *verdict.probabilities)]
+    if not (np.abs([*numbers, *(table.scale * table.raw)]) < _LARGEST_NUMBER).all():
+        raise InvalidState("its weights or scores overflow")

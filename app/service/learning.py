@@ -1,0 +1,58 @@
+"""Predicting, learning labels, and erasing a prediction that waits for its label."""
+
+import functools
+from collections.abc import Sequence
+
+from app.errors import (
+    ServiceError,
+    StoreFull,
+    UnknownId,
+    quoted,
+)
+from app.features.flattening import PLAIN, Style
+from app.schemas.items import FeedbackItem, PredictItem
+from app.schemas.names import check_name
+from app.schemas.replies import Feedback, Prediction
+from app.worker.calls import FeedbackCall, PredictCall
+from app.worker.worker import Worker
+
+
+def likely_style(worker: Worker, name: str) -> Style:
+    """How to flatten a model's instances. If it is wrong, the call raises `OtherStyle`."""
+    cached = worker.cache.get(name)
+    return cached.replica.model.spec.style if cached and cached.replica.model else PLAIN
+
+
+async def predict(
+    worker: Worker, name: str, items: Sequence[PredictItem], style: Style = PLAIN
+) -> list[Prediction | ServiceError]:
+    with worker.using(name) as cached:
+        call = PredictCall(name, items, style)
+        if remembered := len(call.remembered_rows):
+            await worker.quotas.admit(name, call.footprint)
+        answers = await cached.queue.submit(call)
+        cached.count_unremembered(len(items) - remembered)
+    return answers
+
+
+async def feedback(
+    worker: Worker,
+    name: str,
+    items: Sequence[FeedbackItem],
+    style: Style = PLAIN,
+    *,
+    is_batch: bool,
+) -> list[Feedback | ServiceError]:
+    call = functools.partial(FeedbackCall, name, items, style, is_batch=is_batch)
+    with worker.using(name) as cached:
+        try:
+            return await cached.queue.submit(call())
+        except StoreFull:
+            if not await worker.quotas.make(name):
+                raise
+        return await cached.queue.submit(call())
+
+
+async def erase(worker: Worker, name: str, id: str) -> None:
+    if not await worker.store.erase(check_name(name), id):
+        raise UnknownId(f"No prediction is waiting under the id {quoted(id)}.")

@@ -1,0 +1,119 @@
+"""Creating, listing, changing and deleting models."""
+
+import asyncio
+import json
+import logging
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from app.errors import (
+    InvalidInput,
+    ModelConflict,
+    StoreUnavailable,
+    Unfilled,
+    UnknownModel,
+)
+from app.model.records import Origin, StoredSpec, decode_record, encode_record
+from app.schemas.base import whole_as_int
+from app.schemas.names import check_name
+from app.schemas.spec import LiveSettings, Spec
+from app.schemas.spec_changes import changed
+from app.store.protocol import Head
+from app.worker.heads import spec_in, store_limits
+from app.worker.precompiling import precompile_for
+from app.worker.spec_updates import update_spec
+from app.worker.worker import Worker
+
+logger = logging.getLogger("driftline")
+
+Item = TypeVar("Item")
+
+
+async def create(
+    worker: Worker, name: str, spec: Spec, submitted: dict[str, Any]
+) -> tuple[Spec, bool]:
+    """The model's spec as it now is, and whether this call created it."""
+    head, is_new = await find_or_create(worker, name, spec, canonical(submitted))
+    check_origin(name, head, submitted)
+    await precompile_for(spec)
+    return spec_in(head), is_new
+
+
+async def find_or_create(
+    worker: Worker, name: str, spec: Spec, submitted: str, *, starts_blank: bool = True
+) -> tuple[Head, bool]:
+    with suppress(UnknownModel):
+        head = await worker.store.head(check_name(name))  # needs no room in a full store
+        await worker.store.confirm(name)
+        return head, False
+    origin = Origin(submitted, StoredSpec.of(spec), time.time_ns() // 1000, starts_blank)
+    incarnation = secrets.token_hex(8)
+    head = await worker.store.create(
+        name,
+        incarnation,
+        encode_record(origin),
+        encode_record(origin.spec),
+        store_limits(spec),
+    )
+    return head, head.cursor.incarnation == incarnation
+
+
+async def spec_of(worker: Worker, name: str) -> Spec:
+    return spec_in(await worker.store.head(check_name(name)))
+
+
+async def configure(worker: Worker, name: str, changes: LiveSettings) -> Spec:
+    with worker.using(name) as cached:
+        cursor = (await worker.store.head(name)).cursor
+        await worker.prune(name, cursor)  # first, so that a longer wait revives nothing expired
+        spec, _ = await update_spec(cached.replica, lambda spec: changed(spec, changes))
+        await worker.prune(name, cursor)
+    return spec
+
+
+async def delete(worker: Worker, name: str) -> None:
+    head = await worker.store.head(check_name(name))
+    await worker.store.delete(name, head.cursor.incarnation)
+    worker.cache.pop(name, None)
+
+
+async def page(
+    worker: Worker, describe: Callable[[str], Awaitable[Item]], after: str, limit: int
+) -> tuple[list[Item], str | None]:
+    """Describe the models that follow `after`, and say where the next page starts."""
+
+    async def if_readable(name: str) -> Item | None:
+        try:
+            with suppress(UnknownModel, Unfilled):
+                return await describe(name)
+        except StoreUnavailable:
+            raise
+        except Exception as error:
+            logger.error("Left '%s' out of a listing: %r", name, error)
+        return None
+
+    try:
+        names = await worker.store.names(after and check_name(after), limit + 1)
+    except InvalidInput as error:
+        raise error.at("'after'") from None
+    items = await asyncio.gather(*map(if_readable, names[:limit]))
+    following = names[limit - 1] if len(names) > limit else None
+    return [item for item in items if item is not None], following
+
+
+def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:
+    if (found := decode_record(head.origin, Origin).submitted) != canonical(submitted):
+        raise ModelConflict(
+            f"A model named '{name}' was created with another body: {found}. PATCH changes its "
+            "classes, caps and other live settings; for the rest, DELETE it first."
+        )
+
+
+def canonical(body: dict[str, Any]) -> str:
+    """Equal for bodies that differ only in the order of keys, the spelling of numbers or a name."""
+    plain = json.loads(json.dumps(body), parse_float=lambda text: whole_as_int(float(text)))
+    plain.pop("name", None)
+    return json.dumps(plain, sort_keys=True)

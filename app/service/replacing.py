@@ -1,0 +1,133 @@
+"""Giving a model another state: an earlier one, its challenger's, or an imported one."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+from app.errors import (
+    DamagedData,
+    NewerFormat,
+    NoChallenger,
+    ServiceError,
+    Unfilled,
+)
+from app.model.history import History
+from app.model.model import Model
+from app.schemas.replies import EventKind, Revised
+from app.schemas.spec import Spec
+from app.schemas.spec_changes import with_learner_of
+from app.service import checkpoints, models
+from app.store.protocol import Cursor, Head
+from app.worker import snapshots
+from app.worker.heads import is_unfilled, spec_in
+from app.worker.precompiling import precompile_for
+from app.worker.retries import retry_while_saving
+from app.worker.snapshots import NO_IDS, PagedIds
+from app.worker.spec_updates import update_spec
+from app.worker.worker import Worker
+
+logger = logging.getLogger("driftline")
+
+# Of a model's spec as it now is, its next state.
+Successor = Callable[[Spec], Awaitable[Model]]
+
+
+async def roll_back(worker: Worker, name: str, title: str) -> Revised:
+    earlier = await checkpoints.load(worker, name, title)
+    earlier.cursor = Cursor("")
+
+    async def successor(spec: Spec) -> Model:
+        return await configured(earlier, with_learner_of(spec, earlier.spec))
+
+    with_learner_of(
+        await models.spec_of(worker, name), earlier.spec
+    )  # a refusal must change nothing
+    return await replace(worker, name, successor, "rollback", title)
+
+
+async def promote(worker: Worker, name: str) -> Revised:
+    def promoted(spec: Spec) -> Spec:
+        if not spec.challenger:
+            raise NoChallenger(
+                f"'{name}' has no challenger, or it was promoted already. PATCH 'challenger' first."
+            )
+        return spec.promoted()
+
+    promoted(await models.spec_of(worker, name))  # a refusal must change nothing
+    await checkpoints.keep_undo(worker, name)
+    with worker.using(name) as cached:
+        _, revision = await update_spec(cached.replica, promoted, promotes=True)
+    return Revised(name, revision)
+
+
+async def replace(
+    worker: Worker,
+    name: str,
+    successor: Successor,
+    kind: EventKind,
+    detail: str,
+    ids: PagedIds = NO_IDS,
+) -> Revised:
+    """The model's history goes on. All that it had learned by then is kept as a checkpoint."""
+
+    async def attempt() -> Revised | None:
+        head = await worker.store.head(name)
+        if head.saving:
+            return None
+        model = await successor(spec_in(head))
+        if own.points or own.events:
+            model.history = own.copy()
+        model.history.events[:] = [e for e in model.history.events if e.revision is not None]
+        model.history.note(None, head.time, kind, detail)
+        undo = checkpoints.undo_for(detail) if cached.has_sound_snapshot(head) else ""
+        if not await snapshots.replace_with(
+            worker.store, name, head, model, ids, undo=undo, needs_room=kind == "import"
+        ):
+            return None
+        after = await worker.store.head(name)
+        return Revised(name, after.snapshots[-1].position)
+
+    own = History()
+    with worker.using(name) as cached:
+        with _even_if_it_fails(name):
+            own, revision = await cached.replica.read(
+                lambda model: (model.history.copy(), model.cursor.position), quick=True
+            )
+            latest = [(event.revision, event.kind, event.detail) for event in own.events[-1:]]
+            if latest == [(revision, kind, detail)]:  # this is a resend
+                await worker.store.confirm(name)
+                return Revised(name, revision)
+            await retry_while_saving(name, lambda: cached.head_with_snapshot(revision))
+        return await retry_while_saving(name, attempt)
+
+
+@contextmanager
+def _even_if_it_fails(name: str) -> Iterator[None]:
+    """Replacing its state is the way out for a model that cannot be loaded."""
+    try:
+        yield
+    except Unfilled:
+        pass
+    except Exception as error:
+        if isinstance(error, ServiceError) and not isinstance(error, DamagedData | NewerFormat):
+            raise
+        logger.warning("'%s' cannot be loaded, and is replaced all the same: %r", name, error)
+
+
+@asynccontextmanager
+async def deleted_unless_filled(worker: Worker, name: str, head: Head) -> AsyncIterator[None]:
+    """A failed import or copy leaves no empty model behind."""
+    try:
+        yield
+    except Exception:
+        if is_unfilled(head):
+            with suppress(ServiceError):
+                await worker.store.delete(name, head.cursor.incarnation, if_blank=True)
+        raise
+
+
+async def configured(model: Model, spec: Spec) -> Model:
+    await precompile_for(spec)
+    await asyncio.to_thread(model.configure, spec)
+    return model

@@ -1,0 +1,228 @@
+"""Calls of predict and feedback: what each writes to the store, and how it reads the outcome."""
+
+import asyncio
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from app import limits
+from app.errors import (
+    IdConflict,
+    InvalidInput,
+    LabelConflict,
+    ServiceError,
+    UnknownId,
+    quoted,
+)
+from app.features.flattening import Style
+from app.model.model import LabelResult, Model
+from app.model.records import Labelled, Served, decode_record, encode_record
+from app.schemas.items import FeedbackItem, PredictItem
+from app.schemas.replies import (
+    ExplainedPrediction,
+    Explanation,
+    Feedback,
+    Id,
+    Prediction,
+)
+from app.store.protocol import Footprint, Label, Outcome, Remember, Status
+from learners.sparse.rows import PackedRow
+
+Answer = TypeVar("Answer")
+
+# What an item costs beside its instance, in the bytes of an instance that would cost as much.
+_ITEM_BYTES = 200
+_EXPLANATION_BYTES = 3000
+
+
+class OtherStyle(Exception):
+    """The items were flattened in a style that is not the model's. Nothing was stored."""
+
+    def __init__(self, style: Style) -> None:
+        self.style = style
+
+
+class CallResult(msgspec.Struct, gc=False):
+    """What a commit came to, for one of its calls."""
+
+    outcomes: Sequence[Outcome]  # of each write
+    served: Sequence[Served]  # for each unremembered row
+    labels: dict[int, LabelResult]  # by position
+
+
+class Call(ABC, Generic[Answer]):
+    """One request. Its items succeed or fail one by one, unless the whole call is refused."""
+
+    # The queue scores these with those of the other calls: before the commit, and after it.
+    remembered_rows: Sequence[PackedRow] = ()
+    unremembered_rows: Sequence[PackedRow] = ()
+
+    def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
+        self.name = name
+        self._style = style if any(rows) else None
+        self._sizes = [row.nbytes if row else 0 for row in rows]
+        self.nbytes = _ITEM_BYTES * len(rows) + sum(self._sizes)
+        self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
+
+    def check_rows(self, model: Model) -> None:
+        if self._style not in (None, model.spec.style):
+            raise OtherStyle(model.spec.style)
+        limits.check_for_classes(self._sizes, len(model.spec.classes))
+
+    @abstractmethod
+    def writes(self, model: Model, served: Sequence[Served]) -> Sequence[Remember | Label]:
+        """What to store. This may be asked again, of a later model. Raises `InvalidInput`."""
+
+    @abstractmethod
+    def answers(self, model: Model, result: CallResult) -> list[Answer | ServiceError]:
+        """Given the model as the commit left it."""
+
+
+AnyCall = Call[Any]
+
+
+class _Decided(msgspec.Struct, gc=False):
+    served: Served
+    explanation: Explanation | None
+
+
+def _decide(model: Model, item: PredictItem, served: Served) -> _Decided:
+    return _Decided(served, model.explain(served) if item.explain else None)
+
+
+class PredictCall(Call[Prediction]):
+    def __init__(self, name: str, items: Sequence[PredictItem], style: Style) -> None:
+        super().__init__(name, [item.row for item in items], style)
+        self.nbytes += _EXPLANATION_BYTES * sum(item.explain for item in items)
+        self._items = [
+            replace(item, id=secrets.token_hex(16)) if item.remember and item.id is None else item
+            for item in items
+        ]
+        self._remembered = [item for item in self._items if item.remember]
+        self._decided: list[_Decided] = []
+        self.remembered_rows = [item.row for item in self._remembered]
+        # What is not stored is scored only when the model is known to be current.
+        self.unremembered_rows = [item.row for item in items if not item.remember]
+
+    @property
+    def footprint(self) -> int:
+        """About what its predictions will take in the store."""
+        id_bytes = sum(len(str(item.id).encode()) for item in self._remembered)
+        return Footprint.of(len(self._remembered), id_bytes, self.nbytes, 0).waiting
+
+    def writes(self, model: Model, served: Sequence[Served]) -> list[Remember]:
+        self._decided = [
+            _decide(model, *pair) for pair in zip(self._remembered, served, strict=True)
+        ]
+        return [
+            Remember(str(item.id), encode_record(decided.served))
+            for item, decided in zip(self._remembered, self._decided, strict=True)
+        ]
+
+    def answers(self, model: Model, result: CallResult) -> list[Prediction | ServiceError]:
+        stored, unremembered = zip(self._decided, result.outcomes, strict=True), iter(result.served)
+        return [
+            self._of_stored(model, item, *next(stored))
+            if item.remember
+            else self._prediction(model, None, _decide(model, item, next(unremembered)))
+            for item in self._items
+        ]
+
+    def _of_stored(
+        self, model: Model, item: PredictItem, decided: _Decided, outcome: Outcome
+    ) -> Prediction | ServiceError:
+        if outcome.status is Status.LABELLED:
+            return IdConflict(f"The id {quoted(item.id)} is already labelled. Use a new id.")
+        if outcome.status is Status.PENDING:
+            first = decode_record(outcome.prediction, Served)
+            if first.row.to_dict() != item.row.to_dict():
+                return IdConflict(f"The id {quoted(item.id)} has another instance. Use a new id.")
+            decided = _decide(model, item, first)
+        return self._prediction(model, item.id, decided)
+
+    def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
+        served, explanation = decided.served, decided.explanation
+        # A class may have been added since.
+        chances = zip(model.classes.keys, served.probabilities, strict=False)
+        probabilities = {key: chance for key, chance in chances if chance is not None}
+        answer = model.classes.values[served.answer]
+        fields = self.name, id, answer, served.score, probabilities, served.revision
+        return ExplainedPrediction(*fields, explanation) if explanation else Prediction(*fields)
+
+
+class FeedbackCall(Call[Feedback]):
+    def __init__(
+        self, name: str, items: Sequence[FeedbackItem], style: Style, *, is_batch: bool
+    ) -> None:
+        super().__init__(name, [item.row for item in items], style)
+        self._items = items
+        self._is_batch = is_batch
+
+    def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
+        labels, amended = [], set[str]()
+        for index, item in enumerate(self._items):
+            id, row, weight, amend = item.id, item.row, item.weight, item.amend
+            try:
+                label = model.classes.index(item.label)
+                model.spec.check_row_weight(weight)
+                if amend and str(id) in amended:  # a resend would learn both again
+                    raise InvalidInput(f"The id {quoted(id)} is amended twice. Send only the last.")
+            except InvalidInput as error:
+                raise error.at(f"items[{index}]") if self._is_batch else error from None
+            if amend:
+                amended.add(str(id))
+            key = None if id is None else str(id)
+            labels.append(
+                Label(key, label, encode_record(Labelled(label, row, weight)), row is None, amend)
+            )
+        return labels
+
+    def answers(self, model: Model, result: CallResult) -> list[Feedback | ServiceError]:
+        return [
+            self._feedback(model, item.id, outcome, result.labels)
+            for item, outcome in zip(self._items, result.outcomes, strict=True)
+        ]
+
+    def _feedback(
+        self, model: Model, id: Id | None, outcome: Outcome, results: dict[int, LabelResult]
+    ) -> Feedback | ServiceError:
+        match outcome.status:
+            case Status.APPENDED if outcome.position in results:
+                result = results[outcome.position]
+                after = outcome.position, result.nonzero_weights, result.drift_state
+                return Feedback(self.name, id, result.status, result.was_correct, *after)
+            case Status.APPENDED:
+                return UnknownId(
+                    f"The prediction {quoted(id)} was damaged in the store, and its label was not "
+                    "learned. Send the instance with the label, under a new id."
+                )
+            case Status.DUPLICATE:
+                now = model.cursor.position, model.learner.nonzero_weights, model.drift_state
+                return Feedback(self.name, id, "duplicate", None, *now)
+            case Status.CONFLICT:
+                return LabelConflict(
+                    f"The id {quoted(id)} was already given another label. To change it, send the "
+                    'instance with "amend": true.'
+                )
+            case _:
+                return _unknown(id, outcome.reach / 1e6, model.spec.label_ttl_seconds)
+
+
+def _unknown(id: Id | None, reach_seconds: float, ttl_seconds: float) -> UnknownId:
+    reach = f"The model remembers those of the last {_span(reach_seconds)}"
+    if reach_seconds < round(ttl_seconds, 6):
+        reach += f", and not {_span(ttl_seconds)}, since older ones were evicted: see its events"
+    return UnknownId(
+        f"No prediction is waiting under the id {quoted(id)}. {reach}. Send the instance with the "
+        "label."
+    )
+
+
+def _span(seconds: float) -> str:
+    units = {"days": 86_400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "seconds")
+    return f"{seconds / units.get(unit, 1):.4g} {unit}"

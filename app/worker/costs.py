@@ -1,0 +1,16 @@
+"""Estimates of a model's work, which decide whether it goes to a thread."""
+
+from app.model.model import Model
+
+# What a call of a kernel costs, in the bytes of rows that would cost as much.
+_CALL_BYTES = 2000
+
+
+def work_on(model: Model, nbytes: int) -> int:
+    """The work of scoring or learning so many bytes of rows, as an amount of data."""
+    return model.vectors * (_CALL_BYTES + nbytes)
+
+
+def work_of_stats(model: Model) -> int:
+    """The work of taking its stats, as an amount of data."""
+    return 24 * min(model.spec.window, model.scoreboard.scored) + 80 * model.vectors**2

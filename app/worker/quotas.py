@@ -1,0 +1,204 @@
+"""Sharing the store's room between the models' ids, with a reserve for labels.
+
+Ids may take a share of what weights, logs and other programs leave. Past it, the largest claims are
+cut to one level, so a model never loses an id to a model that has more.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from app.errors import (
+    DamagedData,
+    NewerFormat,
+    ServiceError,
+    StoreFull,
+    StoreUnavailable,
+    UnknownModel,
+)
+from app.store import background
+from app.store.protocol import USED_ID_BYTES, Footprint, Head, Space, Store
+from app.store.used_ids import CERTAIN_SHARE
+from app.worker.snapshots import overdue_log_bytes
+
+logger = logging.getLogger("driftline")
+
+# Shares of the capacity
+_RESERVE = 0.02  # only labels may take the last of it
+_SHORT = 0.15  # with less free, a prediction waits for room that is being made
+_LEAST_CHANGE = 0.005  # between two looks at every model
+
+_SHARE_FOR_IDS = 0.75  # of what other things leave
+_CUT_TO = 0.95  # of the ids' share, so that the next cut is not at once
+_FEWEST_USED_IDS = 200_000  # certain for each model, whatever the room
+_LIKELY_WORKERS = 16  # each may fill so small a part of what is free before it looks again
+_LOOK_EVERY_SECONDS, _LOG_EVERY_SECONDS = 1, 3600
+_HEADS_AT_ONCE = 20
+
+
+@dataclass
+class _Place:
+    space: Space = field(default_factory=lambda: Space(0, 0))
+    credit: float = 0  # bytes of predictions until the next look
+    looked_at: float = -math.inf
+    logged_at: float = -math.inf
+    steady: tuple[float, float] = (0, 0)  # while the free bytes are between these, no cut is due
+    cutting: asyncio.Task[None] | None = None
+
+    def has_free(self, share: float) -> bool:
+        return self.space.free >= share * self.space.capacity
+
+    async def wait_for_cut(self) -> None:
+        if self.cutting:
+            await asyncio.wait([self.cutting])
+
+
+class Quotas:
+    def __init__(self, store: Store, after_cut: Callable[[str, Head], Awaitable[None]]) -> None:
+        self._store = store
+        self._after_cut = after_cut
+        self._untrimmable: set[str] = set()  # models that failed to load
+        self._places = defaultdict[str, _Place](_Place)
+
+    async def admit(self, name: str, nbytes: int) -> None:
+        """Before predictions are stored. Raises `StoreFull`."""
+        place = self._place_of(name)
+        place.credit -= nbytes
+        if place.credit >= 0:
+            return
+        await self._look(name)
+        if not place.has_free(_SHORT):
+            await place.wait_for_cut()
+        if not place.has_free(_RESERVE):
+            raise StoreFull(
+                "The store is nearly full, and keeps the rest for labels. Nothing was stored. "
+                'Give it more room, or delete a model or some checkpoints; "remember": false works.'
+            )
+        place.credit -= nbytes
+
+    async def check_fits(self, name: str, nbytes: int, what: str) -> None:
+        await self.make(name)
+        capacity, free, _ = self._place_of(name).space
+        if nbytes > (spare := max(free - _RESERVE * capacity, 0)):
+            raise StoreFull(
+                f"{what} needs {nbytes / 1e6:,.1f} MB, and the store has room for "
+                f"{spare / 1e6:,.1f}. Nothing was stored."
+            )
+
+    async def make(self, name: str) -> bool:
+        """Cut now if that is due, and return whether any room is then free."""
+        place = await self._look(name)
+        await place.wait_for_cut()
+        return place.space.free > 0
+
+    async def watch(self, name: str) -> None:
+        """Labels, models and other programs take room too."""
+        if time.monotonic() - self._place_of(name).looked_at >= _LOOK_EVERY_SECONDS:
+            await self._look(name)
+
+    async def aclose(self) -> None:
+        for place in list(self._places.values()):
+            if place.cutting:
+                await background.stop(place.cutting)
+
+    def _place_of(self, name: str) -> _Place:
+        return self._places[self._store.place_of(name)]
+
+    async def _measure(self, name: str, place: _Place) -> Space:
+        place.space = capacity, free, _ = await self._store.space(name)
+        place.credit = (free - _RESERVE * capacity) / _LIKELY_WORKERS
+        place.looked_at = time.monotonic()
+        return place.space
+
+    async def _look(self, name: str) -> _Place:
+        place = self._place_of(name)
+        capacity, free, most_for_ids = await self._measure(name, place)
+        may_be_past_share = capacity - free > min(_SHARE_FOR_IDS * capacity, most_for_ids)
+        is_steady = place.steady[0] < free < place.steady[1]
+        if may_be_past_share and not is_steady and not place.cutting:
+            place.cutting = background.start(self._cut_if_due(name, place))
+        return place
+
+    async def _cut_if_due(self, name: str, place: _Place) -> None:
+        try:
+            heads = await self._heads_beside(name)
+            claims = [claim for model in heads.items() for claim in self._claims_of(*model)]
+            kept = sum(claims)
+            # After the heads, or another worker's cut in between would be made twice.
+            budget = _budget(await self._measure(name, place), kept)
+            if kept > budget:
+                kept = int(_CUT_TO * budget)
+                await self._cut(heads, fair_level(claims, kept), place)
+            capacity, free, _ = await self._measure(name, place)
+            slack = max(budget - kept, _LEAST_CHANGE * capacity, 1)
+            place.steady = free - slack, free + slack
+        except ServiceError as error:
+            logger.warning("Making room in the store is put off: %s", error)
+        finally:
+            place.cutting = None
+
+    def _claims_of(self, name: str, head: Head) -> Footprint:
+        """Under `on_expiry`, what is evicted frees its room only once the log is trimmed."""
+        on_its_way = 0 if name in self._untrimmable else overdue_log_bytes(head)
+        return Footprint(head.footprint.waiting + on_its_way, head.footprint.used)
+
+    async def _heads_beside(self, name: str) -> dict[str, Head]:
+        async def add(other: str) -> None:
+            with suppress(UnknownModel, NewerFormat, DamagedData):
+                heads[other] = await store.head(other)
+
+        store, heads, after = self._store, dict[str, Head](), ""
+        while names := await store.names(after, _HEADS_AT_ONCE):
+            beside = (other for other in names if store.place_of(other) == store.place_of(name))
+            await asyncio.gather(*map(add, beside))
+            after = names[-1]
+        return heads
+
+    async def _cut(self, heads: dict[str, Head], level: int, place: _Place) -> None:
+        used_ids = max(level // USED_ID_BYTES, math.ceil(_FEWEST_USED_IDS / CERTAIN_SHARE))
+        within = Footprint(level, used_ids * USED_ID_BYTES)
+        for name, head in heads.items():
+            claims = self._claims_of(name, head)
+            if claims.waiting <= within.waiting and claims.used <= within.used:
+                continue
+            if time.monotonic() - place.logged_at >= _LOG_EVERY_SECONDS:
+                place.logged_at = time.monotonic()
+                logger.warning(
+                    "The store is short of room. Each model, '%s' first, now keeps at most %.1f MB "
+                    "of waiting predictions, and is certain of at most %d used ids.",
+                    *(name, level / 1e6, CERTAIN_SHARE * used_ids),
+                )
+            await self._cut_one(name, head, within)
+
+    async def _cut_one(self, name: str, head: Head, within: Footprint) -> None:
+        try:
+            while await self._store.tidy(name, head.cursor, within=within):
+                pass
+            await self._after_cut(name, head)
+            self._untrimmable.discard(name)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # the other models still have room to give
+            self._untrimmable.add(name)
+            logger.warning("Making room in '%s' failed: %r", name, error)
+
+
+def _budget(space: Space, taken: int) -> float:
+    left, reserve = space.free + taken, _RESERVE * space.capacity
+    if left <= reserve:  # even with no ids it would be full, so they may stay
+        return taken
+    return max(min(_SHARE_FOR_IDS * left, left - 1.5 * reserve, space.most_for_ids), 0)
+
+
+def fair_level(claims: Sequence[int], total: int) -> int:
+    """The level at which the claims, each cut to it, come to `total`."""
+    for index, claim in enumerate(sorted(claims)):
+        if claim > (level := total // (len(claims) - index)):
+            return level
+        total -= claim
+    return max(claims)

@@ -1,0 +1,133 @@
+"""Writing a model to the store as a snapshot, and reading it back."""
+
+import math
+import secrets
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from itertools import chain
+from typing import NamedTuple
+
+from app.errors import DamagedData, ServiceError
+from app.limits import MIB
+from app.model.model import Model
+from app.model.records import SavedState, StoredSpec, decode_record, encode_record
+from app.store.protocol import Counts, Cursor, Footprint, Head, Replacement, Snapshot, Store
+from app.worker.heads import store_limits
+from app.worker.precompiling import precompile_for
+from app.worker.threads import offload
+
+# Small enough that no single command holds Redis up.
+_CHUNK_BYTES = MIB // 2
+
+# A shorter log replays at once, however small the model.
+_SHORT_LOG_BYTES = MIB // 4
+
+
+class PagedIds(NamedTuple):
+    """Another model's ids, ready for the store."""
+
+    pages: list[bytes]
+    used: int
+    counts: Counts
+    footprint: Footprint
+
+
+NO_IDS = PagedIds([], 0, Counts(0, 0, 0, 0), Footprint(0, 0))
+
+
+def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
+    """When the log has outgrown a snapshot, so that their cost follows the traffic.
+
+    Under traffic that is the log since the latest, and the part before it is left to the workers
+    that lag. When quiet it is all the log that is kept, or the last burst would stay for ever.
+    """
+    latest, fallback, *_ = [snapshot.log_bytes for snapshot in head.snapshots] + [0, 0]
+    lacks_fallback = len(head.snapshots) == 1 and head.snapshots[0].replaces
+    if (closing or lacks_fallback) and model.counters.log_bytes > latest:
+        return True
+    return model.counters.log_bytes - (fallback if quiet else latest) > _usual_log_bytes(head)
+
+
+def overdue_log_bytes(head: Head) -> int:
+    """How far the log has grown past what is usually kept of it."""
+    trimmed = head.snapshots[1].log_bytes if head.snapshots[1:] else 0
+    return max(head.log_bytes - trimmed - _usual_log_bytes(head), 0)
+
+
+async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbytes: int) -> None:
+    data = await offload(nbytes, encode_record, saved)
+    log_bytes = saved.parts["tally"]["log_bytes"]
+    snapshot = Snapshot(
+        secrets.token_hex(8), cursor.position, cursor.chain, *_measured(data), log_bytes
+    )
+    async with _or_abandon(store, name, snapshot):
+        for index, chunk in enumerate(_chunks(data)):
+            if not await store.write_chunk(name, cursor.incarnation, snapshot, index, chunk):
+                return
+
+
+async def replace_with(
+    store: Store,
+    name: str,
+    head: Head,
+    model: Model,
+    ids: PagedIds = NO_IDS,
+    *,
+    undo: str = "",
+    continues: bool = False,
+    needs_room: bool = False,
+) -> bool:
+    """Make the stored model this one, at its position or later. Refused as `Store.replace` is."""
+    model.counters.log_bytes = 0
+    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    id, incarnation = secrets.token_hex(8), head.cursor.incarnation
+    snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, True, len(ids.pages))
+    spec, limits = encode_record(StoredSpec.of(model.spec)), store_limits(model.spec)
+    async with _or_abandon(store, name, snapshot):
+        for index, chunk in enumerate(chain(_chunks(data), ids.pages)):
+            if not await store.write_chunk(
+                name, incarnation, snapshot, index, chunk, needs_room=needs_room
+            ):
+                return False
+        new = Replacement(snapshot, spec, limits, undo, continues, ids.counts, ids.used)
+        return await store.replace(name, head, new)
+
+
+async def read(
+    store: Store, name: str, incarnation: str, snapshot: Snapshot, *, log_follows: bool = False
+) -> Model:
+    chunks = []
+    for index in range(snapshot.chunks):
+        if (chunk := await store.read_chunk(name, snapshot, index)) is None:
+            raise DamagedData("Part of a snapshot is missing.")
+        chunks.append(chunk)
+    saved = await offload(
+        snapshot.size, lambda: decode_record(b"".join(chunks), SavedState, log_follows=log_follows)
+    )
+    if saved.position != snapshot.position and not snapshot.replaces:
+        raise DamagedData("A snapshot is not of the position that its pointer names.")
+    await precompile_for(saved.spec.parse())
+    cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
+    return await offload(snapshot.size, Model.restored, saved, cursor)
+
+
+def _usual_log_bytes(head: Head) -> int:
+    return max(head.snapshots[0].size if head.snapshots else 0, _SHORT_LOG_BYTES)
+
+
+def _measured(data: bytes) -> tuple[int, int]:
+    return math.ceil(len(data) / _CHUNK_BYTES), len(data)
+
+
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+
+
+@asynccontextmanager
+async def _or_abandon(store: Store, name: str, snapshot: Snapshot) -> AsyncIterator[None]:
+    try:
+        yield
+    except Exception:
+        with suppress(ServiceError):  # then it goes when its lease ends
+            await store.abandon(name, snapshot)
+        raise

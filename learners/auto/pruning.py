@@ -1,0 +1,31 @@
+"""Which features stay under the cap.
+
+The sparse vector holds each feature's standing and not its weight, so the cap removes the feature
+that matters least: |slow weight|·√count as it was when last seen, fading with time.
+"""
+
+import math
+
+import numpy as np
+
+from learners.auto.experts import STEADY
+from learners.kernels.arrays import Records
+from learners.kernels.jit import inline
+from learners.sparse import vector
+from learners.sparse.vector import Row, Vector
+
+_LEAST_STANDING = 1e-100
+
+
+@inline
+def renew(w: Vector, features: Records, x: Row, max_weights: int) -> None:
+    vector.multiply(w, 1 - 0.5 / max_weights)
+    for k in range(len(x.columns)):
+        slot, standing = x.slots[x.columns[k]], 0.0
+        feature = features[slot]
+        # The steady expert is never restarted, so a feature that it knows keeps a weight.
+        if feature.means[STEADY] != 0 or feature.slow_weight != 0:
+            standing = abs(np.float64(feature.slow_weight)) * math.sqrt(max(feature.count, 1.0))
+            standing = max(standing, _LEAST_STANDING)
+        vector.assign(w, slot, standing / w.header.scale)
+    vector.cap(w, max_weights)

@@ -1,0 +1,1 @@
+"""Probabilities from scores, learned online."""

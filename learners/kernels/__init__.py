@@ -1,0 +1,1 @@
+"""What compiled code is built from: the compiler, arithmetic, SIMD and hashing."""

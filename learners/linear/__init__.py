@@ -1,0 +1,1 @@
+"""The sparse linear learners: SALC, GD-LC and their baselines."""

@@ -1,0 +1,1 @@
+"""Learners for more than two classes, built from learners for two."""

@@ -1,0 +1,126 @@
+"""More than two classes: a learner for each, against the rest."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.base import Footprint, Learner, Trace
+from learners.drift.base import DriftState
+from learners.kernels.arrays import Codes, Floats, State
+from learners.sparse.rows import Rows
+from learners.sparse.weight_table import WeightTable
+
+# One change reaches each class's learner at its own pace, and is reported once.
+_SETTLING_ROWS_PER_CLASS = 100
+
+# Every member gives a slot to each feature of a batch, whatever its cap. Together they keep only so
+# many for the next batch, so a wide one takes the memory of one member and not of all.
+_SPARE_SLOTS = 200_000
+
+
+class OneVsRest(Learner):
+    """Its labels and scores have a column for each class. The classes share the cap equally."""
+
+    def __init__(self, members: Sequence[Learner], max_weights: int) -> None:
+        self._members = list(members)
+        self._signs = np.ones(len(members))  # −1 for a member that stands for the rest
+        self._rows_to_settle = 0
+        self.limit_weights(max_weights)
+
+    @classmethod
+    def of_two(cls, learner: Learner, positive: int, max_weights: int) -> Self:
+        """Go on from a learner of two classes. The other class gets a copy, turned round."""
+        copy = learner.fresh()
+        copy.restore(learner.state())
+        both = cls([learner, copy], max_weights)
+        both._signs[1 - positive] = -1
+        return both
+
+    def with_classes(self, classes: int, blanks: Rows) -> Self:
+        """New members learn that `blanks` are not theirs, or they would claim every row."""
+        for _ in range(classes - len(self._members)):
+            self._members.append(self._members[0].fresh())
+            self._members[-1].learn_rows(blanks, np.full(len(blanks), -1.0))
+            self._signs = np.append(self._signs, 1)
+        self.limit_weights(self._max_weights)
+        return self
+
+    def terms_of(self, index: int, rows: Rows) -> Floats:
+        terms: Floats = self._signs[index] * self._members[index].terms(rows)
+        return terms
+
+    def weight_table_of(self, index: int) -> WeightTable:
+        table = self._members[index].weight_table()
+        return table._replace(scale=float(self._signs[index] * table.scale))
+
+    def weight_table(self) -> WeightTable:
+        raise TypeError("each class has weights of its own")
+
+    @property
+    def nonzero_weights(self) -> int:
+        return sum(member.nonzero_weights for member in self._members)
+
+    @property
+    def has_long_rounds(self) -> bool:
+        return self._members[0].has_long_rounds
+
+    def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
+        return np.asarray(scores.argmax(axis=1) != labels.argmax(axis=1))
+
+    def score_rows(self, rows: Rows) -> Floats:
+        scores: Floats = np.stack([member.score_rows(rows) for member in self._members], 1)
+        return scores * self._signs + 0.0  # not −0
+
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        traces = [member.learn_rows(rows, column) for member, column in self._in_turn(labels)]
+        parts = zip(*traces, strict=True)
+        scores, nonzeros, drift, evidence = (np.stack(part, 1) for part in parts)
+        own_evidence = evidence[np.arange(len(rows)), labels.argmax(1)]
+        drift = self._settled(drift.max(1))
+        return Trace(scores * self._signs + 0.0, nonzeros.sum(1), drift, own_evidence)
+
+    def learn_early(self, rows: Rows, labels: Floats) -> None:
+        for member, column in self._in_turn(labels):
+            member.learn_early(rows, column)
+
+    def _in_turn(self, labels: Floats) -> Iterator[tuple[Learner, Floats]]:
+        """Each member with its labels. It gives its spare room back before the next one learns."""
+        columns = np.ascontiguousarray((labels * self._signs).T)
+        for member, column in zip(self._members, columns, strict=True):
+            yield member, column
+            member.release_room(_SPARE_SLOTS // len(self._members))
+
+    def _settled(self, states: Codes) -> Codes:
+        for t, state in enumerate(states.tolist()):
+            if self._rows_to_settle:
+                self._rows_to_settle -= 1
+                states[t] = DriftState.STABLE
+            elif state == DriftState.DRIFT:
+                self._rows_to_settle = _SETTLING_ROWS_PER_CLASS * len(self._members)
+        return states
+
+    def fresh(self) -> Self:
+        return type(self)([member.fresh() for member in self._members], self._max_weights)
+
+    def limit_weights(self, max_weights: int) -> None:
+        self._max_weights = max_weights
+        for member in self._members:
+            member.limit_weights(max(max_weights // len(self._members), 1))
+
+    def footprint(self) -> Footprint:
+        return Footprint(*map(sum, zip(*(m.footprint() for m in self._members), strict=True)))
+
+    def state(self) -> State:
+        return {
+            "members": [member.state() for member in self._members],
+            "signs": self._signs.copy(),
+            "rows_to_settle": self._rows_to_settle,
+        }
+
+    def restore(self, state: State) -> None:
+        for member, own in zip(self._members, state["members"], strict=True):
+            member.restore(own)
+        self._signs[:] = state["signs"]
+        self._rows_to_settle = state["rows_to_settle"]

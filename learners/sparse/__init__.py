@@ -1,0 +1,1 @@
+"""Sparse data structures: rows, the vocabulary, the heap and the weight vector."""
