@@ -10,6 +10,7 @@ import pytest
 from app.features.flattening import featurize
 from app.model.model import Model
 from app.model.records import Labelled, SavedState, decode_record, encode_record
+from app.model.stats import stats_of
 from app.schemas.spec import Spec
 from app.service import import_validation
 from app.store.protocol import Cursor, Entry
@@ -54,9 +55,8 @@ def test_a_spoilt_state_is_refused_or_works(body):
     import_validation.model_of(model.save())
     learn(model, STREAM[:40])
     saved = decode_record(encode_record(model.save()), SavedState)
-    assert encode_record(import_validation.model_of(saved).save().parts) == encode_record(
-        saved.parts
-    )
+    validated = import_validation.model_of(saved)
+    assert encode_record(validated.save().parts) == encode_record(saved.parts)
 
     with np.errstate(all="ignore"):
         variants = list(spoilt(saved.parts))
@@ -68,7 +68,6 @@ def test_a_spoilt_state_is_refused_or_works(body):
             learn(model, STREAM[40:])
             (served,) = model.predict([featurize(STREAM[0][0], None)])
             assert math.isfinite(served.score + sum(served.probabilities))
-            Model.restored(
-                decode_record(encode_record(model.save()), SavedState), model.cursor
-            ).stats("m")
+            again = decode_record(encode_record(model.save()), SavedState)
+            stats_of(Model.restored(again, model.cursor), "m")
     assert 0 < accepted < 100
