@@ -1,14 +1,18 @@
 #!lua
 -- ARGV: cursor, token, max_lag, when predictions are outdated ('never', 'if_behind' or 'always'),
--- and then for each write: kind, id, its digest, label, bytes.
--- The kinds are 'remember', 'label', 'label_pending' and 'amend'. An empty id is none.
+-- the headers of all the writes, each write's id, and each write's bytes. An empty id is none.
 -- An outcome is the position of an appended label, a status, or { status, what comes with it }.
 
-local token, max_lag, when = ARGV[4], ARGV[5], ARGV[6]
+local HEADER = '>BI2c' .. DIGEST_BYTES -- the kind of write, its label, and the digest of its id
+local REMEMBER, LABEL_OF_PENDING, AMEND = 0, 2, 3 -- 1 is any other label
+
+local token, max_lag, when, headers = ARGV[4], ARGV[5], ARGV[6], ARGV[7]
+local count = (#ARGV - 7) / 2
 local head = open_head()
 local entries, positions_by_token = read_log(head, cursor, max_lag)
 if cursor.position + #entries < head.position then return { entries, head.predictions } end
-local outdated = when == 'always' or (when == 'if_behind' and #entries > 0)
+local is_behind = #entries > 0
+local outdated = when == 'always' or (when == 'if_behind' and is_behind)
 local any_pending = count_waiting() > 0
 
 local function waiting_since(id)
@@ -30,9 +34,10 @@ local function remember(id, digest, prediction)
   return 'remembered'
 end
 
-local function add_label(own_token, id, digest, label, event, kind)
+local function add_label(index, id, digest, label, event, kind)
   -- If this call has run before, what it appended lies after the cursor.
-  if positions_by_token[own_token] then return positions_by_token[own_token] end
+  local position = is_behind and positions_by_token[token .. ':' .. decimal(index)]
+  if position then return position end
 
   local prediction = ''
   local held = id ~= '' and find_held(head, digest)
@@ -40,7 +45,7 @@ local function add_label(own_token, id, digest, label, event, kind)
   local earlier = id ~= '' and (label_of(head, digest) or (held and held.label))
   if earlier then
     if earlier == label then return 'duplicate' end
-    if kind ~= 'amend' then return 'conflict' end
+    if kind ~= AMEND then return 'conflict' end
     amend_used(head, digest, label)
     prediction = AMENDED
     if held then
@@ -58,27 +63,34 @@ local function add_label(own_token, id, digest, label, event, kind)
       else
         forget(head, id)
       end
-    elseif kind == 'label_pending' then
+    elseif kind == LABEL_OF_PENDING then
       return { 'unknown', math.min(head.ttl, now - head.evicted_until) }
     elseif since then
       expire(head, id, entries)
     end
     add_used(head, digest, label)
   end
-  entries[#entries + 1] = append(head, own_token, event, prediction)
+  entries[#entries + 1] = append_label(head, token, index, event, prediction)
   return head.position
 end
 
+local kinds, labels, digests, of_ids, at = {}, {}, {}, {}, 1
+for index = 1, count do
+  kinds[index], labels[index], digests[index], at = struct.unpack(HEADER, headers, at)
+  if ARGV[7 + index] ~= '' then of_ids[#of_ids + 1] = digests[index] end
+end
+fetch_buckets(head, of_ids)
+
 local outcomes = {}
-for index = 0, (#ARGV - 6) / 5 - 1 do
-  local kind, id, digest, label, bytes = unpack(ARGV, 7 + 5 * index, 11 + 5 * index)
-  if kind == 'remember' then
-    outcomes[index + 1] = remember(id, digest, bytes)
+for index = 1, count do
+  local id, bytes = ARGV[7 + index], ARGV[7 + count + index]
+  if kinds[index] == REMEMBER then
+    outcomes[index] = remember(id, digests[index], bytes)
   else
-    local own_token = token .. ':' .. decimal(index)
-    outcomes[index + 1] = add_label(own_token, id, digest, tonumber(label), bytes, kind)
+    outcomes[index] = add_label(index, id, digests[index], labels[index], bytes, kinds[index])
   end
 end
+end_block(head)
 
 local most = #outcomes + PRUNE_AT_ONCE
 prune_waiting(head, NO_LIMIT, most, entries)

@@ -4,7 +4,7 @@ A script keeps every other model waiting, so a large commit goes in slices if ea
 Those make it safe to repeat a commit that was stored in part.
 """
 
-import itertools
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -23,13 +23,18 @@ from app.store.protocol import (
 )
 from app.store.redis.connection import Connection, ConnectionLost
 from app.store.redis.scripts import Script
-from app.store.used_ids import digest
+from app.store.used_ids import DIGEST_BYTES, digest
 
 Writes = Sequence[Remember | Label]
 Outdated = Literal["never", "if_behind", "always"]
 
 _SLICE_WRITES, _SLICE_BYTES = 200, 500_000
 _STATUSES = {status.encode(): status for status in Status}
+_APPENDED = Status.APPENDED
+
+# As commit.lua reads them.
+_HEADER = struct.Struct(f">BH{DIGEST_BYTES}s")
+_REMEMBER, _LABEL, _LABEL_OF_PENDING, _AMEND = range(4)
 
 
 class Committer:
@@ -47,12 +52,9 @@ class Committer:
         for number, part in enumerate(_slices(writes)):
             reply = await _run(script, name, cursor, part, f"{token}{number or ''}", max_lag, when)
             if len(reply) == 2:
-                return Commit(entries_of(reply[0], {}), None, reply[1])
-            own = list(map(_outcome, reply[2]))
-            events = {
-                o.position: w.event for w, o in zip(part, own, strict=True) if isinstance(w, Label)
-            }
-            entries += entries_of(reply[0], events)
+                return Commit(entries_of(reply[0]), None, reply[1])
+            own = [Outcome(_APPENDED, o) if type(o) is int else _outcome(o) for o in reply[2]]
+            entries += _with_own_events(reply[0], part, own)
             outcomes += own
             if entries:
                 cursor = Cursor(cursor.incarnation, entries[-1].position, entries[-1].chain)
@@ -61,17 +63,32 @@ class Committer:
         return Commit(entries, outcomes, reply[1])
 
 
-def entries_of(reply: list[Any], own_events: dict[int, bytes]) -> list[Entry]:
+def entries_of(reply: list[Any]) -> list[Entry]:
     return [
-        Entry(position, chain.decode(), time, own_events.get(position, event), prediction)
+        Entry(position, chain.decode(), time, event, prediction)
         for position, chain, time, event, prediction in reply
     ]
 
 
+def _with_own_events(reply: list[Any], writes: Writes, outcomes: list[Outcome]) -> list[Entry]:
+    """Complete the entries of a commit's own labels, which `append_label` in log.lua abridges."""
+    pairs = zip(writes, outcomes, strict=True)
+    events = {outcome.position: write.event for write, outcome in pairs if type(write) is Label}
+    entries, position, hash, time = [], 0, "", 0
+    for item in reply:
+        if type(item) is bytes:
+            position += 1
+            entries.append(Entry(position, f"{hash}{position}", time, events[position], item))
+        else:
+            position, chain, time, event, prediction = item
+            chain = chain.decode()
+            hash = chain.removesuffix(str(position))
+            entries.append(Entry(position, chain, time, events.get(position, event), prediction))
+    return entries
+
+
 def _outcome(reply: Any) -> Outcome:
     match reply:
-        case int(position):
-            return Outcome(Status.APPENDED, position)
         case [b"pending", prediction]:
             return Outcome(Status.PENDING, prediction=prediction)
         case [b"unknown", reach]:
@@ -99,7 +116,9 @@ async def _run(
     max_lag: int,
     when: Outdated,
 ) -> Any:
-    rest = [when, *itertools.chain.from_iterable(map(_fields, writes))]
+    ids = [write.id or "" for write in writes]
+    contents = [w.prediction if isinstance(w, Remember) else w.event for w in writes]
+    rest = [when, b"".join(map(_header_of, writes)), *ids, *contents]
     try:
         return await script.run_once(name, *cursor, token, max_lag, *rest)
     except ConnectionLost:
@@ -113,9 +132,8 @@ async def _run(
             raise
 
 
-def _fields(write: Remember | Label) -> tuple[bytes | str | int, ...]:
-    id = (write.id, digest(write.id)) if write.id else (b"", b"")
+def _header_of(write: Remember | Label) -> bytes:
     if isinstance(write, Remember):
-        return b"remember", *id, b"", write.prediction
-    kind = b"label_pending" if write.needs_prediction else b"amend" if write.may_amend else b"label"
-    return kind, *id, write.label, write.event
+        return _HEADER.pack(_REMEMBER, 0, digest(write.id))
+    kind = _LABEL_OF_PENDING if write.needs_prediction else _AMEND if write.may_amend else _LABEL
+    return _HEADER.pack(kind, write.label, digest(write.id) if write.id else b"")

@@ -149,7 +149,7 @@ class RedisStore:
             await self._on_index("ZREM", f"{name} {incarnation}")
 
     async def read(self, name: str, cursor: Cursor, page_bytes: int) -> list[Entry]:
-        return entries_of(await self._read.run(name, *cursor, page_bytes), {})
+        return entries_of(await self._read.run(name, *cursor, page_bytes))
 
     async def commit(
         self,
@@ -206,7 +206,7 @@ class RedisStore:
         return chunk
 
     async def read_tail(self, name: str, checkpoint: Checkpoint) -> list[Entry]:
-        return entries_of(await self._read_tail.run(name, checkpoint.snapshot.id), {})
+        return entries_of(await self._read_tail.run(name, checkpoint.snapshot.id))
 
     async def replace(self, name: str, head: Head, new: Replacement) -> bool:
         undo: list[bytes] = []

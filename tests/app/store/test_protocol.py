@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from contextlib import aclosing
+from itertools import pairwise
 
 import msgspec
 import pytest
@@ -143,6 +144,31 @@ async def test_a_resent_commit_appends_nothing_twice(store):
     again = await commit(store, label(), label("a"), token="t")
     assert again.outcomes == first.outcomes
     assert (await end(store)).position == 3
+
+
+async def test_the_labels_of_a_large_commit_are_read_from_any_cursor(store):
+    await limit(store, label_ttl_microseconds=1, logs_expiry=True)
+    await commit(store, *(Remember(str(n), b"waited") for n in range(2)), cursor=await end(store))
+    start, sizes = await end(store), [0, 5, 70_000, 70_000, 1, 300_000, 2, 3] * 2
+    writes = [Label(str(n % 13), 1, bytes([n]) * size, False) for n, size in enumerate(sizes)]
+    writes[9:9] = Remember("late", b"p"), label("late"), label()
+    first = await commit(store, *writes, cursor=start, token="t", max_lag=10**7)
+    assert first.entries == await store.read("m", start, 10**7)
+    assert first.entries[-1].chain == (await end(store)).chain
+    for before, entry in pairwise(first.entries):
+        cursor = Cursor("first", before.position, before.chain)
+        assert (await store.read("m", cursor, 1))[0] == entry
+        with pytest.raises(StaleCursor):
+            await store.read("m", cursor._replace(position=before.position - 1), 1)
+    again = await commit(store, *writes, cursor=start, token="t", max_lag=10**7)
+    assert [o.position for o in again.outcomes] == [o.position for o in first.outcomes]
+
+
+async def test_a_snapshot_amid_the_labels_of_one_commit_keeps_those_after_it(store):
+    entries, *_ = await commit(store, *[label()] * 6)
+    for at in entries[2:4]:
+        assert await write(store, Snapshot(f"at {at.position}", at.position, at.chain, 1, 0, 0))
+    assert await store.read("m", Cursor("first", 3, entries[2].chain), 999) == entries[3:]
 
 
 async def test_a_lagging_cursor_gets_a_page_and_writes_nothing(store):

@@ -433,7 +433,7 @@ async def test_stats_of_a_quiet_model_load_nothing(worker, store):
     await maintenance.flush_all(worker)
     other = Worker(store)
     assert await models.page(other, partial(monitoring.stats, other), "", 9) == ([before], None)
-    assert (before.predictions, other.cached) == (1, {})
+    assert (before.predictions, other.cache) == (1, {})
 
 
 async def test_two_thousand_models_stay_within_the_memory_budget(worker):
@@ -449,7 +449,7 @@ async def test_two_thousand_models_stay_within_the_memory_budget(worker):
     assert (await learn(worker, STREAM[:1], names[0]))[0].revision == 3
 
 
-async def test_the_budget_is_kept_while_chores_are_stuck(worker, store, monkeypatch):
+async def test_the_budget_is_kept_while_flushes_are_stuck(worker, store, monkeypatch):
     async def stuck(*arguments, **options):
         await resume.wait()
 
@@ -492,7 +492,7 @@ async def test_compiling_a_grid_and_long_rounds_stay_off_the_event_loop(store, m
     names = ("_exercise", "_new_experts", "learn_rows")
     for name in names:
         watch(name)
-    monkeypatch.setattr(precompiling, "_warm_kinds", set())
+    monkeypatch.setattr(precompiling, "_compiled_kinds", set())
     worker = Worker(store)
     await create(worker, learner={"kind": "boa_grid"})
     await learning.predict(worker, "m", [PredictItem("id", A)])

@@ -5,7 +5,9 @@
 local HASHES, RECORD_BYTES = 2 ^ 32, DIGEST_BYTES + 6
 local FEWEST_A_BUCKET, MOST_A_BUCKET = 8, 16
 
-local buckets, changed_buckets = {}, {}
+local FIELDS_AT_ONCE = 1000 -- `unpack` has a limit
+
+local buckets, changed_buckets, bucket_fields = {}, {}, {}
 
 -- Slow, so the ids of a commit come with theirs.
 local function digest_of(id)
@@ -13,8 +15,13 @@ local function digest_of(id)
   return (string.gsub(hex, '..', function(byte) return string.char(tonumber(byte, 16)) end))
 end
 
+local function field_of(bucket)
+  bucket_fields[bucket] = bucket_fields[bucket] or decimal(bucket)
+  return bucket_fields[bucket]
+end
+
 local function records_in(bucket)
-  buckets[bucket] = buckets[bucket] or redis.call('HGET', USED, decimal(bucket)) or ''
+  buckets[bucket] = buckets[bucket] or redis.call('HGET', USED, field_of(bucket)) or ''
   return buckets[bucket]
 end
 
@@ -22,18 +29,36 @@ local function set_records(bucket, records)
   buckets[bucket], changed_buckets[bucket] = records, true
 end
 
--- And the first hash of the next one.
+local narrowest, narrowest_for -- the width of the buckets that were split last, and at which count
+
+-- The bucket of a hash, and the first hash of the next bucket.
 local function bucket_at(head, hash)
   local count = head.splits + 1
-  local _, depth = math.frexp(count)
-  local width = HASHES / 2 ^ depth
-  if (HASHES + hash) / width >= 2 * count then width = 2 * width end
-  local bucket = math.floor((HASHES + hash) / width)
-  return bucket, (bucket + 1) * width - HASHES
+  if count ~= narrowest_for then
+    narrowest, narrowest_for = HASHES / 2 ^ select(2, math.frexp(count)), count
+  end
+  local place = HASHES + hash
+  local width = place < 2 * count * narrowest and narrowest or 2 * narrowest
+  local start = place - place % width
+  return start / width, start + width - HASHES
 end
 
 local function bucket_of(head, digest)
   return (bucket_at(head, (struct.unpack('>I4', digest))))
+end
+
+-- One command for many buckets costs far less than one for each.
+local function fetch_buckets(head, digests)
+  for first = 1, #digests, FIELDS_AT_ONCE do
+    local wanted, fields = {}, {}
+    for i = 1, math.min(FIELDS_AT_ONCE, #digests - first + 1) do
+      wanted[i] = bucket_of(head, digests[first + i - 1])
+      fields[i] = field_of(wanted[i])
+    end
+    for i, records in ipairs(redis.call('HMGET', USED, unpack(fields))) do
+      buckets[wanted[i]] = records or ''
+    end
+  end
 end
 
 local function label_of(head, digest)
@@ -121,11 +146,16 @@ local function resize_used(head, records, most)
 end
 
 local function save_used()
+  local changes = {}
   for bucket in pairs(changed_buckets) do
     if buckets[bucket] == '' then
-      redis.call('HDEL', USED, decimal(bucket))
+      redis.call('HDEL', USED, field_of(bucket))
     else
-      redis.call('HSET', USED, decimal(bucket), buckets[bucket])
+      changes[#changes + 1] = field_of(bucket)
+      changes[#changes + 1] = buckets[bucket]
     end
+  end
+  for first = 1, #changes, 2 * FIELDS_AT_ONCE do
+    redis.call('HSET', USED, unpack(changes, first, math.min(first + 2 * FIELDS_AT_ONCE - 1, #changes)))
   end
 end

@@ -26,7 +26,7 @@ end
 
 local function mature(head, held, entries)
   local prediction = redis.call('HGET', PENDING, held.id)
-  table.insert(entries, append(head, '', held.event, MATURED .. prediction))
+  table.insert(entries, append(head, held.event, MATURED .. prediction))
   remove_held(head, held)
   forget(head, held.id)
 end
@@ -34,7 +34,7 @@ end
 -- An import may have brought the id's label.
 local function give_up(head, id, entries)
   if head.logs_expiry == 1 and not label_of(head, digest_of(id)) then
-    table.insert(entries, append(head, '', EXPIRED, redis.call('HGET', PENDING, id)))
+    table.insert(entries, append(head, EXPIRED, redis.call('HGET', PENDING, id)))
   end
   forget(head, id)
 end
@@ -47,7 +47,7 @@ end
 local function evict(head, id, since, cause, entries)
   if now - head.eviction_logged >= EVICTING_EVERY_SECONDS * 1000000 then
     head.eviction_logged = now
-    table.insert(entries, append(head, '', EVICTING, cause))
+    table.insert(entries, append(head, EVICTING, cause))
   end
   head.evicted, head.evicted_until = head.evicted + 1, tonumber(since)
   give_up(head, id, entries)
