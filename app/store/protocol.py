@@ -315,14 +315,14 @@ class Store(Protocol):
         token: str,
         max_lag: int,
         if_current: bool,
+        even_if_full: bool = False,
     ) -> Commit:
         """Make the writes in order. Raises `StaleCursor`, having written nothing.
 
         With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
         call began. A cursor more than a page of `max_lag` bytes behind only gets that page. A call
-        that is repeated with the same token and cursor appends nothing twice. If each write has
-        an id, a failure other than `StoreFull` may leave the first of them made. Unless it
-        `needs_room`, it works on a full Redis.
+        that is repeated with the same token and cursor appends nothing twice. It works on a full
+        Redis unless it `needs_room`, and with `even_if_full` in any case.
         """
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:

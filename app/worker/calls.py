@@ -35,7 +35,7 @@ from learners.sparse.rows import PackedRow
 Answer = TypeVar("Answer")
 
 # What an item costs beside its instance, in the bytes of an instance that would cost as much.
-_ITEM_BYTES = 200
+ITEM_BYTES = 200
 _EXPLANATION_BYTES = 3000
 
 
@@ -61,21 +61,34 @@ class Call(ABC, Generic[Answer]):
     remembered_rows: Sequence[PackedRow] = ()
     unremembered_rows: Sequence[PackedRow] = ()
 
+    # Only for a part of a large call. The first part is refused if any of the whole would be.
+    whole: "Call[Answer] | None" = None
+    is_continuation = False
+
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
-        self._style = style if any(rows) else None
-        self._sizes = [row.nbytes if row else 0 for row in rows]
-        self.nbytes = _ITEM_BYTES * len(rows) + sum(self._sizes)
+        self.row_sizes = [row.nbytes if row else 0 for row in rows]
+        self.nbytes = ITEM_BYTES * len(rows) + sum(self.row_sizes)
+        self._style, self._has_rows = style, any(rows)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
 
-    def check_rows(self, model: Model) -> None:
-        if self._style not in (None, model.spec.style):
+    def check(self, model: Model) -> None:
+        """Raise if the model refuses the whole call."""
+        if self._has_rows and self._style != model.spec.style:
             raise OtherStyle(model.spec.style)
-        limits.check_for_classes(self._sizes, len(model.spec.classes))
+        limits.check_for_classes(self.row_sizes, len(model.spec.classes))
+
+    def part(self, start: int, stop: int) -> "Call[Answer]":
+        part = self._of_items(slice(start, stop))
+        part.whole, part.is_continuation = self, start > 0
+        return part
+
+    @abstractmethod
+    def _of_items(self, items: slice) -> "Call[Answer]": ...
 
     @abstractmethod
     def writes(self, model: Model, served: Sequence[Served]) -> Sequence[Remember | Label]:
-        """What to store. This may be asked again, of a later model. Raises `InvalidInput`."""
+        """What to store. The call has passed `check`, and may be asked again with a later model."""
 
     @abstractmethod
     def answers(self, model: Model, result: CallResult) -> list[Answer | ServiceError]:
@@ -113,6 +126,9 @@ class PredictCall(Call[Prediction]):
         """About what its predictions will take in the store."""
         id_bytes = sum(len(str(item.id).encode()) for item in self._remembered)
         return Footprint.of(len(self._remembered), id_bytes, self.nbytes, 0).waiting
+
+    def _of_items(self, items: slice) -> "PredictCall":
+        return PredictCall(self.name, self._items[items], self._style)
 
     def writes(self, model: Model, served: Sequence[Served]) -> list[Remember]:
         self._decided = [
@@ -162,39 +178,55 @@ class FeedbackCall(Call[Feedback]):
         self._items = items
         self._is_batch = is_batch
 
-    def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
-        labels, amended = [], set[str]()
+    def check(self, model: Model) -> None:
+        super().check(model)
+        amended = set[str]()
         for index, item in enumerate(self._items):
-            id, row, weight, amend = item.id, item.row, item.weight, item.amend
             try:
-                label = model.classes.index(item.label)
-                model.spec.check_row_weight(weight)
-                if amend and str(id) in amended:  # a resend would learn both again
-                    raise InvalidInput(f"The id {quoted(id)} is amended twice. Send only the last.")
+                model.classes.index(item.label)
+                if item.weight != 1:
+                    model.spec.check_row_weight(item.weight)
+                if item.amend:
+                    _add_amended(item.id, amended)
             except InvalidInput as error:
                 raise error.at(f"items[{index}]") if self._is_batch else error from None
-            if amend:
-                amended.add(str(id))
-            key = None if id is None else str(id)
-            labels.append(
-                Label(key, label, encode_record(Labelled(label, row, weight)), row is None, amend)
-            )
-        return labels
 
-    def answers(self, model: Model, result: CallResult) -> list[Feedback | ServiceError]:
+    def _of_items(self, items: slice) -> "FeedbackCall":
+        return FeedbackCall(self.name, self._items[items], self._style, is_batch=self._is_batch)
+
+    def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
+        items, index_of = self._items, model.classes.index
+        events = [Labelled(index_of(item.label), item.row, item.weight) for item in items]
         return [
-            self._feedback(model, item.id, outcome, result.labels)
-            for item, outcome in zip(self._items, result.outcomes, strict=True)
+            Label(
+                None if item.id is None else str(item.id),
+                event.label,
+                encode_record(event),
+                item.row is None,
+                item.amend,
+            )
+            for item, event in zip(items, events, strict=True)
         ]
 
-    def _feedback(
-        self, model: Model, id: Id | None, outcome: Outcome, results: dict[int, LabelResult]
+    def answers(self, model: Model, result: CallResult) -> list[Feedback | ServiceError]:
+        name, learned, pairs = (
+            self.name,
+            result.labels,
+            zip(self._items, result.outcomes, strict=True),
+        )
+        return [
+            Feedback(
+                name, item.id, own.status, own.was_correct, at, own.nonzero_weights, own.drift_state
+            )
+            if (own := learned.get(at := outcome.position))
+            else self._not_learned(model, item.id, outcome)
+            for item, outcome in pairs
+        ]
+
+    def _not_learned(
+        self, model: Model, id: Id | None, outcome: Outcome
     ) -> Feedback | ServiceError:
         match outcome.status:
-            case Status.APPENDED if outcome.position in results:
-                result = results[outcome.position]
-                after = outcome.position, result.nonzero_weights, result.drift_state
-                return Feedback(self.name, id, result.status, result.was_correct, *after)
             case Status.APPENDED:
                 return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "
@@ -210,6 +242,12 @@ class FeedbackCall(Call[Feedback]):
                 )
             case _:
                 return _unknown(id, outcome.reach / 1e6, model.spec.label_ttl_seconds)
+
+
+def _add_amended(id: Id | None, amended: set[str]) -> None:
+    if str(id) in amended:  # a resend would learn both again
+        raise InvalidInput(f"The id {quoted(id)} is amended twice. Send only the last.")
+    amended.add(str(id))
 
 
 def _unknown(id: Id | None, reach_seconds: float, ttl_seconds: float) -> UnknownId:

@@ -1,74 +1,29 @@
-"""Group commit: the calls that arrive during one store call go together in the next."""
+"""Group commit: the calls that arrive during one store call go together in the next.
+
+A large call is committed in parts, so that it holds up neither the store nor the model for long.
+"""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
-from app.errors import InvalidInput, Overloaded, ServiceError, StoreFull, TooLarge
+from app.errors import Overloaded, ServiceError, StoreFull
 from app.limits import MIB
-from app.model.model import LabelResult, Model
-from app.model.records import Served
+from app.model.model import Model
 from app.store import background
-from app.store.protocol import Commit, Label, Outcome, Remember, Status, needs_room
-from app.worker.calls import Answer, AnyCall, Call, CallResult, FeedbackCall, OtherStyle
+from app.store.protocol import Commit, Status
+from app.worker.calls import Answer, AnyCall, Call, FeedbackCall
+from app.worker.commit_plan import Plan, Replies
 from app.worker.costs import work_on
+from app.worker.parts import PART_BYTES, PartSizer, after_first_parts
 from app.worker.replica import Replica
 from app.worker.threads import is_long, offload
-from learners.sparse.rows import PackedRow
 
-_GROUP_BYTES = MIB
+_GROUP_BYTES = PART_BYTES
 _QUEUE_BYTES = 256 * MIB
-
-Writes = Sequence[Remember | Label]
-Replies = dict[AnyCall, list[Any] | Exception]
-
-
-class _Plan:
-    """What some calls will write, and which of them are refused."""
-
-    def __init__(self, model: Model, calls: list[AnyCall], predictions: int) -> None:
-        self.spec = model.spec
-        self.writes_by_call: dict[AnyCall, Writes] = {}
-        self.refusals: Replies = {}
-        for call in calls:
-            try:
-                call.check_rows(model)
-            except (OtherStyle, TooLarge) as error:
-                self.refusals[call] = error
-        calls = [call for call in calls if call not in self.refusals]
-        remembered = _scored(model, [call.remembered_rows for call in calls])
-        for serial, prediction in enumerate(chain.from_iterable(remembered), predictions + 1):
-            prediction.serial = serial
-        for call, served in zip(calls, remembered, strict=True):
-            try:
-                self.writes_by_call[call] = call.writes(model, served)
-            except InvalidInput as error:
-                self.refusals[call] = error
-        self.writes = [write for own in self.writes_by_call.values() for write in own]
-
-    def in_need_of_room(self) -> list[AnyCall]:
-        """The calls to refuse when the store is full. The others may pass without them."""
-        writing = {call: own for call, own in self.writes_by_call.items() if own}
-        return [call for call, own in writing.items() if needs_room(own)] or list(writing)
-
-    def answer(
-        self, model: Model, outcomes: list[Outcome], results: dict[int, LabelResult]
-    ) -> Replies:
-        """Replies for all calls but those with outdated predictions, which go round again."""
-        replies: Replies = {}
-        remaining = iter(outcomes)
-        unremembered = _scored(model, [call.unremembered_rows for call in self.writes_by_call])
-        for (call, writes), served in zip(self.writes_by_call.items(), unremembered, strict=True):
-            own = list(islice(remaining, len(writes)))
-            if all(outcome.status is not Status.OUTDATED for outcome in own):
-                try:
-                    replies[call] = call.answers(model, CallResult(own, served, results))
-                except ServiceError as error:
-                    replies[call] = error
-        return replies
 
 
 class CommitQueue:
@@ -79,14 +34,44 @@ class CommitQueue:
         self._waiting: deque[AnyCall] = deque()
         self._waiting_bytes = 0
         self._worker: asyncio.Task[None] | None = None
+        self._sizer = PartSizer(replica)
+        self._large_calls_turn = asyncio.Lock()
+        self._part_has_left = asyncio.Event()  # the latest part is stored, or has failed
 
     async def submit(self, call: Call[Answer]) -> list[Answer | ServiceError]:
         if self._waiting_bytes + call.nbytes > _QUEUE_BYTES:
             raise Overloaded(f"Too much is waiting for '{call.name}'. Nothing was stored; retry.")
+        if self._sizer.end_of_part(call, 0) < len(call.row_sizes):
+            self._waiting_bytes += call.nbytes
+            background.start(_or_fail([call], self._serve_in_parts(call)))
+        else:
+            self._enqueue(call)
+        return await call.reply
+
+    def _enqueue(self, call: AnyCall) -> None:
         self._waiting.append(call)
         self._waiting_bytes += call.nbytes
         self._worker = self._worker or background.start(self._work())
-        return await call.reply
+
+    async def _serve_in_parts(self, call: AnyCall) -> None:
+        """Each part joins the end of the queue when the part before it is stored."""
+        parts: list[AnyCall] = []
+        async with self._large_calls_turn:
+            self._waiting_bytes -= call.nbytes
+            stop = 0
+            while stop < len(call.row_sizes) and not any(map(_has_failed, parts[-2:])):
+                start, stop = stop, self._sizer.end_of_part(call, stop)
+                parts.append(call.part(start, stop))
+                self._part_has_left.clear()
+                self._enqueue(parts[-1])
+                await self._part_has_left.wait()
+        await asyncio.wait([part.reply for part in parts])
+        answers: list[Any] = []
+        for part, error in [(part, part.reply.exception()) for part in parts]:
+            if error:
+                raise after_first_parts(error, len(answers))
+            answers += part.reply.result()
+        _send({call: answers})
 
     async def _work(self) -> None:
         try:
@@ -94,13 +79,18 @@ class CommitQueue:
                 group = self._next_group()
                 serve = partial(self._serve, group)
                 await _or_fail(group, self._replica.use(serve, only_labels=_are_labels(group)))
+                if group[0].whole:
+                    self._part_has_left.set()
         finally:
             self._worker = None
 
     def _next_group(self) -> list[AnyCall]:
-        group: list[AnyCall] = []
-        size = 0
-        while self._waiting and (not group or size + self._waiting[0].nbytes <= _GROUP_BYTES):
+        """A part goes alone, or the calls beside it would wait until it is learned."""
+        group = [self._waiting.popleft()]
+        size = group[0].nbytes
+        while self._waiting and not (group[0].whole or self._waiting[0].whole):
+            if size + self._waiting[0].nbytes > _GROUP_BYTES:
+                break
             group.append(self._waiting.popleft())
             size += group[-1].nbytes
         self._waiting_bytes -= size
@@ -110,9 +100,11 @@ class CommitQueue:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
             size = work_on(model, sum(call.nbytes for call in calls))
-            plan = await offload(size, _Plan, model, calls, self._replica.predictions)
+            plan = await offload(size, Plan, model, calls, self._replica.predictions)
             try:
-                commit = await self._replica.commit(model, plan.writes, caught_up=caught_up)
+                commit = await self._replica.commit(
+                    model, plan.writes, caught_up=caught_up, even_if_full=calls[0].is_continuation
+                )
             except StoreFull as error:
                 _send(dict.fromkeys(plan.in_need_of_room(), error))
                 continue
@@ -124,12 +116,18 @@ class CommitQueue:
                 return
             await concluding
 
-    async def _conclude(self, model: Model, plan: _Plan, commit: Commit, size: int) -> None:
+    async def _conclude(self, model: Model, plan: Plan, commit: Commit, size: int) -> None:
+        started = time.perf_counter()
         results = await self._replica.take_in(model, commit)
+        self._sizer.observe(len(results), time.perf_counter() - started)
         if model.spec is plan.spec:  # an outdated copy might have had other classes
             _send(plan.refusals)
         if commit.outcomes is not None:
             _send(await offload(size, plan.answer, model, commit.outcomes, results))
+
+
+def _has_failed(call: AnyCall) -> bool:
+    return call.reply.done() and call.reply.exception() is not None
 
 
 def _are_labels(calls: list[AnyCall]) -> bool:
@@ -147,12 +145,6 @@ async def _or_fail(calls: list[AnyCall], work: Awaitable[None]) -> None:
         await work
     except Exception as error:
         _send(dict.fromkeys(calls, error))
-
-
-def _scored(model: Model, rows_by_call: list[Sequence[PackedRow]]) -> list[list[Served]]:
-    """All at once, since entering the kernels costs as much as ten rows."""
-    served = iter(model.predict([row for rows in rows_by_call for row in rows]))
-    return [list(islice(served, len(rows))) for rows in rows_by_call]
 
 
 def _send(replies: Replies) -> None:

@@ -103,7 +103,12 @@ class Replica:
             raise StaleCursor
 
     async def commit(
-        self, model: Model, writes: Sequence[Remember | Label], *, caught_up: bool
+        self,
+        model: Model,
+        writes: Sequence[Remember | Label],
+        *,
+        caught_up: bool,
+        even_if_full: bool,
     ) -> Commit:
         """Store the writes, and fetch the entries that the copy lacks for `take_in`.
 
@@ -120,6 +125,7 @@ class Replica:
                     token=secrets.token_urlsafe(12),
                     max_lag=ANY_LAG if caught_up else PAGE_BYTES,
                     if_current=not caught_up,
+                    even_if_full=even_if_full,
                 )
                 self._count_predictions(commit)
         finally:

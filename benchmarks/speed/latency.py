@@ -49,9 +49,9 @@ def one_connection(folder: Path) -> None:
         _report("`/predict`", interleaved(runs, REPEATS))
 
 
-def fill(client: Client, model: str, size: int) -> None:
+def fill(client: Client, model: str, size: int, spec: dict[str, Any] = TRUNCATING) -> None:
     chance = random.Random(0)
-    client.create_model(model, TRUNCATING)
+    client.create_model(model, spec)
     for start in range(0, size, 1000):
         names = range(start, start + 1000)
         features = {f"known{n}": chance.uniform(-5, 5) + 10 * (-1) ** n for n in names}
@@ -59,45 +59,67 @@ def fill(client: Client, model: str, size: int) -> None:
 
 
 def against_size(folder: Path) -> None:
-    """Labels are random, so SALC steps on most rows, and truncates their new features."""
+    """Labels are random, so SALC steps on most rows, and truncates their new features.
 
-    def labels(size: int) -> Iterator[dict[str, Any]]:
+    `auto` is kept at its size by `max_weights`.
+    """
+
+    def labels(model: str, size: int) -> Iterator[dict[str, Any]]:
         chance = random.Random(0)
         for _ in range(20_000):
             features = {f"known{n}": 0.1 for n in chance.sample(range(size), KNOWN)}
             features |= dict.fromkeys(itertools.islice(new_names, NEW), 0.1)
-            yield {"model": str(size), "features": features, "label": chance.choice([-1, 1])}
+            yield {"model": model, "features": features, "label": chance.choice([-1, 1])}
 
     new_names = (f"new{number}" for number in itertools.count())
     with service(folder, {}) as (url, client):
-        for size in SIZES:
-            fill(client, str(size), size)
-        runs = {f"{n:,}": partial(Load(folder, f"{url}/feedback", labels(n), 1), 5) for n in SIZES}
-        found = interleaved(runs, REPEATS)
-        _report("`/feedback`, by weights", found)
-        for size in SIZES:
-            stats = client.stats(str(size))
-            print(f"{stats['nonzero_weights']:,} weights after {stats['labels']:,} labels")
+        for kind in ("salc", "auto"):
+            runs = {}
+            for size in SIZES:
+                model = f"{kind}-{size}"
+                fill(client, model, size, TRUNCATING if kind == "salc" else {"max_weights": size})
+                load = Load(folder, f"{url}/feedback", labels(model, size), connections=1)
+                runs[f"{size:,}"] = partial(load, 3)
+            _report(f"`/feedback` for `{kind}`, by weights", interleaved(runs, REPEATS))
+            for size in SIZES:
+                stats = client.stats(f"{kind}-{size}")
+                print(f"{stats['nonzero_weights']:,} weights after {stats['labels']:,} labels\n")
+                client.delete_model(f"{kind}-{size}")
 
 
 def beside_batches(folder: Path) -> None:
-    def beside(batches: Load) -> Figures:
-        running = batches.start(5)
-        figures = small(5)
+    for store in ("Redis", "SQLite"):
+        _beside_batches(folder / store, store)
+
+
+def _beside_batches(folder: Path, store: str) -> None:
+    """Predictions of another model, and of the model that takes the batches."""
+
+    def beside(batches: Load, questions: Load) -> Figures:
+        running = batches.start(4)
+        figures = questions(4)
         figures_of(running)
+        client.feedback_batch(models[batches], rows.counts()[:300])  # waits for the last batch
         return figures
 
-    with service(folder, {"small": rows.SALC, **MODELS}) as (url, client):
+    def batches(model: str, size: int, ids: dict[str, str]) -> Load:
+        bodies = rows.in_batches(model, [item | ids for item in rows.counts()], size)
+        load = Load(folder, f"{url}/feedback/batch", bodies, connections=1)
+        models[load] = model
+        return load
+
+    specs = {"small": rows.SALC, "salc": rows.SALC, "boa": {"learner": {"kind": "boa"}}}
+    models: dict[Load, str] = {}
+    with service(folder, specs, on_redis=store == "Redis") as (url, client):
         client.feedback_batch("small", rows.counts()[:500])
-        small = _questions(folder, url, "small")
-        runs: dict[str, Any] = {"Nothing": small}
-        cases = [
-            ("salc", rows.counts(), 1000),
-            ("auto", rows.texts(), 1000),
-            ("salc", rows.counts(), 10_000),
-        ]
-        for model, items, size in cases:
-            bodies = rows.in_batches(model, [item | NEW_ID for item in items], size)
-            batches = Load(folder, f"{url}/feedback/batch", bodies, connections=1)
-            runs[f"Batches of {size:,} for `{model}`"] = partial(beside, batches)
-        _report("Beside a small model", interleaved(runs, 3))
+        small, salc, boa = (_questions(folder, url, model) for model in specs)
+        with_ids, without = batches("salc", 10_000, NEW_ID), batches("salc", 10_000, {})
+        runs: dict[str, Any] = {
+            "No batches": partial(small, 4),
+            "Another model, batches with ids": partial(beside, with_ids, small),
+            "Another model, batches without ids": partial(beside, without, small),
+            "The same model, batches with ids": partial(beside, with_ids, salc),
+            "The same model, batches without ids": partial(beside, without, salc),
+            "The same model, `boa`": partial(beside, batches("boa", 1000, NEW_ID), boa),
+        }
+        _report(f"Predictions on {store}", interleaved(runs, 3))

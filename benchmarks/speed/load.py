@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,13 +58,16 @@ def figures_of(wrk: subprocess.Popen[str]) -> Figures:
 
 
 @contextmanager
-def service(folder: Path, models: dict[str, Any], workers: int = 1) -> Iterator[tuple[str, Client]]:
-    """On a Redis that syncs every write."""
-    with (
-        RedisServer(folder / "redis") as redis,
-        DriftlineServer(folder, store=redis.url, workers=workers) as server,
-        Client(server.url) as client,
-    ):
+def service(
+    folder: Path, models: dict[str, Any], workers: int = 1, *, on_redis: bool = True
+) -> Iterator[tuple[str, Client]]:
+    """On a Redis that syncs every write, or on SQLite."""
+    with ExitStack() as stack:
+        store = "sqlite:///driftline.db"
+        if on_redis:
+            store = stack.enter_context(RedisServer(folder / "redis")).url
+        server = stack.enter_context(DriftlineServer(folder, store=store, workers=workers))
+        client = stack.enter_context(Client(server.url))
         for name, spec in models.items():
             client.create_model(name, spec)
         yield server.url, client

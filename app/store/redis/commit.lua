@@ -1,18 +1,18 @@
 #!lua
--- ARGV: cursor, token, max_lag, when predictions are outdated ('never', 'if_behind' or 'always'),
--- the headers of all the writes, each write's id, and each write's bytes. An empty id is none.
+-- ARGV: cursor, token, max_lag, if_current, the headers of all the writes, each write's id, and each
+-- write's bytes. An empty id is none.
 -- An outcome is the position of an appended label, a status, or { status, what comes with it }.
 
 local HEADER = '>BI2c' .. DIGEST_BYTES -- the kind of write, its label, and the digest of its id
 local REMEMBER, LABEL_OF_PENDING, AMEND = 0, 2, 3 -- 1 is any other label
 
-local token, max_lag, when, headers = ARGV[4], ARGV[5], ARGV[6], ARGV[7]
+local token, max_lag, if_current, headers = ARGV[4], ARGV[5], ARGV[6] == '1', ARGV[7]
 local count = (#ARGV - 7) / 2
 local head = open_head()
 local entries, positions_by_token = read_log(head, cursor, max_lag)
 if cursor.position + #entries < head.position then return { entries, head.predictions } end
 local is_behind = #entries > 0
-local outdated = when == 'always' or (when == 'if_behind' and is_behind)
+local outdated = if_current and is_behind
 local any_pending = count_waiting() > 0
 
 local function waiting_since(id)
@@ -98,4 +98,4 @@ forget_spare(head, NO_LIMIT, most)
 resize_used(head, head.used, most)
 save_used()
 save(head)
-return { entries, head.predictions, outcomes, outdated and 1 or 0 }
+return { entries, head.predictions, outcomes }

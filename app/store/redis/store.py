@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from app.store import protocol
 from app.store.protocol import (
     ANY_FOOTPRINT,
     Checkpoint,
@@ -27,7 +28,7 @@ from app.store.protocol import (
     WaitingPage,
 )
 from app.store.redis import address
-from app.store.redis.commit import Committer, entries_of
+from app.store.redis.commit import commit, entries_of
 from app.store.redis.connection import Connection, translated_errors
 from app.store.redis.permissions import check_permissions
 from app.store.redis.risks import risks_of
@@ -57,7 +58,8 @@ class RedisStore:
         self._write_chunk = Script(redis, "write_chunk", flags="flags=allow-oom")
         self._create = Script(redis, "create", is_promise=True)
         self._delete = Script(redis, "delete", is_promise=True)
-        self._committer = Committer(redis)
+        self._commit = Script(redis, "commit", is_promise=True, flags="flags=allow-oom")
+        self._commit_if_room = Script(redis, "commit", is_promise=True)
         self._configure = Script(redis, "configure", is_promise=True)
         self._confirm = Script(redis, "confirm", is_promise=True)
         self._erase = Script(redis, "erase", is_promise=True)
@@ -160,8 +162,11 @@ class RedisStore:
         token: str,
         max_lag: int,
         if_current: bool,
+        even_if_full: bool = False,
     ) -> Commit:
-        return await self._committer.commit(name, cursor, writes, token, max_lag, if_current)
+        may_refuse = protocol.needs_room(writes) and not even_if_full
+        script = self._commit_if_room if may_refuse else self._commit
+        return await commit(script, name, cursor, writes, token, max_lag, if_current)
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
         return bool(await self._configure.run(name, *cursor, spec, *map(int, limits)))

@@ -121,6 +121,7 @@ class SqliteStore:
         token: str,
         max_lag: int,
         if_current: bool,
+        even_if_full: bool = False,
     ) -> Commit:
         return await self._change(
             name, lambda model: model.commit(cursor, writes, token, max_lag, if_current)

@@ -96,7 +96,7 @@ async def test_room_cuts_used_ids_and_leaves_the_latest(store):
 
 
 async def test_the_ids_of_a_moment_are_found_while_labels_and_amendments_come(store):
-    await commit(store, *(label(str(id)) for id in range(17_000)))
+    await send(store, range(17_000))
     await amend(store, "5", 2)
     then, later = await moment(store), iter(range(17_000, 10**6, 2000))
 

@@ -39,10 +39,12 @@ def label(id=None, value=1, *, needs_prediction=False):
     return Label(id, value, f"event {id}".encode(), needs_prediction)
 
 
-async def commit(store, *writes, cursor=START, token=None, max_lag=10**6, if_current=False):
+async def commit(
+    store, *writes, cursor=START, token=None, max_lag=10**6, if_current=False, **options
+):
     token = token or uuid.uuid4().hex
     return await store.commit(
-        "m", cursor, writes, token=token, max_lag=max_lag, if_current=if_current
+        "m", cursor, writes, token=token, max_lag=max_lag, if_current=if_current, **options
     )
 
 

@@ -6,9 +6,8 @@ from redis.crc import key_slot
 from app.errors import DamagedData, InvalidInput, StoreFull, StoreUnavailable
 from app.store import open_store
 from app.store.protocol import Remember
-from app.store.redis import commit as commit_module
 from benchmarks.processes import DriftlineServer
-from tests.app.store.test_protocol import ROOMY, START, commit, end, label, statuses
+from tests.app.store.test_protocol import ROOMY, commit, end, label, statuses
 from tests.support.proxy import Proxy
 
 pytestmark = pytest.mark.anyio
@@ -37,24 +36,16 @@ async def test_a_resend_that_finds_redis_full_does_not_deny_the_first_write(redi
         assert (await end(store)).position == 2
 
 
-async def test_a_commit_in_slices_is_as_if_whole_even_when_redis_fills_up(redis, monkeypatch):
-    monkeypatch.setattr(commit_module, "_SLICE_WRITES", 2)
+async def test_a_full_redis_takes_labels_by_id_and_the_rest_of_a_large_call(redis):
     async with aclosing(open_store(redis.url)) as store:
         await store.create("m", "first", b"", b"", ROOMY)
-        writes = [label("a"), label("b"), Remember("c", b"p"), label("a"), label("c")]
-        entries, outcomes, _ = await commit(store, *writes, if_current=True)
-        assert [o.status for o in outcomes][2:] == ["remembered", "duplicate", "appended"]
-        assert entries == await store.read("m", START, 999)
-        behind = [Remember(id, b"p") for id in "xyz"]
-        assert await statuses(store, *behind, if_current=True) == ["outdated"] * 3
-
+        await commit(store, Remember("a", b"p"))
         with redis.client() as client:
-            client.config_set("maxmemory", client.info()["used_memory"] + 3_000_000)
-        large = [Remember(str(id), bytes(300_000)) for id in range(20)]
-        assert await statuses(store, *large) == ["remembered"] * 20
+            client.config_set("maxmemory", 1)
         with pytest.raises(StoreFull):
             await commit(store, label())
-        assert await statuses(store, label("0", needs_prediction=True)) == ["appended"]
+        assert await statuses(store, label("a", needs_prediction=True)) == ["appended"]
+        assert await statuses(store, label(), even_if_full=True) == ["appended"]
 
 
 async def test_an_overwritten_key_is_damage_to_its_model_and_no_outage(redis):

@@ -60,7 +60,9 @@ async def fill_past_the_limit(worker, name):
     cursor = (await worker.store.head(name)).cursor
     prediction = encode_record(Served(MAIL, 0, 0.0, [0.5, 0.5], 0))
     writes = [Remember(f"old{n}", prediction) for n in range(ROOM // 12_000)]
-    await worker.store.commit(name, cursor, writes, token="t", max_lag=1, if_current=False)
+    await worker.store.commit(
+        name, cursor, writes, token="t", max_lag=1, if_current=False, even_if_full=True
+    )
 
 
 @given(st.lists(st.integers(0, 1000), min_size=1), st.integers(0, 5000))
