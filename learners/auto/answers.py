@@ -1,4 +1,4 @@
-"""Which weights answer, and their scores."""
+"""Scoring rows with whichever weights are in use: the slow ones, or the fast ones under drift."""
 
 from typing import NamedTuple
 
@@ -61,10 +61,11 @@ def _dot(panel: Experts, mix: Floats, totals: Record, x: Row) -> float:
 
 @inline
 def is_fast(totals: Record) -> bool:
-    """Whether the fast weights answer."""
+    """Whether predictions use the fast weights."""
     return takeover.is_fast_ahead(totals) and not is_wary(totals)
 
 
 @inline
 def is_wary(totals: Record) -> bool:
+    """Whether labels are arriving sorted by class, or only as complaints."""
     return bool(totals.is_burst or totals.are_complaints)

@@ -1,9 +1,9 @@
-"""How much each expert's score counts.
+"""Learning how much each expert's score counts in the fast weights.
 
 A blend is a logistic regression on the experts' scores, tracked by a Kalman filter. Its
-coefficients need not be positive or sum to 1, so it can turn an outdated expert round, and the
-blended score is a log-odds. One blend expects calm and one expects change. Exponential weights
-with a fixed share (Herbster and Warmuth 1998) choose between them.
+coefficients need not be positive or sum to 1, so it can negate an outdated expert, and the blended
+score is a log-odds. One blend assumes a stable stream and the other a changing one. Their average,
+the mix, uses exponential weights with a fixed share (Herbster and Warmuth 1998).
 """
 
 import math
@@ -20,13 +20,13 @@ _BLENDS = 2
 _FIRST_COEFFICIENTS = np.array([0.2, 0.2, 0.2, 0.1, 0, 0, 0, 0])
 _FIRST_VARIANCE = 0.1
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-6, 1.0
-# For each tick of the clock: the variance that every coefficient gains alone, and that of a change
-# in their common scale, as when labels grow noisy or turn round.
+# The filters' process noise per tick, by blend. The first is added to each coefficient's variance.
+# The second lets all coefficients scale together, as when labels grow noisy or are reversed.
 _WANDER = np.array([1e-6, 1.5e-4])
 _SCALE_WANDER = 30 * _WANDER
 _FIXED_SHARE = 1e-3
 _NOISE = 0.005
-_LARGEST_SCORE = 100.0  # a row with more is scaled down, or it would ruin the covariance
+_LARGEST_SCORE = 100.0  # larger scores are scaled down, or they would ruin the covariance
 
 
 class Blends(NamedTuple):
@@ -47,7 +47,7 @@ class Blends(NamedTuple):
 
 @inline
 def learn(blends: Blends, scores: Floats, label: float, tick: float, scratch: Floats) -> None:
-    """It may scale `scores` down."""
+    """Update the blends and the mix with one label. Huge `scores` are scaled down in place."""
     largest = _LARGEST_SCORE
     for e in range(EXPERTS):
         largest = max(largest, abs(scores[e]))
@@ -68,7 +68,7 @@ def learn(blends: Blends, scores: Floats, label: float, tick: float, scratch: Fl
 
 @inline
 def forget(blends: Blends, expert: int, follower: Floats) -> None:
-    """Before an expert is restarted. `follower` is another mix that must do without it."""
+    """Remove an expert that is about to be restarted from the blends, and from `follower`."""
     _do_without(follower, blends.covariances[_BLENDS - 1], expert)
     for b in range(_BLENDS):
         covariance = blends.covariances[b]
@@ -81,7 +81,7 @@ def forget(blends: Blends, expert: int, follower: Floats) -> None:
 
 @inline
 def _do_without(a: Floats, covariance: Floats, expert: int) -> None:
-    """The likeliest coefficients given that one is 0: the experts most like it take over."""
+    """Set the expert's coefficient to 0, and shift its share to the experts most like it."""
     lost = a[expert] / max(covariance[expert, expert], _LEAST_VARIANCE)
     for e in range(EXPERTS):
         a[e] -= covariance[e, expert] * lost
@@ -98,7 +98,7 @@ def _average(blends: Blends) -> None:
 
 @inline
 def _filter(a: Floats, covariance: Floats, scores: Floats, label: float, gain: Floats) -> float:
-    """One Newton step on the log loss. Returns the chance that the blend gave the label."""
+    """Take one Newton step on the log loss. Returns the label's probability before the step."""
     y, c = math.copysign(1.0, label), abs(label)
     margin = variance = 0.0
     for e in range(EXPERTS):
@@ -109,7 +109,7 @@ def _filter(a: Floats, covariance: Floats, scores: Floats, label: float, gain: F
         variance += gain[e] * scores[e]
 
     p = sigmoid(margin)
-    # Above the loss's own, which vanishes on a confident mistake and would let the step overshoot.
+    # The true curvature vanishes on a confident mistake, so the step would overshoot with it.
     curvature = c * (1 - p) * max(p, 1 / (1 + abs(margin)))
     damping = 1 / (1 + curvature * max(variance, 0.0))
     for e in range(EXPERTS):

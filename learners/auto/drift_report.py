@@ -1,7 +1,8 @@
-"""Noticing that the mix has moved, as to a younger expert. It only reports, and changes no weight.
+"""Reporting drift when the mix of experts moves. The reports change no weights.
 
-The settled mix is its slow average. A drift needs two of Page's CUSUM tests at once: the settled
-mix does worse than it used to, and moving away from it has paid.
+The settled mix is a slow average of the mix. A drift is reported when two CUSUM tests (Page's
+cumulative sums) fire together. `harm` tests whether the settled mix does worse than it used to, and
+`gain` tests whether the current mix does better than the settled one.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from learners.kernels.arithmetic import log, sigmoid
 from learners.kernels.arrays import Floats, Record
 from learners.kernels.jit import inline
 
-# Both tests sum log losses. With the noise, one label adds about 3 at most.
+# Both tests sum log losses. Adding this to each probability caps one label's loss at about 3.
 _NOISE = 0.05
 _GAIN_HANDICAP, _HARM_HANDICAP = 0.02, 0.1  # for each tick
 _QUIET, _WARNING, _DRIFT, _MOST = 3.0, 8.0, 14.0, 28.0
@@ -31,7 +32,7 @@ TOTALS = {
 def watch(
     totals: Record, settled: Floats, mix: Floats, scores: Floats, label: float, tick: float
 ) -> None:
-    """Before the mix learns the label."""
+    """Update both tests. Call this before the mix learns the label."""
     c, loss = abs(label), _loss(settled, scores, label)
     gain, harm = c * (loss - _loss(mix, scores, label)), c * (loss - totals.usual_loss)
     totals.gain = min(max(totals.gain + gain - _GAIN_HANDICAP * tick, 0.0), _MOST)
@@ -49,7 +50,7 @@ def watch(
 
 @inline
 def report(totals: Record, is_changing: bool, is_reversed: bool) -> int:
-    """Returns a `DriftState`. Until the answers follow a change, it is a warning at most."""
+    """Return a `DriftState`. Until a change or a reversal is confirmed, it is at most a warning."""
     evidence = min(totals.gain, totals.harm)
     if (is_reversed and not _is_settling(totals)) or (is_changing and evidence > _DRIFT):
         totals.gain = totals.harm = 0.0

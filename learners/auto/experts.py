@@ -1,7 +1,7 @@
-"""Eight linear experts in one table, with a belief about each feature's weight for each of them.
+"""The eight linear experts, stored in one table with a record for each feature.
 
-A belief is a mean and a variance, so a feature that is new moves far and one that is known moves
-little. The update is that of Bayesian logistic regression with a diagonal covariance.
+Each expert keeps a mean and a variance for every weight, so a label moves a new feature far and a
+well-known one little. The update is Bayesian logistic regression with a diagonal covariance.
 """
 
 import math
@@ -22,15 +22,15 @@ STEADY, DRIFTING, RESTLESS, NAIVE = range(4)
 FIRST_YOUNG = 4  # from here on, experts are restarted in turn
 
 PRIOR_VARIANCE = np.array([0.4, 0.2, 3.0, 10.0, 0.5, 0.5, 0.5, 0.5])
-# What a variance regains with each tick of the clock, up to the prior's.
+# An expert forgets by adding this to its variances on each tick, up to the prior variance.
 _WANDER = PRIOR_VARIANCE * np.array([0, 1e-3, 0.04, 0, 5e-4, 5e-4, 5e-4, 5e-4])
-# The share of labels that an expert takes to be wrong.
+# The share of labels that each expert assumes to be wrong.
 _NOISE = np.array([0, 0.05, 0, 0, 0.05, 0.05, 0.05, 0.05])
-# How far doubt about a score draws its probability to one half. Matching moments would give π/8.
+# How strongly a score's variance pulls its probability to one half. Moment matching gives π/8.
 _CAUTION = 0.2
 _NAIVE_TARGET = 0.3
 
-# Single precision halves the model. Arithmetic is in double.
+# Storing single precision halves the model's size. Arithmetic is still in double precision.
 FEATURE = np.dtype(
     [
         ("means", np.float32, EXPERTS),
@@ -45,18 +45,18 @@ FEATURE = np.dtype(
 class Experts(NamedTuple):
     features: Records  # by slot
     standing: Floats  # by slot; where it is 0, the slot's record is left over from another feature
-    born_at: Floats  # by expert; it has forgotten the features that were last seen before
+    born_at: Floats  # by expert: its last restart, at which it forgot every feature
 
 
 class Opinions(NamedTuple):
-    """Of one row, by expert."""
+    """What each expert makes of the current row. The arrays are reused from row to row."""
 
     scores: Floats
     variances: Floats
     steps: Floats
     curvatures: Floats
     scratch: Floats
-    absences: Floats  # by entry: the ticks since its feature was seen before
+    absences: Floats  # by entry: the ticks since its feature was last seen
 
     @classmethod
     def blank(cls, rows: Rows) -> "Opinions":
@@ -66,13 +66,13 @@ class Opinions(NamedTuple):
 
 @inline
 def mixed(feature: Record, mix: Floats) -> float:
-    """Σ mix·mean, of a feature that is up to date."""
+    """Return the fast weight, Σ mix·mean, of a feature that `consult` has just updated."""
     return float(simd.summed(simd.of(mix) * simd.of(feature.means)))
 
 
 @inline
 def weight(experts: Experts, mix: Floats, slot: int) -> float:
-    """The same of any slot: its fast weight."""
+    """Return the fast weight of any slot, even one that is empty or out of date."""
     if experts.standing[slot] == 0:
         return 0.0
     feature, born_at = experts.features[slot], simd.of(experts.born_at)
@@ -92,9 +92,9 @@ def dot(experts: Experts, mix: Floats, x: Row) -> float:
 def consult(
     experts: Experts, mix: Floats, x: Row, clock: float, opinions: Opinions
 ) -> tuple[float, float]:
-    """Bring the row's beliefs up to the clock, and set each expert's score and its variance.
+    """Bring the row's features up to date, and set each expert's score and its variance.
 
-    Returns the scores of the fast and the slow weights, which saves a pass.
+    Returns the row's scores under the fast and the slow weights, which saves a second pass.
     """
     born_at, shares = simd.of(experts.born_at), simd.of(mix)
     fast, slow, scores, doubts = 0.0, 0.0, simd.of(0.0), simd.of(0.0)
@@ -118,9 +118,10 @@ def consult(
 def learn(
     experts: Experts, x: Row, label: float, base_rate: float, trust: float, opinions: Opinions
 ) -> None:
-    """After `consult`. The label's sign is the class, and its magnitude the row's weight.
+    """Teach every expert the label. Call `consult` on the row first.
 
-    The steady expert never forgets a wrong label, so it takes each only as far as it has `trust`.
+    The label's sign is the class, and its magnitude is the row's weight. The steady expert would
+    never forget a wrong label, so its step is multiplied by `trust`.
     """
     y, c = math.copysign(1.0, label), abs(label)
     for e in range(EXPERTS):
@@ -143,13 +144,16 @@ def learn(
 
 @inline
 def _catch_up(feature: Record, born_at: Lanes, clock: float) -> tuple[Lanes, Lanes]:
-    """Returns its means and variances."""
+    """Apply the forgetting and restarts since the feature was last seen.
+
+    Returns the feature's new means and variances.
+    """
     seen_at, feature.seen_at = feature.seen_at, clock
     prior = simd.of(PRIOR_VARIANCE)
     wandered = simd.of(feature.variances) + simd.of(_WANDER) * (clock - seen_at)
     wandered = simd.if_at_least(prior, wandered, wandered, prior)
     variances = simd.if_at_least(seen_at, born_at, wandered, prior)
-    # A product, since a choice would compile to a masked store, which is slow on AMD processors.
+    # Multiply, since a select would compile to a masked store, which is slow on AMD processors.
     # Adding 0 turns −0 into 0.
     means = simd.of(feature.means) * simd.if_at_least(seen_at, born_at, 1.0, 0.0) + 0.0
     return simd.put(feature.means, means), simd.put(feature.variances, variances)
@@ -162,7 +166,7 @@ def _plan_step(opinions: Opinions, e: int, y: float, c: float) -> None:
     p = sigmoid(margin)
     belief = 1 - _NOISE[e] / (_NOISE[e] + (1 - 2 * _NOISE[e]) * p + 1e-300)
     slope = belief * (1 - p)
-    # A heavy row is a Newton step, since c plain ones at once would overshoot.
+    # A row of weight above 1 takes a Newton step, since c plain steps at once would overshoot.
     excess = max(c - 1, 0.0) * slope / (1 + max(-margin, 0.0))
     opinions.steps[e] = y * c * slope * kappa / (1 + excess * kappa * kappa * opinions.variances[e])
     opinions.curvatures[e] = c * slope * p

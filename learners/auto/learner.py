@@ -1,4 +1,4 @@
-"""The default learner, and the owner of its arrays."""
+"""The class `Auto`, which owns the default learner's arrays and passes them to its kernels."""
 
 from dataclasses import dataclass, replace
 
@@ -18,9 +18,9 @@ from learners.sparse.weights import Batch
 
 @dataclass(kw_only=True, eq=False)
 class Auto(SparseLearner):
-    """Bayesian experts, blended online and averaged. It has nothing to tune.
+    """The default learner: a blend of Bayesian linear models that needs no tuning.
 
-    It expects values of about 1, as `Scaled` gives them. Its score is a log-odds.
+    It expects feature values of about 1, such as `Scaled` produces. Its score is a log-odds.
 
     >>> learner = Auto()
     >>> _ = learner.learn_many([{"cheap": 1}, {"lunch": 1}] * 50, [+1, -1] * 50)

@@ -1,8 +1,8 @@
-"""Scores while only one class has labels.
+"""Scoring rows while only one class has labels.
 
-Weights then favour that class for every instance, since nothing has shown what the other is like.
-An instance gets a score only if it resembles the labelled ones: if more of its features speak for
-the class than chance would give. Even then the score is at most 1.
+The weights then favour that class for every instance, since no label has shown what the other class
+is like. So an instance gets a non-zero score only if it resembles the labelled ones: more of its
+features must favour the class than chance would explain. The score's magnitude is at most 1.
 """
 
 import numpy as np
@@ -14,18 +14,19 @@ from learners.kernels.arrays import Record
 from learners.kernels.jit import inline
 from learners.sparse.vector import Row
 
-# Of a feature being known, for each of the first three labels: the commonest words soon are.
+# An unrelated row has known features too, such as the commonest words. The least chance of that
+# grows by this much with each of the first three labels.
 _LEAST_CHANCE = 0.1
 _MEMORY = 20.0  # rows
 _SCEPTICISM = 1.5
 
-# So few negative labels, beside so many times more positive ones, may be slips.
+# Up to _STRAYS negative labels are taken for slips if positives are _LOPSIDED times as many.
 _STRAYS, _LOPSIDED = 2, 10
 
 TOTALS = {
     "negative_labels": np.int64,
     "positive_labels": np.int64,
-    # Of the entries of recent rows, how many were of features that were known already.
+    # Decaying counts over recent rows: the entries with a known feature, and all entries.
     "known_entries": np.float64,
     "recent_entries": np.float64,
 }
@@ -33,7 +34,7 @@ TOTALS = {
 
 @inline
 def only_class(totals: Record) -> float:
-    """−1 or +1, or 0 if both classes have labels or neither has."""
+    """Return the only class with labels, −1 or +1, or 0 if both or neither have labels."""
     negatives, positives = totals.negative_labels, totals.positive_labels
     if negatives <= _STRAYS and positives > _LOPSIDED * negatives:
         return 1.0
@@ -42,7 +43,10 @@ def only_class(totals: Record) -> float:
 
 @inline
 def score(totals: Record, panel: Experts, x: Row, has_intercept: bool, has_numbers: bool) -> float:
-    """A log-likelihood ratio. The more labels, the fewer unknown features a related row has."""
+    """Return the clipped log-likelihood ratio that the row is related to the labelled ones.
+
+    The more labels there are, the fewer unknown features a related row is expected to have.
+    """
     y, entries = only_class(totals), len(x.columns) - has_intercept
     known = _known(panel, x, entries, y)
     labels = float(totals.negative_labels + totals.positive_labels)
@@ -57,7 +61,7 @@ def score(totals: Record, panel: Experts, x: Row, has_intercept: bool, has_numbe
 
 @inline
 def observe(totals: Record, panel: Experts, x: Row, label: float, has_intercept: bool) -> None:
-    """Before the label is learned."""
+    """Count the label and the row's known features. Call this before the label is learned."""
     y = only_class(totals)
     if y != 0:
         entries = len(x.columns) - has_intercept

@@ -1,7 +1,8 @@
-"""Which features stay under the cap.
+"""Choosing which features to drop when the model reaches `max_weights`.
 
-The sparse vector holds each feature's standing and not its weight, so the cap removes the feature
-that matters least: |slow weight|·√count as it was when last seen, fading with time.
+For `auto`, the sparse vector holds each feature's standing instead of its weight, so the vector's
+cap drops the least important feature. The standing is |slow weight|·√count. It is computed when the
+feature is seen, and decays until it is seen again.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Which young expert makes way for a new one."""
+"""Choosing which young expert to restart."""
 
 import math
 
@@ -12,7 +12,11 @@ RESTART_EVERY = 40.0  # ticks of the clock
 
 @inline
 def most_dispensable(born_at: Floats, mix: Floats, clock: float) -> int:
-    """The young expert that counts least, and leaves the least gap in the ages on a log scale."""
+    """Return the young expert that is cheapest to lose.
+
+    The cost grows with its share of the mix, and with the gap that it would leave among the young
+    experts' ages on a log scale.
+    """
     total = 1e-300
     for e in range(EXPERTS):
         total += abs(mix[e])

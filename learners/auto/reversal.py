@@ -1,8 +1,9 @@
-"""Telling when the two classes have changed places.
+"""Detecting a reversal, in which the two classes swap places.
 
-This is a CUSUM of the margins, to which one label adds at most 1. So it takes fifteen
-labels that contradict the slow weights, and more if those are unsure. Each class must bear it out
-by itself, so a folder that is emptied under the wrong label is no reversal.
+The test is a CUSUM (a cumulative sum with a floor at 0) of how strongly labels contradict the slow
+weights. One label adds at most 1, so a reversal takes fifteen labels, or more if the scores are
+small. Each class must also contradict the weights by itself, so that one folder of mail sent under
+the wrong label does not count as a reversal.
 """
 
 import numpy as np
@@ -25,7 +26,7 @@ TOTALS = {
 
 @inline
 def observe(totals: Record, score: float, label: float, base_rate: float) -> bool:
-    """`score` is the slow one. Returns whether the labels so far amount to a reversal."""
+    """Return whether the labels so far show a reversal. `score` is from the slow weights."""
     y, c = np.sign(label), min(abs(label), 1.0)
     count = totals.contradictions + c * min(max(-y * _SHARPNESS * score, -1.0), 1.0)
     totals.contradictions = min(count, _MOST_CONTRADICTIONS)
@@ -33,14 +34,14 @@ def observe(totals: Record, score: float, label: float, base_rate: float) -> boo
         forget(totals)
         return False
 
-    # A rare class is seldom the answer, so the score is measured from its odds and not from 0.
+    # A rare class is seldom predicted, so measure the score from the base rate's log-odds.
     against = min(max(-y * (score - log(base_rate / (1 - base_rate))), -2.0), 1.0)
     if y > 0:
         totals.positive_contradictions = _added(totals.positive_contradictions, against)
     else:
         totals.negative_contradictions = _added(totals.negative_contradictions, against)
     fewer = min(totals.negative_contradictions, totals.positive_contradictions)
-    has_skill = totals.error_rate < _MOST_ERRORS  # or there is nothing to turn round
+    has_skill = totals.error_rate < _MOST_ERRORS  # negating a guess gains nothing
     return bool(has_skill and count >= _CONTRADICTIONS and fewer >= _OF_A_CLASS)
 
 

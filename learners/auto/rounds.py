@@ -1,4 +1,4 @@
-"""One round of `auto`: answer, judge the label, and teach the fast and the slow weights."""
+"""One round of `auto`: score the row, judge the label, and update the fast and slow weights."""
 
 import math
 from typing import NamedTuple
@@ -36,17 +36,18 @@ _BASE_RATE_MEMORY = 5000  # labels
 _LEAST_BASE_RATE = 1e-4
 _MOST_ROWS = 2.0**24  # where a count in single precision stops
 _HEAVIEST_LABEL = 2.0
-_NEW_CLASS_LABELS = 20  # are no surprise, since nothing is known of the class
+_NEW_CLASS_LABELS = 20  # a class's first labels are not doubted, since it is still unknown
 _CALIBRATED_FROM = 10  # labels of each class
 
 _SLOW_MEMORY, _SLOW_MEMORY_IF_OUTDONE = 600.0, 25.0  # ticks
 _NUDGE, _EARLY_NUDGE = 0.4, 1.0
 
-# Bursts and complaints lead the blends astray. The slow weights then follow these two experts.
+# Sorted labels and complaints mislead the blends. During those, the slow weights follow this mix of
+# the steady and the drifting expert instead.
 _WARY_MIX = np.array([0.4, 0.4, 0, 0, 0, 0, 0, 0])
 
-# The clock ticks by 1 for each label while the classes are balanced. It slows when one is rare,
-# since memories must then be longer to hold as much.
+# Time is measured in ticks of `clock`. One label is one tick while the classes are balanced. When
+# one class is rare, a label carries less information, so the clock runs more slowly.
 TOTALS = struct(
     clock=np.float64,
     rows=np.float64,
@@ -128,9 +129,10 @@ def _learn_label(
     scores: _Scores,
     opinions: Opinions,
 ) -> tuple[float, int]:
-    """Returns the label's weight for a calibrator, and a `DriftState`."""
+    """Learn one label. Returns its weight for the calibrator, and a `DriftState`."""
     panel, totals, y = model.experts, model.totals, np.sign(label)
-    # From before the label, or mistakes would count less and the probabilities grow too sure.
+    # Take this before judging the label. Otherwise mistakes would weigh less than correct answers
+    # in the calibrator, and its probabilities would become overconfident.
     fewer_labels = min(totals.negative_labels, totals.positive_labels)
     fitness = trust.composure(totals) if fewer_labels >= _CALIBRATED_FROM else 0.0
     one_class.observe(totals, panel, x, label, has_intercept)
@@ -165,7 +167,7 @@ def _judge(model: Model, label: float, delivery: int, scores: _Scores) -> Trust:
     excess = runs.excess(totals, model.habits)
     if delivery == Delivery.SORTED.value:
         runs.begin_burst(totals)
-        if y < 0 or totals.positive_labels == totals.run_length:  # the class knows no other way
+        if y < 0 or totals.positive_labels == totals.run_length:  # such long runs are expected
             excess = 0.0
     if totals.is_burst and excess == 0:  # sorted as usual, so the mistakes come together
         trust.excuse(totals)
@@ -179,7 +181,7 @@ def _judge(model: Model, label: float, delivery: int, scores: _Scores) -> Trust:
 
 @inline
 def _count(totals: Record, label: float) -> float:
-    """Returns the recent share of positives."""
+    """Count the label, and return the base rate: the recent share of positives."""
     kept = 1.0 if totals.are_complaints else 1 - 1 / _BASE_RATE_MEMORY
     totals.positives = totals.positives * kept + max(label, 0.0)
     totals.negatives = totals.negatives * kept + max(-label, 0.0)
@@ -218,7 +220,7 @@ def _learn_slowly(model: Model, x: Row, trusted: Trust, opinions: Opinions) -> N
 
 @inline
 def _test_for_reversal(model: Model, label: float, base_rate: float, scores: _Scores) -> bool:
-    """If there is one, turn the slow weights round."""
+    """Return whether the classes have swapped, and if so, negate the slow weights."""
     totals = model.totals
     is_reversed = reversal.observe(totals, scores.slow, label, base_rate) and trust.are_fair(totals)
     if totals.contradictions == 0:
@@ -238,7 +240,7 @@ def _prefetch_row(w: Vector, panel: Experts, x: Row) -> None:
     for k in range(len(x.columns)):
         slot = x.slots[x.columns[k]]
         prefetch(panel.features, slot)
-        prefetch(panel.features, slot + 1)  # where its own record ends
+        prefetch(panel.features, slot + 1)  # a record can reach into the next cache line
         prefetch(w.raw, slot)
 
 

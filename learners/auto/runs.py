@@ -1,9 +1,10 @@
-"""Telling when labels come sorted by class, as when a week's chargebacks arrive together.
+"""Detecting bursts: labels that arrive sorted by class, as when a week's chargebacks come together.
 
-A learner that follows drift quickly takes such a run for a change in the world, and answers that
-class to everything. A burst is found by Page's CUSUM test for labels that repeat more than is
-usual. Runs are usual, and worth following, only where labels have been coming promptly and in
-short runs.
+A learner that adapts quickly would mistake such a run for drift, and predict that class for
+everything. A CUSUM test (Page's cumulative sum) finds a burst when labels repeat more than
+expected. Some streams have natural runs, which are worth following. So while labels arrive promptly
+and runs are short, the test expects the stream's usual rate of repeats. Otherwise it expects a
+random order.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ _STICKINESS = 0.8  # the share of labels that, in a burst, just repeat the one b
 _BEGINS_IF_LATE, _BEGINS_IF_PROMPT = 10.0, 20.0
 _ENDS_AT, _MOST_EVIDENCE = 3.0, 25.0
 _MEMORY = 5000  # labels of a class
-_SORTED_LENGTH = 20.0  # where both classes come in such runs, someone is sorting them
+_SORTED_LENGTH = 20.0  # if both classes usually have longer runs, the labels are sorted
 _LONG_RUN = 3.0  # times the usual length
 _LENGTH_MEMORY = 10.0  # runs
 
@@ -27,7 +28,7 @@ TOTALS = {
     "is_burst": np.bool_,
 }
 
-# One for each class. The first three are fading counts.
+# The statistics of one class's runs. The first three fields are decaying counts.
 HABITS = struct(
     labels=np.float64,
     repeats=np.float64,
@@ -42,7 +43,7 @@ def first_habits() -> Records:
 
 
 def check(totals: Record, habits: Records) -> None:
-    """Of a restored state, since kernels check no bounds."""
+    """Validate a restored state, because the kernels index with it and check no bounds."""
     if totals["run_class"] not in (0, 1) or (habits.view(np.float64) <= 0).any():
         raise ValueError("the runs are out of range")
 
@@ -58,7 +59,7 @@ def observe(totals: Record, habits: Records, label_class: int, is_late: bool) ->
         if not is_repeat:
             own = habits[totals.run_class]
             length = totals.run_length
-            if own.runs >= _LENGTH_MEMORY:  # so one stray batch does not make its like usual
+            if own.runs >= _LENGTH_MEMORY:  # one huge run must not make such runs usual
                 length = min(length, _LENGTH_MEMORY * own.usual_length)
             own.usual_length += (length - own.usual_length) / own.runs
             own.runs = min(own.runs + 1, _LENGTH_MEMORY)
@@ -73,13 +74,13 @@ def begin_burst(totals: Record) -> None:
 
 @inline
 def excess(totals: Record, habits: Records) -> float:
-    """By how many usual lengths the present run is too long."""
+    """Return how far the current run exceeds a long one, in units of the usual run length."""
     return float(max(totals.run_length / habits[totals.run_class].usual_length - _LONG_RUN, 0.0))
 
 
 @inline
 def reverse(totals: Record, habits: Records) -> None:
-    """The classes have changed places."""
+    """Swap the two classes' statistics after a reversal."""
     first, second = habits[0], habits[1]
     first.labels, second.labels = second.labels, first.labels
     first.repeats, second.repeats = second.repeats, first.repeats

@@ -1,7 +1,7 @@
 """The slow weights: for each feature, a running average of its fast weight.
 
-A feature's average reaches back over a share of its rows. So one label can settle a rare feature,
-which few instances have, and hardly moves a common one, which all answers depend on.
+The more rows a feature has been in, the more of them its average covers. So one label can set the
+weight of a rare feature, but hardly moves a common one, on which every prediction depends.
 """
 
 import math
@@ -14,7 +14,7 @@ from learners.kernels.arrays import Floats, Records
 from learners.kernels.jit import inline
 from learners.sparse.vector import Row
 
-# A feature is rare while it has been in so few rows, or in so small a share of them.
+# A feature is rare while it has been in at most this many rows, or this share of all rows.
 _RARE_COUNT, _RARE_SHARE = 4.0, 1e-3
 _AVERAGED_FROM = 2.0  # times that count
 _COMPENSATION = 0.75
@@ -24,7 +24,7 @@ class Pace(NamedTuple):
     trust: float
     rows: float  # so far
     row_worth: float  # below 1, averages reach back over more rows
-    memory: float  # after so many ticks an average is half out of date
+    memory: float  # after an absence of this many ticks, the old average counts half
 
 
 @inline
@@ -42,9 +42,9 @@ def dot(panel: Experts, x: Row) -> float:
 
 @inline
 def follow(features: Records, mix: Floats, x: Row, absences: Floats, pace: Pace) -> None:
-    """Move the row's weights towards the fast ones, after the experts have learned it.
+    """Move the row's slow weights towards the fast ones, after the experts have learned it.
 
-    `absences` has, by entry, the ticks since the feature was seen before.
+    `absences` has, for each entry, the ticks since its feature was last seen.
     """
     first = _AVERAGED_FROM * _rare_count(pace.rows) * pace.row_worth
     for k in range(len(x.columns)):
@@ -60,10 +60,10 @@ def follow(features: Records, mix: Floats, x: Row, absences: Floats, pace: Pace)
 def nudge(
     features: Records, x: Row, label: float, score: float, rows: float, has_intercept: bool
 ) -> None:
-    """Learn a label that is no fair sample, by a logistic step on the row's rare features alone.
+    """Learn a label that is not a fair sample, by a logistic step on the row's rare features.
 
-    The label's magnitude is the step size. The intercept takes back what the step would add to the
-    average instance's score, so that any number of such labels of one class leave the rest alone.
+    The label's magnitude is the step size. The intercept offsets what the step would add to the
+    average score, so that many such labels of one class leave other instances' scores alone.
     """
     y, size, rare = math.copysign(1.0, label), abs(label), _rare_count(rows)
     length = 0.0

@@ -1,8 +1,8 @@
-"""When the fast weights may answer in place of the slow ones.
+"""Deciding when predictions use the fast weights instead of the slow ones.
 
-They must first show that the stream is changing, by a lead in log loss that ten labels cannot give,
-and that labels of both classes have seen. From then on whichever weights have lately done better
-answer, until the lead has worn off.
+The fast weights must first show that the stream is changing. They need a lead in log loss that ten
+labels cannot produce, and labels of both classes (the witnesses) must arrive while it grows. From
+then on, predictions use whichever weights have done better lately, until the lead wears off.
 """
 
 import numpy as np
@@ -12,13 +12,13 @@ from learners.kernels.arithmetic import log, sigmoid
 from learners.kernels.arrays import Record
 from learners.kernels.jit import inline
 
-_WRONG_LABELS = 0.05  # added to each chance, which bounds a label's loss
+_WRONG_LABELS = 0.05  # added to each probability, to bound a label's loss
 _HANDICAP = 0.02  # for each tick
-_WEAR = 0.04  # for each label while the stream is changing, so that ends within 750 steady ones
+_WEAR = 0.04  # for each label while changing, so that 750 steady labels end that state
 _ENDS_AT, _NOTICED_AT, _BEGINS_AT, _AT_BEGINNING, _MOST_LEAD = 1.0, 4.0, 10.0, 20.0, 30.0
 _WITNESSES = 3  # of each class
 
-# The recent lead is the same sum within narrow bounds. Its bonus lets it recover on a tie.
+# The recent lead sums the same gains within narrow bounds. The bonus lets it recover on a tie.
 _BONUS = 0.02
 _LEAST_RECENT, _ASTRAY, _MOST_RECENT = -6.0, -1.5, 2.0
 
@@ -39,7 +39,7 @@ def is_fast_ahead(totals: Record) -> bool:
 
 @inline
 def soundness(totals: Record) -> float:
-    """Of the fast weights: 1, or less while they are astray."""
+    """Return 1, or less while the fast weights are doing clearly worse than the slow ones."""
     return fading((_ASTRAY - totals.recent_lead) / 1.5)
 
 
@@ -47,11 +47,12 @@ def soundness(totals: Record) -> float:
 def observe(
     totals: Record, fast: float, slow: float, label: float, tick: float, may_begin: bool
 ) -> None:
-    """`fast` and `slow` are the scores from before the label."""
+    """Update the leads. `fast` and `slow` are the row's scores from before the label."""
     y, c = np.sign(label), min(abs(label), 1.0)
     gain = log((_WRONG_LABELS + sigmoid(y * fast)) / (_WRONG_LABELS + sigmoid(y * slow)))
     gain = c * min(max(gain, -1.0), 1.0)
-    # What is gained amid surprise is summed apart, or it would top up a lead that was there before.
+    # Gains during unusually high loss are summed separately. Otherwise a few wrong labels could
+    # push an existing lead over the threshold.
     sudden = 0.0 if totals.is_changing else gain * (1 - composure(totals))
     handicap = _WEAR if totals.is_changing else _HANDICAP * tick
     totals.lead = _summed(totals.lead, gain - sudden - handicap)
@@ -72,7 +73,10 @@ def observe(
 
 @inline
 def after_reversal(totals: Record) -> None:
-    """The slow weights were turned round whole, while the fast ones are only getting there."""
+    """Enter the changing state with the slow weights ahead.
+
+    They have just been negated all at once, while the fast weights are still adapting.
+    """
     _begin(totals)
     totals.recent_lead = _ASTRAY
 

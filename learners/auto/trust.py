@@ -1,7 +1,7 @@
-"""How far a label can be taken for a fair and true sample of the traffic.
+"""Judging how far a label is correct, and a fair sample of the traffic.
 
-Three things speak against that: an unusually long run of one class, far more loss than usual, and
-complaints, which is when only the model's mistakes are labelled.
+Three signs lower the trust: an unusually long run of one class, far more loss than usual
+(surprise), and complaints, which are labels sent only for the model's mistakes.
 """
 
 from typing import NamedTuple
@@ -12,15 +12,16 @@ from learners.kernels.arithmetic import exp, log, sigmoid
 from learners.kernels.arrays import Record
 from learners.kernels.jit import inline
 
-# Surprise is a CUSUM of the log loss above its usual level.
+# Surprise is a CUSUM (a cumulative sum with a floor at 0) of the log loss above its usual level.
 _LARGEST_LOSS, _LOSS_SLACK = 3.0, 0.3
 _USUAL_SURPRISE, _MOST_SURPRISE = 3.0, 12.0
-# Caution outlasts a surprise that led to no change, as the harm to the fast weights does.
+# Wrong labels harm the fast weights for a while. So after a surprise that led to no change, caution
+# keeps the slow weights averaging over more rows.
 _CAUTION_MEMORY = 300.0  # labels
 _LOSS_MEMORY, _ERROR_MEMORY = 200.0, 300.0  # labels
 
-# Fairness is the log-likelihood ratio of a reversal against complaints. All labels are mistakes in
-# both, but complaints are about rows on which the model was unsure.
+# Fairness is the log-likelihood ratio of a reversal against complaints. In both, every label
+# contradicts the model, but complaints are mostly about rows on which the model was unsure.
 _AGREEMENT, _LEAST_MISTAKE, _MOST_FAIRNESS = 2.5, -2.0, 10.0
 _BLIND_MISTAKES = 0.25  # the share of mistakes that may fall on any row, however sure the model was
 _UNFAIR, _UNFAIR_IF_CHANGING, _FAIR = -3.0, -8.0, 3.0
@@ -29,9 +30,9 @@ _FAIRNESS_AT_REST = 1.0
 # A model that has had fewer fair labels has little to lose, and learns from complaints too.
 _ENOUGH_LABELS = 50.0
 
-# No label counts as more than so many usual ones of its class.
+# No label weighs more than _HEAVIEST times the usual weight of its class.
 _HEAVIEST, _WEIGHT_MEMORY = 3.0, 200
-_FIRST_ROWS = 100  # have no bound, since one odd weight could set it
+_FIRST_ROWS = 100  # these are not capped, since one odd weight could set the cap
 
 TOTALS = {
     "negative_log_weight": np.float64,  # running means
@@ -47,7 +48,7 @@ TOTALS = {
 
 
 class Trust(NamedTuple):
-    """All are from 0 to 1."""
+    """How far a label counts as a fair sample, as correct, and overall, each from 0 to 1."""
 
     as_sample: float
     as_truth: float
@@ -58,7 +59,11 @@ class Trust(NamedTuple):
 def assess(
     totals: Record, label: float, score: float, run_excess: float, is_complaint: bool
 ) -> Trust:
-    """`score` is the answer's. `is_complaint` is what the service knows."""
+    """Update the tests with a label, and return the trust in it.
+
+    `score` is the score that the model predicted. `is_complaint` says that the service has already
+    recognised the label as a complaint.
+    """
     margin, c = np.sign(label) * score, abs(label)
     _test_fairness(totals, margin)
     unfair = _UNFAIR_IF_CHANGING if totals.is_changing else _UNFAIR
@@ -85,7 +90,10 @@ def assess(
 
 @inline
 def bounded_weight(totals: Record, label: float) -> float:
-    """The label's magnitude, or less. The label must have been counted."""
+    """Return the label's weight, capped relative to the usual weight of its class.
+
+    `one_class.observe` must have counted the label already.
+    """
     weight = abs(label)
     usual = totals.positive_log_weight if label > 0 else totals.negative_log_weight
     labels = totals.positive_labels if label > 0 else totals.negative_labels
@@ -101,25 +109,25 @@ def bounded_weight(totals: Record, label: float) -> float:
 
 @inline
 def composure(totals: Record) -> float:
-    """1, or less after more loss than is usual."""
+    """Return 1, or less while the loss is unusually high."""
     return fading((totals.surprise - _USUAL_SURPRISE) / 1.5)
 
 
 @inline
 def are_fair(totals: Record) -> bool:
-    """Whether the latest labels are plainly more than complaints."""
+    """Whether the latest labels are clearly not just complaints."""
     return bool(totals.fairness > _FAIR)
 
 
 @inline
 def rest(totals: Record) -> None:
-    """Labels agree with the model, and that vouches for no mistakes that follow."""
+    """Cap the fairness while labels agree with the model, since complaints may still follow."""
     totals.fairness = min(totals.fairness, _FAIRNESS_AT_REST)
 
 
 @inline
 def excuse(totals: Record) -> None:
-    """The latest mistakes are no sign of wrong labels or of complaints."""
+    """Discount the latest mistakes, which sorted labels explain."""
     totals.surprise = totals.caution = 0.0
     if totals.contradictions <= totals.run_length:  # so the run before this one agreed
         totals.fairness = max(totals.fairness, 0.0)
@@ -127,7 +135,7 @@ def excuse(totals: Record) -> None:
 
 @inline
 def fading(excess: float) -> float:
-    """1 up to 0, and from there so quickly less that an endless series has a finite sum."""
+    """Return 1 up to an excess of 0, and then fall so fast that a series has a finite sum."""
     return 1 / (1 + max(excess, 0.0) ** 2)
 
 

@@ -1,1 +1,1 @@
-"""From values as users send them to values that any learner can take."""
+"""Preprocessing: turning raw feature values into scaled ones that suit any learner."""

@@ -1,4 +1,8 @@
-"""Running statistics of a numeric feature, which a few values cannot move far."""
+"""Outlier-resistant running statistics of one numeric feature, which is called a column.
+
+A column is either measured, and then becomes a z-score, or is treated as a count. A damped value is
+the value on a log scale, which is used for a column with a heavy tail.
+"""
 
 import math
 
@@ -28,19 +32,20 @@ COLUMN = struct(
 )
 
 _MEMORY = 2000  # values
-# A value teaches as if it lay at most so many deviations out: more while the deviation is unsure.
+# Updates clip a value to this many standard deviations, or more while the deviation is uncertain.
 _WINSOR, _WIDEST_WINSOR = 3.0, 10.0
 _EARLY_VALUES, _ENOUGH_VALUES = 100, 500
 _LEAST_VALUES = 6
-# The share of rows in which it is not 0. Two borders, so that it does not flicker across one.
+# A column is measured if it is non-zero in this share of rows. Two thresholds prevent flapping.
 _MEASURED_FROM, _MEASURED_UNTIL = 0.3, 0.15
 # Root mean square over geometric mean: 1.9 for a normal variable, 2.5 for an exponential one.
 _HEAVY_TAIL = 3.0
 _LARGEST_Z = 6.0
-# A rare number is measured too if its values lie so far from 0, which is then not among them.
+# A rare number is measured too if its mean is this far from 0, since absence then cannot mean 0.
 _FAR_DEVIATIONS, _FAR_SIZE = 3.0, 20.0
-_PRIOR_VALUES = 30  # without a trend
-# In deviations. On the plain scale alone it takes more, since a long tail may not have shown yet.
+_PRIOR_VALUES = 30  # the trend starts as if this many values had shown none
+# In standard deviations. A value that is far only on the linear scale must reach the last of these,
+# since it may belong to a long tail that has not shown yet.
 _UNUSUAL, _OUTLYING_IN_A_TAIL, _OUTLYING, _PLAINLY_OUTLYING = 3.0, 4.5, 6.0, 40.0
 _HUGE_LOG_SIZE = 7.0  # about a thousand times the typical size
 _UNRESOLVED, _EARLY_UNRESOLVED = 1e-4, 1e-2  # deviations between one value and the next
@@ -57,7 +62,7 @@ def begin(column: Record, now: int) -> None:
 
 @inline
 def restart(column: Record, sample: Sample) -> None:
-    """Take the level and the spread from a sample. A clock stays one, since the trend is kept."""
+    """Reset the mean and spread from a sample. The trend is kept, so a clock stays a clock."""
     log_sizes, nonzeros = 0.0, 0
     for value in sample:
         if value != 0:
@@ -77,13 +82,16 @@ def restart(column: Record, sample: Sample) -> None:
 
 @inline
 def skip(column: Record) -> None:
-    """A row has the number but teaches nothing. That must not look as if it lacked the number."""
+    """Pass over a row that has the number, without counting the number as absent from it."""
     column.since += 1
 
 
 @inline
 def observe(column: Record, x: float, log_x: float, now: int) -> bool:
-    """`log_x` is ln |x|, unless x is 0. Returns whether `observe_damped` must follow."""
+    """Learn a value, and return whether the caller must also call `observe_damped`.
+
+    `log_x` is ln |x|, and is ignored if x is 0.
+    """
     column.values += 1
     column.taught += 1
     column.nonzeros += x != 0
@@ -110,7 +118,10 @@ def observe_damped(column: Record, damped: float) -> None:
 
 @inline
 def relative_size(column: Record, log_x: float) -> float:
-    """Its softplus is the damped |x|: logarithmic from about an eighth of the typical size."""
+    """Return ln |x| relative to the typical size. The softplus of this is the damped |x|.
+
+    The damping is logarithmic from about an eighth of the typical size upwards.
+    """
     return float(min(log_x - column.log_size + 2, 50.0))
 
 
@@ -121,7 +132,7 @@ def softplus(x: float) -> float:
 
 @inline
 def unit(column: Record) -> float:
-    """Of a count. It is 1 unless its values are large, which would then all look alike."""
+    """Return the divisor of a count: 1, or more for large values, which would all look alike."""
     return max(exp(column.log_size) / 4, 1.0) if column.log_size > 1 else 1.0
 
 
@@ -135,7 +146,7 @@ def standardised(column: Record, x: float, now: int) -> float:
     deviation = _deviation(mean, variance)
     half = min(abs(x - mean) / deviation, 100.0) / 2
     z = min(2 * log(half + math.sqrt(half * half + 1)), _LARGEST_Z)  # 2·asinh(z/2)
-    # A sparse format leaves out zeros, and then it says something that the number is there at all.
+    # Sparse formats omit zeros, so the mere presence of an often absent number carries information.
     absence = 0.0 if _is_far_from_zero(column) else 1 - column.values / (now - column.since)
     return float(math.copysign(z, x - mean) + absence * min(max(mean / deviation, -1.0), 1.0))
 
@@ -164,7 +175,7 @@ def is_huge(column: Record, x: float) -> bool:
 
 @inline
 def is_misfit(column: Record, x: float) -> bool:
-    """Whether `x`, though not far, would prove the statistics wrong if most were like it."""
+    """Whether `x`, though not far, would show the statistics to be wrong if it were typical."""
     squared = (x - column.mean) ** 2
     unresolved = _UNRESOLVED if column.taught > _EARLY_VALUES else _EARLY_UNRESOLVED
     if (x - column.previous) ** 2 < unresolved**2 * column.variance:  # values all look alike
@@ -195,9 +206,9 @@ def _is_heavy_tailed(column: Record) -> bool:
 
 @inline
 def _is_clock(column: Record) -> bool:
-    """A counter, or a Unix time even if out of order.
+    """Whether the column is a counter, or a Unix time (even one that arrives out of order).
 
-    It would pass for an intercept, and then upset every score after a gap in time.
+    Such a column would act as a second intercept, and upset every score after a gap in time.
     """
     is_one_way = 5 * min(column.rises, column.falls) < max(column.rises, column.falls)
     return bool(abs(column.trend) > 0.5 and (is_one_way or column.mean > 1e9))
@@ -210,7 +221,10 @@ def _is_far_from_zero(column: Record) -> bool:
 
 @inline
 def _gather_first_three(column: Record, x: float) -> None:
-    """Start from their median. Until then, the two means hold the first two."""
+    """Start the statistics from the median of the first three non-zero values.
+
+    Until the third arrives, `mean` and `damped_mean` store the first two.
+    """
     if column.nonzeros == 1:
         column.mean = x
     elif column.nonzeros == 2:
@@ -251,7 +265,7 @@ def _moved(column: Record, mean: float, variance: float, x: float) -> tuple[floa
 
 @inline
 def _rate(count: float) -> float:
-    """That of a plain mean at first. Once the estimate is good, it falls faster, to its floor."""
+    """Return the weight of a new value: 1/count at first, and then falling faster to a floor."""
     return 1 / min(count * max(count / _ENOUGH_VALUES, 1.0), _MEMORY)
 
 

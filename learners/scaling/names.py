@@ -1,6 +1,6 @@
-"""The feature names that mean something to the scaler.
+"""Feature names that have a special meaning to the scaler.
 
-Flattening escapes a user's name that starts with a backslash, so none can collide with these.
+Flattening escapes any user's name that starts with a backslash or `word:`, so none can collide.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _WORD_PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
 
 
 def sentinel_name(field: bytes, value: float | None) -> bytes:
-    """Without a value, it is the category that the field's wild values share."""
+    """Return the name of a sentinel's category, or for None that of the field's wild values."""
     shown = "wild" if value is None else repr(value + 0.0).removesuffix(".0")
     return b"%s%s=%s" % (SENTINEL_PREFIX.encode(), field, shown.encode())
 

@@ -6,8 +6,8 @@ from learners.kernels.arrays import Bytes, Floats
 from learners.kernels.jit import inline
 from learners.sparse.rows import MAX_MAGNITUDE
 
-# What a string is: none of the others; only digits, as a zip code is; any other number; or a way
-# of saying that there is no number.
+# The kinds of string. DIGITS has only digits, like a zip code. NUMBER is any other number. MISSING
+# says that there is no number, like "N/A". OTHER is everything else.
 OTHER, DIGITS, NUMBER, MISSING = range(4)
 
 _MISSING_WORDS = np.frombuffer(b"nan na n/a none null inf infinity ", np.uint8)
@@ -20,10 +20,10 @@ _LARGEST_EXPONENT = 400
 
 @inline
 def parse(text: Bytes, start: int, end: int) -> tuple[int, float]:
-    """The kind of `text[start:end]`, and its value.
+    """Return the kind of the string `text[start:end]`, and its value.
 
-    A comma makes it OTHER, since "1,234" is a thousand times more in one country than in the next.
-    Up to 15 digits and 22 decimal places give exactly the double that JSON would.
+    A string with a comma is OTHER, because "1,234" means different numbers in different countries.
+    Up to 15 digits and 22 decimal places give exactly the double that a JSON parser would.
     """
     while start < end and text[start] <= _SPACE:
         start += 1
@@ -54,7 +54,7 @@ def parse(text: Bytes, start: int, end: int) -> tuple[int, float]:
 
 @inline
 def _sign(text: Bytes, at: int, end: int) -> tuple[int, int]:
-    """Returns where the rest starts, too."""
+    """Return the sign, and the position after it."""
     if at < end and text[at] == _MINUS:
         return -1, at + 1
     return 1, at + int(at < end and text[at] == _PLUS)
@@ -62,7 +62,7 @@ def _sign(text: Bytes, at: int, end: int) -> tuple[int, int]:
 
 @inline
 def _exponent(text: Bytes, at: int, end: int) -> tuple[bool, int]:
-    """Whether the rest is empty or such as "e-3", and the power of ten that it stands for."""
+    """Return whether the rest is empty or an exponent such as "e-3", and its power of ten."""
     if at == end:
         return True, 0
     sign, first = _sign(text, at + 1, end)

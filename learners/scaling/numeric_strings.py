@@ -1,7 +1,7 @@
-"""Reading the category `amount=85.10` as a number, if the model knows `amount` as one.
+"""Reading the category `amount=85.10` as a number, if the model knows that `amount` is numeric.
 
-`find` does what needs no state, for a whole batch. `read` decides row by row, so that the result
-does not depend on how rows are split into batches.
+`find` parses the strings of a whole batch, which needs no model state. `read` then decides row by
+row, so that the result does not depend on how rows are split into batches.
 """
 
 from dataclasses import replace
@@ -25,7 +25,7 @@ _CODES_PREFIX = np.frombuffer(CODES_PREFIX.encode(), np.uint8)
 _NULL_SUFFIX = np.frombuffer(b"=null", np.uint8)
 _LONGEST_STRING = 64  # bytes
 _LEAST_NUMBERS = 3
-_CODES_FOR_A_NUMBER = 4  # a field with more stays a category, despite its stray numbers
+_CODES_FOR_A_NUMBER = 4  # a field with more codes per number than this stays a category
 
 _STRING = np.dtype(
     [
@@ -41,8 +41,8 @@ _STRING = np.dtype(
 class Strings(NamedTuple):
     """The categories of a batch that could be numbers, in the order of their entries.
 
-    String `n` has two added names. Column `first_column + 2 * n` is its field. The next column is
-    the field's null if the string is MISSING, and otherwise the field's count of codes.
+    Two names are added for string `n`. Column `first_column + 2 * n` is its field. The next column
+    is the field's null category if the string is MISSING, and otherwise the field's count of codes.
     """
 
     found: Records
@@ -54,7 +54,10 @@ _NONE = Strings(np.zeros(0, _STRING), 0, np.zeros(0, np.int64))
 
 
 def find(rows: Rows) -> tuple[Rows, Strings]:
-    """The rows for `read` to change, with the added names in use past the last row's end."""
+    """Return a copy of the rows that `read` may change, and the strings that could be numbers.
+
+    The added names are listed after the last row's entries, so that they get slots too.
+    """
     text, starts = rows.names
     count, size = _scan(text, starts, rows.columns, rows.values, _NONE.found, text)
     if count == 0:
@@ -70,7 +73,7 @@ def find(rows: Rows) -> tuple[Rows, Strings]:
 
 @inline
 def end_of_row(strings: Strings, first: int, batch: Batch, index: int) -> int:
-    """Row `index` has the strings from `first` up to this one."""
+    """Return the end of the strings of row `index`, which start at `first`."""
     while first < len(strings.found) and strings.found[first].entry < batch.indptr[index + 1]:
         first += 1
     return first
@@ -112,7 +115,10 @@ def count_codes(
     batch: Batch,
     now: int,
 ) -> None:
-    """After `read`. A string speaks for a category if it is only digits, or has come before."""
+    """Count the row's codes, which suggest that a field is a category. Call `read` first.
+
+    A code is a string that has only digits, or a numeric string that has been seen before.
+    """
     for n in range(span[0], span[1]):
         string, field = strings.found[n], strings.first_column + 2 * n
         if string.kind == MISSING or batch.columns[string.entry] == field:
@@ -134,7 +140,8 @@ def _is_number(
     column = by_slot[field]
     if raw[field] == 0 or column.values < _LEAST_NUMBERS:
         return False
-    # A name may hold "=". What has only ever been 1 is then a category, and the rest are numbers.
+    # A feature's own name may contain "=", which makes the split ambiguous. Take a feature that has
+    # only ever been 1 for a category, and any other for a number.
     if (string.field_has_equals and not column.has_varied) or (
         raw[own] != 0 and by_slot[own].has_varied
     ):
@@ -148,7 +155,10 @@ def _is_number(
 def _count_slots(
     table: Integers, strings: Strings, span: tuple[int, int], batch: Batch, index: int
 ) -> None:
-    """A hash table of the row's features and its strings' fields: a slot, and then its count."""
+    """Count how often each slot occurs among the row's features and its strings' fields.
+
+    `table` is a hash table in which each slot is followed by its count.
+    """
     for cell in range(len(table)):
         table[cell] = 0
     for k in range(batch.indptr[index], batch.indptr[index + 1]):
@@ -176,7 +186,10 @@ def _cell(table: Integers, slot: int) -> int:
 def _scan(
     text: Bytes, starts: Integers, entries: Indices, values: Floats, found: Records, added: Bytes
 ) -> tuple[int, int]:
-    """Returns the number of strings and the bytes of their added names. Given room, writes both."""
+    """Return the number of numeric strings, and the size in bytes of their added names.
+
+    If `found` is not empty, also write the strings into it and the names into `added`.
+    """
     names, count, size = Names(text, starts), 0, 0
     for k in range(len(values)):
         column = entries[k]
@@ -214,7 +227,7 @@ def _write_names(text: Bytes, field: Bytes, kind: int) -> None:
 
 @inline
 def _last_equals(names: Names, column: int) -> int:
-    """Where it is in the text, or -1 if there is none near the name's end."""
+    """Return the position of the name's last "=", or -1 if there is none near its end."""
     end = names.starts[column + 1] - 1
     for at in range(end - 1, max(names.starts[column], end - 1 - _LONGEST_STRING) - 1, -1):
         if names.text[at] == _EQUALS:

@@ -1,4 +1,4 @@
-"""The rows that would skew the statistics of numbers: complaints, and long runs of one class."""
+"""Finding rows that would skew the scaler's statistics: complaints, and long runs of a class."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class OneSided:
         self._counts = np.zeros(2)  # by class, fading
 
     def observe(self, rows: Rows, labels: Floats) -> NDArray[np.bool_]:
-        """The labels are signed, and with more than two classes have a column for each."""
+        """Return which rows are one-sided. Beyond two classes, `labels` has a column per class."""
         if labels.ndim == 1:
             classes = (labels > 0).astype(np.int64)
         else:

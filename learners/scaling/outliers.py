@@ -1,9 +1,9 @@
-"""Screening a number's values before they reach its statistics.
+"""Screening a number's values for outliers before they update its statistics.
 
-A suspect value, which is far from the others or a customary sentinel such as -999, teaches the
-statistics nothing. If it repeats, it is a sentinel, and becomes a category of its own. Wild
-values that are all different share one. If most values stop fitting, the level or the unit has
-changed, and the statistics start again.
+A value is suspect if it is far from the others, or is a customary sentinel such as -999. A suspect
+value does not update the statistics. If it repeats, it is a sentinel and becomes a category of its
+own. Wild values, which are huge and all different, share one category. If most values stop fitting
+the statistics, the level or the unit has changed, and the statistics restart.
 """
 
 import numpy as np
@@ -26,8 +26,8 @@ SCREEN = np.dtype(
             np.float32,
         ),  # how many were far, of another order of magnitude, and new; it fades
         ("least_step", np.float32),  # from one value to a different next one, or 0 before any
-        ("misfits", np.float32),  # by how many they have lately outnumbered the values that fit
-        ("is_settled", np.uint16),  # if so, the sample is of the misfits, and not of the start
+        ("misfits", np.float32),  # recent values that did not fit, minus those that did
+        ("is_settled", np.uint16),  # if so, `sample` holds misfits, not the first values
         ("sample_size", np.uint16),
         ("sample", np.float32, samples.SIZE),
     ]
@@ -40,12 +40,12 @@ _FEW_NEGATIVES = 1.5
 _FAR_STEPS = 3
 _LONGEST_START = 200  # values
 _MISFITS_FOR_A_RESTART = 40
-_WEAK_FIT = 0.1  # of a repeat, or of a 0, which is the same in any unit
+_WEAK_FIT = 0.1  # a repeat is weak evidence of a fit, and so is 0, which fits any unit
 
 
 @inline
 def kind_of(column: Record, screen: Record, x: float) -> int:
-    """A large value that is rare stays ORDINARY, since it may be the very sign of a fraud."""
+    """Classify a value. A rare large one stays ORDINARY, since it may be what marks a fraud."""
     if not column.has_varied:
         return ORDINARY
     is_common = _sightings(screen, x) >= _COMMON
@@ -60,7 +60,7 @@ def kind_of(column: Record, screen: Record, x: float) -> int:
 
 @inline
 def admit(column: Record, screen: Record, x: float) -> bool:
-    """Learn from a value, and return whether the column should too."""
+    """Update the screen with a value, and return whether the column should learn it too."""
     if not column.has_varied:
         if x == 1:  # as a category always is
             return True
@@ -100,7 +100,7 @@ def _admit_later(column: Record, screen: Record, x: float) -> bool:
 
 @inline
 def _admit_at_the_start(column: Record, screen: Record, x: float) -> bool:
-    """The statistics may still rest on wild values, so the sample judges both them and `x`."""
+    """Judge `x` and the statistics against the sample, since early values may be wild."""
     screen.sample_size = samples.insert(screen.sample, screen.sample_size, x)
     sample, is_inlier = screen.sample[: screen.sample_size], True
     if len(sample) >= 3 and column.nonzeros >= 3:
@@ -139,15 +139,15 @@ def _restart(column: Record, screen: Record) -> None:
 
 @inline
 def _is_far(column: Record, screen: Record, x: float) -> bool:
-    """The rare value of a flag is many deviations out, but only one step."""
+    """Whether `x` is an outlier. A flag's rare value is not, since it is only one step away."""
     return abs(x - column.mean) > _FAR_STEPS * screen.least_step and columns.is_far(column, x)
 
 
 @inline
 def _is_customary(column: Record, screen: Record, x: float) -> bool:
-    """Three or more nines, or -1, -9 or -99 where hardly anything else is negative.
+    """Whether `x` is ±999, ±9999 and so on, or -1, -9 or -99 where negatives are rare.
 
-    These need not be far, since a common sentinel would have widened the statistics to hold it.
+    These need not be far, since a common sentinel would have widened the statistics to include it.
     """
     if x == -1 or x == -9 or x == -99:
         is_sign = x == -1 and column.nonzeros >= 3 and column.log_size == 0  # beside 0 and 1 alone
@@ -168,7 +168,7 @@ def _sightings(screen: Record, x: float) -> float:
 
 @inline
 def _sight(screen: Record, x: float) -> None:
-    """A new suspect replaces the one that has been seen least."""
+    """Count a sighting of a suspect value. A new suspect replaces the one seen least."""
     least = 0
     for n in range(_SUSPECTS):
         if screen.suspects[n] == x:
@@ -181,7 +181,7 @@ def _sight(screen: Record, x: float) -> None:
 
 @inline
 def _fade(screen: Record) -> None:
-    """To 0 in the end, since subnormal numbers are slow."""
+    """Decay the counts, and set tiny ones to 0 because subnormal numbers are slow."""
     for n in range(_SUSPECTS):
         screen.sightings[n] *= _FADE if screen.sightings[n] > _FADED else 0.0
     screen.negatives *= _FADE if screen.negatives > _FADED else 0.0

@@ -1,4 +1,4 @@
-"""A small sorted sample of distinct values, in which a sentinel counts once however common."""
+"""A small sorted sample of distinct values. A sentinel counts once in it, however common it is."""
 
 from typing import TypeAlias
 
@@ -29,7 +29,7 @@ def insert(room: Sample, size: int, x: float) -> int:
 
 @inline
 def bounds(sample: Sample) -> tuple[float, float]:
-    """The median, and how far from it an inlier may lie."""
+    """Return the median, and how far from it an inlier may lie."""
     low = high = len(sample) // 2
     median, deviation = float(np.float64(sample[low])), 0.0
     for _ in range(len(sample) // 2):  # take in the nearer neighbour, until over half are in
@@ -42,7 +42,7 @@ def bounds(sample: Sample) -> tuple[float, float]:
 
 @inline
 def inliers(sample: Sample) -> tuple[int, int]:
-    """Where they start and stop."""
+    """Return the start and the stop of the slice that holds the inliers."""
     (median, reach), start, stop = bounds(sample), 0, len(sample)
     while median - sample[start] > reach:
         start += 1

@@ -1,4 +1,4 @@
-"""A learner behind a scaler."""
+"""`Scaled`, the wrapper that preprocesses rows before they reach a learner."""
 
 from typing import Self
 

@@ -1,7 +1,7 @@
-"""Standardised numbers, TF-IDF for all that is counted, and an intercept.
+"""The scaler, which standardises numbers, gives counts TF-IDF values, and adds an intercept.
 
-A row is scaled by what was learned before it. The sparse vector holds in how many recent rows each
-feature occurred, so the cap removes the rarest.
+Each row is scaled with the statistics from before it. The scaler's sparse vector holds the number
+of recent rows that had each feature, so its cap drops the rarest features.
 """
 
 import math
@@ -44,8 +44,8 @@ _SENTINEL_VALUE = 2.0
 _MEMORY = 10_000  # rows
 _COMMON = 0.005  # of rows
 _LARGEST_COUNT = 1000.0
-# Counts are scaled to the length of a short text's raw ones, which the learners' defaults suit.
-# Those of a row with few stay shorter, and so do numbers once there are many.
+# A row's counts are scaled to the length of a short text's raw word counts, which suits the
+# learners' defaults. A row with few counts stays shorter. Numbers shrink when a row has many.
 _LENGTH = 8.0
 _FEW_COUNTS = 5.0
 _MANY_NUMBERS = 16
@@ -76,7 +76,7 @@ class _Examples(NamedTuple):
 class _Output(NamedTuple):
     indptr: Integers
     columns: Indices
-    values: Floats  # a sentinel's is as it came
+    values: Floats  # a sentinel keeps its raw value until it has been named
     kinds: Codes
     has_numbers: NDArray[np.bool_]  # by row
     intercept: int  # its column
@@ -96,7 +96,10 @@ class Scaler:
         return _finished(rows, output, _scale_all(self._statistics(), batch, strings, output))
 
     def scale_and_learn(self, rows: Rows, is_one_sided: NDArray[np.bool_] | None = None) -> Rows:
-        """A row that `is_one_sided` leaves the statistics of numbers and common features alone."""
+        """Scale each row, and then update the statistics with it.
+
+        A row that `is_one_sided` does not update the statistics of numbers or of common features.
+        """
         if is_one_sided is None:
             is_one_sided = np.zeros(len(rows), np.bool_)
         rows, strings = numeric_strings.find(rows)
@@ -143,7 +146,7 @@ class Scaler:
 
 
 def _blank_output(rows: Rows) -> _Output:
-    """With one more entry at the end of each row, for the intercept."""
+    """Allocate the output, with an extra entry at the end of each row for the intercept."""
     size, intercept = len(rows.values) + len(rows), len(rows.names.starts) - 1
     indptr, entries = np.empty_like(rows.indptr), np.empty(size, np.uint32)
     kinds, has_numbers = np.empty(size, np.int8), np.zeros(len(rows), np.bool_)
@@ -166,7 +169,7 @@ def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
 
 @kernel
 def _scale_all(statistics: _Statistics, batch: Batch, strings: Strings, output: _Output) -> int:
-    """Returns the number of sentinels, as `_learn` does."""
+    """Scale the rows without learning from them. Returns the number of sentinels."""
     frequencies, by_slot, _, _ = statistics
     span, sentinels, output.indptr[0] = (0, 0), 0, 0
     for i in range(len(batch.indptr) - 1):
@@ -242,7 +245,7 @@ def _scale(statistics: _Statistics, x: Row, out: Floats, kinds: Codes) -> int:
             out[k] = _damped_count(x.values[k])
             unknown += out[k] * out[k]
 
-    # In the first rows, numbers still pass for counts, and should teach little.
+    # In the first rows, numbers are still mistaken for counts, so keep their effect small.
     length = _LENGTH * min((totals.rounds + 1) / _FIRST_ROWS, 1.0) ** 2
     # Features that were never seen do not shorten the others, and so change no score.
     for k in range(len(x.columns)):
@@ -265,7 +268,10 @@ def _observe(
     is_one_sided: bool,
     scratch: _Scratch,
 ) -> None:
-    """In stages, so that the logarithms and exponentials are loops of their own."""
+    """Update the statistics with one row.
+
+    It works in stages so that the logarithms and exponentials get loops that can be vectorised.
+    """
     (frequencies, by_slot, screens, totals), (entries, sizes), numbers = statistics, scratch, 0
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
