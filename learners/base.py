@@ -1,4 +1,4 @@
-"""What every learner offers."""
+"""The interface of every learner, and the base classes of algorithms and wrappers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,7 +43,7 @@ class Trace(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def part(self, rounds: slice) -> Self:
-        """A view, through which they can be written."""
+        """Return a writable view of some rounds."""
         scores, nonzeros, drift, evidence = self
         return type(self)(scores[rounds], nonzeros[rounds], drift[rounds], evidence[rounds])
 
@@ -113,7 +113,7 @@ class Learner(ABC):
         return self
 
     def converted(self, convert: Callable[["Learner"], "Learner"]) -> "Learner":
-        """The same wrappers, around what `convert` makes of the core. Detectors start anew."""
+        """Replace the core with `convert(core)` inside the same wrappers. Detectors are reset."""
         return convert(self)
 
     def as_seen(self, rows: Rows) -> Rows:
@@ -125,7 +125,7 @@ class Learner(ABC):
         return self.score_rows(rows.entry_by_entry())
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:  # noqa: B027
-        """Take a hint from labels that will come again in their turn, if it `is_guarded`."""
+        """Take a hint from held labels, which are learned in full later. Only `auto` does."""
 
     def release_room(self, spare: int) -> None:  # noqa: B027
         """Shrink arrays that a wide batch has left with far more than `spare` free slots."""
@@ -167,7 +167,7 @@ class Learner(ABC):
 
 
 class Wrapper(Learner):
-    """A learner whose weights are those of another."""
+    """A learner that wraps another, and exposes that one's weights."""
 
     _main: Learner
 
@@ -230,7 +230,7 @@ class Algorithm(Learner):
 
 
 def learn_in_parts(learn: Callable[[Rows, Floats], Trace], rows: Rows, labels: Floats) -> Trace:
-    """In parts with so few features that they can all have slots."""
+    """Learn the rows in parts, each with few enough features that all can have slots."""
     if len(rows) <= 1 or len(rows.columns_in_use()) <= _FEATURES_AT_ONCE:
         return learn(rows, labels)
     half = len(rows) // 2

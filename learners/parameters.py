@@ -21,7 +21,7 @@ def parameter(
 
 
 def check_ranges(instance: Any) -> None:
-    """It also makes numbers plain, since a narrow NumPy one would overflow in arithmetic."""
+    """Validate the parameters, and convert NumPy numbers, which could overflow, to Python's."""
     for declared in fields(instance):
         name, value = declared.name.rstrip("_"), getattr(instance, declared.name)
         if get_origin(declared.type) is Literal and value not in get_args(declared.type):

@@ -1,7 +1,8 @@
-"""Weights on rows, for a learner that counts evidence.
+"""Normalising row weights, for a learner that counts evidence.
 
-A row of weight 50 matters fifty times as much, but is still one observation. Weights are therefore
-divided by Σc²/Σc, so that they sum to the effective number of rows. Equal ones become 1.
+A row of weight 50 matters fifty times as much, but is still one observation. Each weight c is
+therefore divided by Σc²/Σc, so that the weights sum to the effective sample size. If all weights
+are equal, they become 1.
 """
 
 import numpy as np
@@ -29,7 +30,7 @@ def effective_weights(moments: Record, weights: Floats) -> Floats:
 
 @inline
 def effective_weight(moments: Record, weight: float) -> float:
-    """Takes the weight into the moments too."""
+    """Add the weight to the running moments, and return it normalised."""
     moments.rows = min(moments.rows + 1, _MEMORY)
     moments.log_mean += (log(weight) - moments.log_mean) / moments.rows
     unit = (1 + moments.second) / (1 + moments.first)

@@ -36,7 +36,7 @@ class Mixture(NamedTuple):
 
     @classmethod
     def start(cls, rule: Rule, bound: float, horizon: int, log_prior: Floats) -> Self:
-        """It has no weights until `reweigh`."""
+        """Create a mixture. Its weights are not set until `reweigh` is called."""
         zeros = (np.zeros(len(log_prior)) for _ in range(3))
         return cls(rule.value, float(bound), grid_size(horizon), log_prior, *zeros)
 

@@ -1,6 +1,7 @@
-"""The part that all learners on the ℓ1 ball share.
+"""The base class of the BOA family, whose weights lie in an ℓ1 ball.
 
-They learn the logistic loss on values clipped to [−1, 1], so no entry of its gradient exceeds 1.
+These learners minimise the logistic loss on values clipped to [−1, 1], so no entry of the gradient
+exceeds 1.
 """
 
 from abc import abstractmethod
@@ -93,7 +94,7 @@ class BallLearner(Algorithm):
         self._coordinates = Coordinates.restored(state["coordinates"])
 
     def _ranked(self, vector: Floats) -> Integers:
-        """Its coordinates by falling magnitude, and equal ones by name."""
+        """Return the vector's coordinates by falling magnitude, with ties ordered by name."""
         return WeightTable(self._coordinates.names(np.arange(len(vector))), vector, 1.0).ranked()
 
 

@@ -125,7 +125,7 @@ class BOA(BallLearner):
         return [sums[coordinates] for sums in (self._model.h, self._model.hh, self._model.ch)]
 
     def _built(self, totals: Record, sums: list[Floats], capacity: int) -> _Model:
-        """With room for at least `capacity` features, and a tree that is yet to be filled."""
+        """Allocate a model for at least `capacity` features. Its tree is not yet filled."""
         etas = 1 / 2 ** np.arange(1, grid_size(self.horizon) + 1)
         tree = SumTree.empty(math.ceil(capacity / _FEATURES_IN_A_LEAF), len(etas))
         h, hh, ch = (grown(array, len(tree.queued) // 2 * _FEATURES_IN_A_LEAF) for array in sums)
@@ -234,7 +234,7 @@ def _sum_leaf(model: _Model, leaf: int) -> None:
 
 @inline
 def _exponents(eta: float, h: float, hh: float, ch: float) -> tuple[float, float]:
-    """Of a feature's two corners, without the common part."""
+    """Return the exponents of a feature's two corners, without the common part."""
     damping, tilt = eta * eta * hh, eta * (h - 2 * eta * ch)
     return -damping - tilt, -damping + tilt
 

@@ -21,7 +21,7 @@ MOST_POINTS = 200_000
 
 @dataclass(kw_only=True, eq=False)
 class BOAGrid(MixingLearner):
-    """BOA on a grid that fills the ℓ1 ball, with a prior that favours sparse points. For tiny d.
+    """BOA on a grid that fills the ℓ1 ball and favours sparse points. It suits very few features.
 
     >>> BOAGrid(dimension=10)
     Traceback (most recent call last):

@@ -17,7 +17,7 @@ from learners.parameters import parameter
 
 @dataclass(kw_only=True, eq=False)
 class BOAPlus(EpochLearner):
-    """BOA, restarted on truncations of the best weights so far. They are dense; a round is O(d).
+    """BOA, restarted on truncations of the best weights so far. Dense, and O(features) a round.
 
     >>> learner = BOAPlus(dimension=2, leader="exact", rates="grid")  # the poster's form
     >>> _ = learner.learn_many([{"cheap": 1}, {"lunch": 1}] * 50, [+1, -1] * 50)

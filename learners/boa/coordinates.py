@@ -67,7 +67,7 @@ class Coordinates:
         return slots[rows.columns].astype(np.int64) - 1
 
     def _newcomers(self, rows: Rows, room: int) -> list[bytes]:
-        """In order of arrival, and within a row by name, so that its order does not matter."""
+        """Return new names by row, and sorted within a row so that its order does not matter."""
         (entries,) = ((self._find(rows) == _NONE) & (rows.values != 0)).nonzero()
         columns, firsts = np.unique(rows.columns[entries], return_index=True)
         arrivals = np.searchsorted(rows.indptr, entries[firsts], side="right").tolist()

@@ -36,7 +36,7 @@ class EpochLearner(MixingLearner):
 
     @property
     def _epoch(self) -> int:
-        """That of the next round."""
+        """The epoch of the next round."""
         return (self._rounds + 1).bit_length() - 1
 
     def state(self) -> State:
@@ -84,7 +84,7 @@ class EpochLearner(MixingLearner):
         )
 
     def _truncations(self, vector: Floats) -> Iterator[Floats]:
-        """Its k largest entries, for k = 0, 1, 2, 4 and so on up to d."""
+        """Yield the vector cut to its k largest entries, for k = 0, 1, 2, 4 and so on up to d."""
         ranked = self._ranked(vector)
         for k in [0, *geometry.doublings(self.dimension)]:
             yield geometry.truncated(vector, ranked[:k])

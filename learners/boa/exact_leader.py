@@ -27,7 +27,7 @@ class History:
         return 16 * len(self._values) + 9 * len(self._labels)
 
     def has_room_for(self, xs: Vectors, most: int) -> bool:
-        """Whether it would then hold at most so many values and labels."""
+        """Whether the history would stay within the limit on values and labels."""
         return len(self._values) + len(self._labels) + len(xs.values) + xs.size <= most
 
     def record(self, xs: Vectors, labels: Codes) -> None:
@@ -41,7 +41,7 @@ class History:
         return self.restored({"xs": xs.keeping(kept)._asdict(), "labels": labels}, len(kept))
 
     def leader(self, size: int, ridge: float, radius: float) -> Floats:
-        """By accelerated projected gradient descent, with backtracking and restarts."""
+        """Find the leader by accelerated projected gradient, with backtracking and restarts."""
         xs, labels = self._copy()
 
         def gradient(theta: Floats) -> Floats:

@@ -23,7 +23,7 @@ POOL = 0
 
 
 class Experts(NamedTuple):
-    """In the mixture's order: the pool, the points, and then the two corners of each feature."""
+    """The experts, in the mixture's order: the pool, the points, and each feature's corners."""
 
     mixture: Mixture
     points: Vectors
@@ -45,7 +45,7 @@ class Experts(NamedTuple):
         points: Vectors,
         log_point_prior: Floats,
     ) -> Self:
-        """Before any feature has appeared."""
+        """Create the experts as they are before any feature has appeared."""
         mixture = Mixture.start(rule, bound, horizon, np.append(0.0, log_point_prior))
         corner_prior = corner_share / (2 * dimension)
         return cls(mixture, points, reach, corner_prior, dimension, np.zeros(0))
@@ -68,7 +68,7 @@ class Experts(NamedTuple):
         return self._replace(mixture=mixture, theta=grown(self.theta, size))
 
     def with_records(self, size: int, regret: Floats | float, variance: Floats | float) -> Self:
-        """From the start to `size` features, with these records and the weights that follow."""
+        """Grow new experts to `size` features, set their records, and compute their weights."""
         experts = self.with_room_for(size)
         experts.mixture.regret[:], experts.mixture.variance[:] = regret, variance
         _mix(experts, size)

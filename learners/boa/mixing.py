@@ -1,4 +1,4 @@
-"""The learners on the ball that weigh every expert on every round."""
+"""The base class of the BOA learners that update every expert's weight on every round."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class MixingLearner(BallLearner):
 
     @cached_property
     def _experts(self) -> Experts:
-        """Not in the constructor, which also serves to check a spec: a grid takes a while."""
+        """Built lazily, since a grid is slow to build and the constructor also validates specs."""
         return self._new_experts()
 
     @abstractmethod
@@ -70,7 +70,7 @@ class MixingLearner(BallLearner):
         ridge: float = 0.0,
         played: Floats | None = None,
     ) -> None:
-        """Each θ̂ that is played is added to `played`."""
+        """Learn the rows, and add the weights θ̂ used on each round to `played`."""
         known, size = len(self._experts.theta), int(sizes[-1])
         self._experts = self._experts.with_room_for(size)
         gradient = np.zeros(self.dimension)  # a grid's points also have the unused coordinates

@@ -19,7 +19,7 @@ from learners.parameters import parameter
 
 @dataclass(kw_only=True, eq=False)
 class SABOA(EpochLearner):
-    """BOA, restarted on sparse copies of its own average. Its weights are dense; a round is O(d).
+    """BOA, restarted on sparse copies of its own average. Dense, and O(features) a round.
 
     >>> learner = SABOA(dimension=2)
     >>> _ = learner.learn_many([{"cheap": 1}, {"lunch": 1}] * 50, [+1, -1] * 50)

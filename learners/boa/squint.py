@@ -12,7 +12,7 @@ from learners.boa.vectors import Vectors
 
 @dataclass(kw_only=True, eq=False)
 class Squint(MixingLearner):
-    """Squint on the corners of the ℓ1 ball. Its weights are dense, and a round costs O(d).
+    """Squint on the corners of the ℓ1 ball. Its weights are dense, and a round is O(features).
 
     >>> learner = Squint(dimension=2)
     >>> _ = learner.learn_many([{"cheap": 1}, {"lunch": 1}] * 50, [+1, -1] * 50)

@@ -29,7 +29,7 @@ class Vectors(NamedTuple):
 
     @classmethod
     def restored(cls, state: State, dimension: int) -> Self:
-        """Checked, since kernels follow its indices blindly."""
+        """Rebuild saved vectors and validate their indices, since kernels check no bounds."""
         indptr, coordinates, values = restored = cls(**state)
         if not (
             indptr[0] == 0

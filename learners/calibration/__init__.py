@@ -1,1 +1,1 @@
-"""Probabilities from scores, learned online."""
+"""Calibration: learning online how to turn scores into probabilities."""

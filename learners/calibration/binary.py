@@ -1,9 +1,9 @@
-"""Probabilities from scores, learned online, beside the weights and without touching them.
+"""Calibration for two classes. It is learned online, and does not affect the weights.
 
 The odds that a score's sign is right are `(1 + 4·|score|/typical)^slope`. `typical` is the recent
-geometric mean of |score|, so neither the step size nor the scale of the features matters. Each
-sign has its own slope, because a model without an intercept often leans one way. The slopes follow
-the log loss by online Newton steps, and stay positive, so the likelier class is the predicted one.
+geometric mean of |score|, so neither the step size nor the scale of the features matters. Each sign
+has its own slope, because a model without an intercept often leans one way. The slopes follow the
+log loss by online Newton steps, and stay positive, so the likelier class is the predicted one.
 """
 
 import numpy as np
@@ -65,11 +65,11 @@ class Calibrator:
 
 
 class LogOddsCalibrator(Calibrator):
-    """For scores that are meant as log-odds.
+    """A calibrator for scores that are already meant as log-odds.
 
-    It weighs their own probabilities against the fitted ones, which do better where many labels
-    are wrong, by exponential weights with a floor. Both move slowly, so that a few wrong labels do
-    not flatten the probabilities.
+    It mixes sigmoid(score) with the fitted probability, which does better when many labels are
+    wrong. The mixture uses exponential weights with a floor. The fit and the mixture both move
+    slowly, so that a few wrong labels do not flatten the probabilities.
     """
 
     _STEADINESS = 0.2

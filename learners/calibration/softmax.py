@@ -1,8 +1,8 @@
-"""An answer and probabilities from the scores of more than two classes, learned online.
+"""Choosing among more than two classes, and calibrating their probabilities online.
 
 A class's probability is proportional to exp(−slope·distance), where the distance is from the best
-score: the plain gap between log-odds, and the calibrator's scale-free evidence between other
-scores. The slope follows the log loss by online Newton steps.
+score. For log-odds it is the plain difference, and for other scores it is the scale-free
+`binary.evidence` of the difference. The slope follows the log loss by online Newton steps.
 """
 
 import math
@@ -28,7 +28,7 @@ from learners.kernels.jit import inline, kernel
 _MEMORY = 1000  # labels
 _LARGEST_GAP = 20.0
 
-# The last two are the calibrator's scale.
+# The last two fields let this record serve as the `scale` of `binary.evidence`.
 _FIT = struct(slope=np.float64, curvature=np.float64, count=np.int64, log_typical=np.float64)
 
 
@@ -54,7 +54,7 @@ class Softmax:
         self._model = self._model._replace(is_retired=np.array(is_retired), label_counts=counts)
 
     def count_labels(self, by_class: Integers) -> None:
-        """Those that were learned before it began."""
+        """Set the counts of the labels that the model learned while it had two classes."""
         self._model.label_counts[:] = by_class
 
     def choose(self, scores: Floats) -> Choices:

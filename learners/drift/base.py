@@ -1,4 +1,4 @@
-"""What every drift detector offers."""
+"""The interface of every drift detector."""
 
 from abc import ABC, abstractmethod
 from enum import IntEnum
@@ -25,7 +25,7 @@ class Detector(ABC):
 
     @abstractmethod
     def update_until_drift(self, errors: NDArray[np.bool_]) -> Codes:
-        """The state after each error bit. A drift is the last: later bits are left unread."""
+        """Return the state after each error bit, stopping after the first drift."""
 
     @abstractmethod
     def fresh(self) -> Self: ...

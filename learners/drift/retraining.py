@@ -1,4 +1,4 @@
-"""The wrapper of Zhai et al. 2019, section V-E: on a drift, learn anew from the warning on."""
+"""Replacing a learner when a detector finds drift (Zhai et al. 2019, section V-E)."""
 
 from collections.abc import Callable
 from typing import Self

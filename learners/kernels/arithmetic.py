@@ -1,6 +1,6 @@
-"""exp and log in plain arithmetic.
+"""exp and log in plain arithmetic, with the same result on every CPU.
 
-The C library's differ in the last bit from one CPU to the next, and workers that replay one log
+The C library's versions differ in the last bit between CPUs, and workers that replay the same log
 must agree exactly.
 """
 
@@ -23,7 +23,7 @@ def _power_of_two(power: int) -> float:
 
 @small_kernel
 def exp(x: float) -> float:
-    """Without a branch or a call, so that a loop over it runs on the vector units."""
+    """Return eˣ without a branch or a call, so that a loop over it can be vectorised."""
     x = min(max(x, -750.0), 710.0)  # past these the result is 0 or infinite anyway
     power = np.floor(x / _LN2_HIGH + 0.5)
     remainder = x - power * _LN2_HIGH - power * _LN2_LOW
@@ -46,7 +46,7 @@ def _split(x: float) -> tuple[float, int]:
 
 @small_kernel
 def log(x: float) -> float:
-    """For finite x > 0."""
+    """Return ln x, for finite x > 0."""
     if x == 1:  # as most counts and weights are
         return 0.0
     mantissa, power = _split(x)
@@ -62,7 +62,7 @@ def log(x: float) -> float:
 
 @inline
 def log_all(xs: Floats) -> None:
-    """In place. A loop that does nothing else runs on the vector units."""
+    """Replace each value with its logarithm, in a loop simple enough to be vectorised."""
     for k in range(len(xs)):
         xs[k] = log(xs[k])
 

@@ -15,7 +15,7 @@ _ALL_ONES = np.uint64(2**64 - 1)
 
 @inline
 def hash_of(text: Bytes, start: int, length: int, seed: np.uint64) -> int:
-    """32 bits. A secret seed keeps senders from choosing names that collide."""
+    """Return a 32-bit hash. A secret seed keeps senders from choosing names that collide."""
     mixed = seed
     for offset in range(0, length, 8):
         mixed ^= _word(text, start + offset, length - offset)

@@ -1,4 +1,4 @@
-"""Two ways of reading memory that the compiler does not find by itself. Only kernels have them."""
+"""Prefetching and eight-byte loads, which the compiler does not emit itself. For kernels only."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 def _eight_bytes(_: Any, text: Any, start: Any) -> Any:
-    """As a little-endian number."""
+    """Read eight bytes as a little-endian number."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, _INT64.as_pointer())

@@ -97,7 +97,7 @@ def _if_at_least(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
 
 
 def _summed(_: Any, lanes: Any) -> Any:
-    """From the first lane to the last."""
+    """Sum the lanes in order, from the first to the last."""
     return _emitting(types.float64, _total, lanes)
 
 

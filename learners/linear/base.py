@@ -1,4 +1,4 @@
-"""The part that all learners with one sparse weight vector share."""
+"""The base class of the learners that keep one sparse weight vector."""
 
 from typing import Any, ClassVar
 

@@ -23,7 +23,7 @@ from learners.sparse.weights import Batch, row
 _EXEMPT_FACTOR = 2.0**600
 _EXEMPT_FROM = 2.0**400
 
-# What is this close to the offset is its rounding, and not a weight.
+# A stored value within this factor of the offset is rounding error, and counts as 0.
 _ROUNDING = 1 + 2.0**-44
 
 
@@ -65,7 +65,7 @@ def add(w: Vector, offset: float, factor: float, x: Row, exempt_above: float) ->
 
 @inline
 def smallest_magnitude(w: Vector, offset: float) -> float:
-    """Of a non-zero vector. `vector.drop_smallest` may follow."""
+    """Return the smallest |weight| of a non-zero vector. `vector.drop_smallest` may follow."""
     return abs(_decode(w.raw[vector.smallest(w)], offset))
 
 

@@ -1,4 +1,4 @@
-"""More than two classes: a learner for each, against the rest."""
+"""One-vs-rest classification: a binary learner for each of more than two classes."""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -21,7 +21,7 @@ _SPARE_SLOTS = 200_000
 
 
 class OneVsRest(Learner):
-    """Its labels and scores have a column for each class. The classes share the cap equally."""
+    """A learner whose labels and scores have a column per class. The classes share the cap."""
 
     def __init__(self, members: Sequence[Learner], max_weights: int) -> None:
         self._members = list(members)
@@ -31,7 +31,7 @@ class OneVsRest(Learner):
 
     @classmethod
     def of_two(cls, learner: Learner, positive: int, max_weights: int) -> Self:
-        """Go on from a learner of two classes. The other class gets a copy, turned round."""
+        """Continue from a binary learner. The other class gets a copy with its scores negated."""
         copy = learner.fresh()
         copy.restore(learner.state())
         both = cls([learner, copy], max_weights)
@@ -39,7 +39,7 @@ class OneVsRest(Learner):
         return both
 
     def with_classes(self, classes: int, blanks: Rows) -> Self:
-        """New members learn that `blanks` are not theirs, or they would claim every row."""
+        """Add classes. Each learns `blanks` as negatives, or it would claim every row."""
         for _ in range(classes - len(self._members)):
             self._members.append(self._members[0].fresh())
             self._members[-1].learn_rows(blanks, np.full(len(blanks), -1.0))
@@ -86,7 +86,7 @@ class OneVsRest(Learner):
             member.learn_early(rows, column)
 
     def _in_turn(self, labels: Floats) -> Iterator[tuple[Learner, Floats]]:
-        """Each member with its labels. It gives its spare room back before the next one learns."""
+        """Yield each member with its labels, and free its spare slots before the next learns."""
         columns = np.ascontiguousarray((labels * self._signs).T)
         for member, column in zip(self._members, columns, strict=True):
             yield member, column
