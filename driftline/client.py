@@ -53,7 +53,7 @@ def _awaitable(
 class Client(Exchange):
     """A connection to a server, which threads may share. A failure raises `DriftlineError`.
 
-    After a 503 or a lost connection, what is safe to repeat is sent again up to `retries` times.
+    After a temporary failure, a request that is safe to repeat is retried up to `retries` times.
     """
 
     _http: httpx.Client

@@ -1,4 +1,4 @@
-"""From what callers have, to what the API takes."""
+"""Converting callers' values, such as NumPy and SciPy matrices, to the API's JSON."""
 
 import json
 import secrets
@@ -12,7 +12,7 @@ from driftline.errors import DriftlineError
 
 Item: TypeAlias = Mapping[str, Any]
 
-# Within the server's limits on a batch, with room for the fields around the items.
+# These keep a part within the server's limits, and leave room for the fields around the items.
 _MOST_ITEMS, _MOST_BYTES = 10_000, 31 << 20
 
 
@@ -21,7 +21,10 @@ def new_id() -> str:
 
 
 def as_items(items: Iterable[Item] | Any, **columns: Iterable[Any] | None) -> Iterable[Item]:
-    """The rows of a NumPy or SciPy matrix become features. Each column gives one more field."""
+    """Return a batch's items as dicts. Each row of a matrix becomes one item's features.
+
+    Each keyword in `columns` adds a field of that name, with one value for each item.
+    """
     if getattr(items, "ndim", None) == 2:
         if hasattr(items, "tocsr"):
             items = [{"features": row} for row in _sparse_rows(items)]
@@ -44,13 +47,17 @@ def as_items(items: Iterable[Item] | Any, **columns: Iterable[Any] | None) -> It
 
 
 def one_row(features: Any) -> Any:
-    """A NumPy matrix of one row stands for that row, as a SciPy one does."""
+    """Unwrap a NumPy matrix that has one row, so that it is treated like a SciPy row."""
     is_matrix = getattr(features, "ndim", None) == 2 and hasattr(features, "tolist")
     return features.tolist()[0] if is_matrix and len(features) == 1 else features
 
 
 def in_parts(items: Iterable[Item]) -> list[list[str]]:
-    """As JSON. All is encoded first, so that an item which cannot be sent stops every part."""
+    """Encode the items as JSON, and split them into parts within the server's limits.
+
+    All are encoded before any is sent, so that an item which cannot be encoded stops the whole
+    batch.
+    """
     parts: list[list[str]] = [[]]
     size = 0
     for item in map(as_json, items):
@@ -63,7 +70,7 @@ def in_parts(items: Iterable[Item]) -> list[list[str]]:
 
 
 def as_json(body: Any) -> str:
-    """NaN is sent, so that the server can name its field."""
+    """Encode a body. NaN is let through, so that the server's error can name its field."""
     try:
         with suppress(TypeError):  # the encoder offers no hook for keys
             return _ENCODER.encode(body)
@@ -75,7 +82,7 @@ def as_json(body: Any) -> str:
 def path(collection: str, name: str, *more: str) -> str:
     if not name or "/" in name:  # the server would read it as another route, escaped or not
         raise DriftlineError("invalid_input", f"{name!r} is not a name.")
-    # Dots too, or a model named ".." would be a step up.
+    # Escape dots too, or the name ".." would mean the parent path.
     return "/".join(["", collection, quote(name, safe="").replace(".", "%2E"), *more])
 
 
@@ -87,7 +94,7 @@ def _checked(item: Any) -> Item:
 
 
 def _sparse_rows(matrix: Any) -> Iterator[dict[str, float]]:
-    """Column 7 is the feature "7"."""
+    """Yield each row as a dict, in which column 7 is the feature "7"."""
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
     for start, stop in zip(rows.indptr, rows.indptr[1:], strict=False):

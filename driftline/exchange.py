@@ -1,4 +1,4 @@
-"""One request with its retries, as steps that a blocking or an awaiting client carries out."""
+"""One request with its retries, written without I/O so that both clients can share it."""
 
 import random
 import re
@@ -16,7 +16,8 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 Result = TypeVar("Result")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
-# Yields a request to send or seconds to wait. Is sent the response, or why there was none.
+# An operation is a generator that yields a request to send, or a number of seconds to wait. The
+# client sends back the response, or the exception that prevented one.
 Steps: TypeAlias = Generator[httpx.Request | float, httpx.Response | Exception | None, Result]
 
 _PASSING_STATUSES = (408, 502, 503, 504)
@@ -51,7 +52,7 @@ class Exchange:
         repeatable: bool,
         query: dict[str, str | int],
     ) -> Steps[httpx.Response]:
-        """What is not `repeatable` is sent again only if it cannot have arrived."""
+        """Send a request. Unless it is `repeatable`, retry only if it cannot have arrived."""
         for attempt in count():
             outcome = yield self._http.build_request(method, path, content=body, params=query)
             if isinstance(outcome, httpx.Response):
@@ -90,7 +91,7 @@ class Exchange:
 def connect(
     client: type[Http], transport: type[Any], url: str, api_key: str | None, timeout: float
 ) -> Http:
-    """Either of httpx's clients, given its kind of transport."""
+    """Build an httpx client of the class `client`, after validating the URL and the key."""
     try:
         base = httpx.URL(url)
     except httpx.InvalidURL:
@@ -111,7 +112,7 @@ def connect(
 
 
 def is_lost(error: Exception) -> bool:
-    """Whether it says that a request got no reply."""
+    """Return whether the error means that a request got no reply."""
     return isinstance(error, httpx.RequestError) or proxies.is_socks_failure(error)
 
 
@@ -120,5 +121,5 @@ def _pause(attempt: int, outcome: object) -> float:
     seconds = max(
         _FIRST_PAUSE_SECONDS * 2.0 ** min(attempt, 9), int(asked) if asked.isdecimal() else 0
     )
-    # Scattered, or all clients would come back at once.
+    # Add jitter, or all clients would retry at the same moment.
     return min(seconds, _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.5)

@@ -31,7 +31,7 @@ Spec: TypeAlias = dict[str, Any]
 
 
 def create_model(self: Exchange, name: str, spec: Mapping[str, Any] | None = None) -> Steps[Spec]:
-    """Create a model, unless this same spec already has. Returns the spec in full."""
+    """Create a model, unless the same spec has already created it. Returns the full spec."""
     return self._json("PUT", path("models", name), as_json(spec or {}))
 
 
@@ -143,7 +143,7 @@ def events(self: Exchange, model: str, *, after: int = 0) -> Steps[EventPage]:
 def weights(
     self: Exchange, model: str, *, limit: int = 100, class_: Class | None = None
 ) -> Steps[dict[str, float]]:
-    """The largest weights by feature, largest magnitude first. Past two classes, name one."""
+    """Return the largest weights by feature. With more than two classes, `class_` is required."""
     query: dict[str, Any] = {} if class_ is None else {"class": class_}
     reply = yield from self._json("GET", path("models", model, "weights"), limit=limit, **query)
     return {item["feature"]: item["weight"] for item in reply["weights"]}
@@ -168,7 +168,7 @@ def roll_back(self: Exchange, model: str, checkpoint: str) -> Steps[int]:
 
 
 def promote(self: Exchange, model: str) -> Steps[int]:
-    """Let the challenger take over. Returns the new revision."""
+    """Make the challenger the model's learner. Returns the new revision."""
     return _revise(self, model, "promote", None)
 
 
@@ -188,13 +188,17 @@ def import_model(self: Exchange, model: str, export: bytes) -> Steps[int]:
 
 
 def _to_predict(item: Item) -> Item:
-    """With an id, so that a resend leaves no second prediction waiting."""
+    """Add an id if there is none, so that a retry leaves no second prediction waiting."""
     needs_id = item.get("id") is None and item.get("remember", True)
     return {**item, "id": new_id()} if needs_id else item
 
 
 def _to_learn(item: Item) -> Item:
-    """With an id, so that a resend is not learned twice, unless the server should ask for one."""
+    """Add an id if there is none, so that a retry is not learned twice.
+
+    An amendment or a label without an instance gets none. It needs the caller's id, and the
+    server's error should say so.
+    """
     has_instance = item.get("features") is not None or item.get("text") is not None
     needs_id = item.get("id") is None and has_instance and not item.get("amend")
     return {**item, "id": new_id()} if needs_id else item
@@ -211,7 +215,7 @@ def _batch(
         try:
             reply = yield from self._json("POST", route, body)
         except DriftlineError as error:
-            # Only the server knows what a part comes to once flattened, for this model.
+            # Only the server knows a part's flattened size, so halve a part that it finds too big.
             if error.status == 413 and "items[" not in error.detail and len(part) > 1:
                 parts.extendleft([part[len(part) // 2 :], part[: len(part) // 2]])
                 continue
@@ -222,7 +226,7 @@ def _batch(
 
 
 def _after(done: int, error: DriftlineError) -> DriftlineError:
-    """The error of a later part, in terms of the whole batch."""
+    """Restate a part's error for the whole batch, of which `done` items were already sent."""
     if not done:
         return error
     detail = re.sub(

@@ -1,4 +1,4 @@
-"""The environment's proxies, which are for other machines only."""
+"""Handling of the environment's proxy settings, which apply only to other machines."""
 
 import ipaddress
 import socket
@@ -13,13 +13,15 @@ _VARIABLES = "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY"
 
 
 def is_this_machine(host: str) -> bool:
-    """A proxy would take such a host for itself, and be sent the API key on the way.
+    """Return whether `host` means the local machine, so that a request must bypass any proxy.
+
+    A proxy would take such a host to mean itself, and would also see the API key.
 
     >>> [is_this_machine(host) for host in ("localhost", "127.1", "::1", "localhost.example.org")]
     [True, True, True, False]
     """
     with suppress(OSError, ValueError):
-        host = socket.inet_ntoa(socket.inet_aton(host))  # which reads every spelling of IPv4
+        host = socket.inet_ntoa(socket.inet_aton(host))  # this accepts every spelling of IPv4
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
@@ -29,7 +31,7 @@ def is_this_machine(host: str) -> bool:
 
 
 def unusable() -> DriftlineError:
-    """In place of httpx's own error, which could quote a password."""
+    """Build the error for bad proxy settings. httpx's own error could quote a password."""
     return DriftlineError(
         "invalid_input",
         "The proxy settings cannot be used. A proxy is like http://host:3128, or the same with "
@@ -38,12 +40,12 @@ def unusable() -> DriftlineError:
 
 
 def is_socks_failure(error: Exception) -> bool:
-    """httpx passes on the errors of its SOCKS package as they are."""
+    """Recognise the errors of httpx's SOCKS package, which httpx does not wrap."""
     return type(error).__module__.startswith("socksio.")
 
 
 def hint(url: httpx.URL) -> str:
-    """For a request that got no reply, since the fault may be the proxy's."""
+    """Return a note for the error of an unanswered request, if a proxy may be at fault."""
     if is_this_machine(url.host) or not getproxies().keys() & {url.scheme, "all"}:
         return ""
     return f" (a proxy is set: see {_VARIABLES})"

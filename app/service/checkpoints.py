@@ -1,4 +1,4 @@
-"""Checkpoints: snapshots that are kept under a name, at a user's wish or automatically."""
+"""Checkpoints are snapshots that are kept under a name, on request or automatically."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,7 +19,8 @@ _UNDO, _REDO = "undo", "redo"
 _AUTOMATIC = "auto-"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:+-]{0,63}")
 
-# Of the head, and a snapshot that has every event before the call, the checkpoints to have.
+# Returns the model's new list of checkpoints. It is given the head, and a snapshot that includes
+# every event from before the request.
 Choice = Callable[[Head, Snapshot], list[Checkpoint]]
 
 
@@ -29,7 +30,7 @@ async def listed(worker: Worker, name: str) -> Checkpoints:
 
 
 async def keep(worker: Worker, name: str, title: str) -> tuple[KeptCheckpoint, bool]:
-    """The checkpoint, and whether it is new."""
+    """Take a named checkpoint. Return it, and whether this call created it."""
     if not _NAME.fullmatch(title) or _is_ours(title):
         raise InvalidInput(
             f"{quoted(title)} cannot name a checkpoint. Use up to 64 letters, digits and "
@@ -77,12 +78,15 @@ async def load(worker: Worker, name: str, title: str) -> Model:
             await loading.apply(model, tail)
         return model
     except DamagedData as error:
-        _find(await worker.store.head(name), title)  # it may just have been dropped
+        _find(await worker.store.head(name), title)  # a concurrent DELETE is not damage
         raise error.at(f"The checkpoint '{title}'") from None
 
 
 def undo_for(target: str) -> str:
-    """A rollback must outlive its `target`, to be sent again."""
+    """Name the checkpoint that saves the current state before a rollback to `target`.
+
+    The rollback must not overwrite its own target, or it could not be sent again.
+    """
     return _REDO if target == _UNDO else _UNDO
 
 
@@ -94,7 +98,7 @@ async def keep_undo(worker: Worker, name: str) -> None:
 
 
 async def keep_automatic(worker: Worker, name: str, head: Head, spec: Spec) -> None:
-    """Take one if it is due, and drop those beyond the number to keep."""
+    """Take an automatic checkpoint if one is due, and drop those past the spec's limit."""
 
     def is_due(head: Head) -> bool:
         if automatic := _automatic(head.checkpoints):
@@ -106,7 +110,7 @@ async def keep_automatic(worker: Worker, name: str, head: Head, spec: Spec) -> N
 
     def choose(head: Head, snapshot: Snapshot) -> list[Checkpoint]:
         title = f"{_AUTOMATIC}{snapshot.position}"
-        if not is_due(head):  # another worker has been quicker
+        if not is_due(head):  # another worker has just taken it
             return list(head.checkpoints)
         return trimmed([*_without(head, title), Checkpoint(title, head.time, snapshot)])
 

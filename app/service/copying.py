@@ -33,11 +33,14 @@ async def create_or_copy(
 async def copy(
     worker: Worker, name: str, source: str, changes: Spec, submitted: dict[str, Any]
 ) -> tuple[Spec, bool]:
-    """As `models.create`, with what another model has learned, and the fields set in `changes`."""
+    """Create a model from `source`, with the settings in `changes` overridden.
+
+    Return the copy's spec, and whether this call created it.
+    """
     with suppress(UnknownModel):
         head = await worker.store.head(check_name(name))
         check_origin(name, head, submitted)
-        if not is_unfilled(head):  # the source may be long gone
+        if not is_unfilled(head):  # a resend must succeed even if the source is gone
             await worker.store.confirm(name)
             return spec_in(head), False
 
@@ -71,7 +74,7 @@ async def _twin_of(worker: Worker, source: str) -> Model:
 
 
 def _spec_of_copy(source: Spec, changes: Spec) -> Spec:
-    """A template is often frozen, and its copies are meant to learn."""
+    """Derive the copy's spec. A source is often a frozen template, but its copies should learn."""
     theirs = source.as_dict()
     for field, value in changes.model_dump(include=set(FIXED_AT_CREATION)).items():
         if field in changes.model_fields_set and value != theirs[field]:

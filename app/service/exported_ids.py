@@ -1,8 +1,8 @@
-"""A model's state with its ids of the same moment, taken while predictions and labels keep coming.
+"""Reading a model's state and its ids as of one moment, while the model keeps serving.
 
-Nothing is locked in the store. Waiting predictions are read first, and the last page of them tells
-the moment. Used ids are read after it, and their serial numbers tell which were there by then.
-Held labels come with the waiting predictions, each at the time when it was set.
+Nothing is locked in the store. Waiting predictions are read first, and the read of their last page
+defines the moment. Used ids are read afterwards, and their serial numbers show which of them
+existed at that moment. A held label is read with its prediction, in the order of when it was set.
 """
 
 import asyncio
@@ -35,8 +35,8 @@ USED_ID = np.dtype([("digest", used_ids.RECORD["digest"]), ("label", ">u2")])
 
 class Ids(msgspec.Struct):
     counts: Counts
-    waiting: list[tuple[str, int, Served]]  # with the time of each, the oldest first
-    used: bytes  # of USED_ID, the newest first
+    waiting: list[tuple[str, int, Served]]  # (id, time, prediction), the oldest first
+    used: bytes  # USED_ID records, the newest first
     held: dict[str, Labelled] = {}  # by the id of a waiting prediction
 
     def paged(self) -> PagedIds:
@@ -49,14 +49,18 @@ class Ids(msgspec.Struct):
         prediction_bytes = sum(len(item.prediction) for item in waiting)
         prediction_bytes += sum(label.nbytes(id) for id, label in held.items())
         footprint = Footprint.of(len(waiting), id_bytes, prediction_bytes, len(used))
-        # To the store, a used id in the pages says that the state has learned its label.
+        # The store takes an imported used id to be learned already, so leave out the held ones.
         learned = used_ids.without(used, list(held))
         pages = [*id_pages.of_used(learned), *id_pages.of_waiting(waiting)]
         return PagedIds(pages, len(used), self.counts, footprint)
 
 
 async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids]:
-    """Raises `StaleCursor` if the model is replaced or reconfigured, or a held label erased."""
+    """Return the model's state and its ids, both as of one moment.
+
+    Raises `StaleCursor` if the model is replaced or reconfigured meanwhile, or if a prediction with
+    a held label is erased.
+    """
     name, replica = cached.name, cached.replica
     waiting = _WaitingSoFar(store, name)
 
@@ -66,8 +70,8 @@ async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids
         await replica.catch_up_to(model, moment.cursor)
         return await asyncio.to_thread(model.save), moment
 
-    await replica.read(lambda _: None, quick=True)  # which migrates it, if that is due
-    first = await waiting.read_on()  # most of them, while this worker serves the model
+    await replica.read(lambda _: None, quick=True)  # loading migrates a model of an older format
+    first = await waiting.read_on()  # read the bulk first, without blocking the model
     state, moment = await replica.use(at_one_moment)
     pages = [await store.used_ids(name, moment.cursor.incarnation, b"")]
     while pages[-1].next:
@@ -103,16 +107,16 @@ def check_size(nbytes: int) -> None:
 
 
 def _as_of(moment: Moment, seen: dict[str, Waiting], records: list[bytes]) -> Ids:
-    """Of the predictions seen, some have since had a label, and the oldest may have expired."""
+    """Build the ids as of `moment`, without predictions that were labelled or expired by then."""
     used = used_ids.as_of(b"".join(records), moment.last_serial)
     recent = [item for item in seen.values() if item.since >= moment.oldest_waiting]
     if sum(item.held is not None for item in recent) != moment.counts.held:
-        raise StaleCursor  # one has matured out of turn, and the state has it too
+        raise StaleCursor  # a held label matured early, so the file would have it twice
     is_labelled = used_ids.has(used, [item.id for item in recent])
     waiting, held = [], {}
     for (id, since, prediction, label), is_used in zip(recent, is_labelled, strict=True):
         if label or not is_used:
-            with suppress(DamagedData):  # its label could not be learned here either
+            with suppress(DamagedData):  # a damaged prediction is of no use to the importer
                 served = decode_record(prediction, Served)
                 if label:
                     held[id] = decode_record(label.event, Labelled)

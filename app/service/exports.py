@@ -1,4 +1,4 @@
-"""A model as one file: writing it, and making a model of it."""
+"""Exporting a model to one file, and importing such a file."""
 
 import asyncio
 
@@ -31,7 +31,7 @@ _LIMITS_ON_IDS = {"max_pending", "max_pending_bytes", "max_labelled_ids"}
 
 
 class Export(msgspec.Struct):
-    submitted: str  # the body that created the model, so that it can be sent again
+    submitted: str  # the body that created the model, so that the same PUT still succeeds
     state: SavedState
     ids: Ids | None
 
@@ -41,7 +41,7 @@ async def write(worker: Worker, name: str, checkpoint: str | None, with_ids: boo
     ids = None
     if checkpoint is not None:
         earlier = await checkpoints.load(worker, name, checkpoint)
-        # Today's, since a checkpoint of an older format has that release's defaults.
+        # Use the current limits, since a checkpoint in an older format has that release's defaults.
         limits = LiveSettings(**spec_in(head).model_dump(include=_LIMITS_ON_IDS))
         earlier.spec = changed(earlier.spec, limits)
         state = await asyncio.to_thread(earlier.save)
@@ -59,7 +59,7 @@ async def write(worker: Worker, name: str, checkpoint: str | None, with_ids: boo
 
 
 async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:
-    """Create the model or replace its state, and say whether it is new."""
+    """Import a file. Return the new revision, and whether the import created the model."""
     check_name(name)
     export, spec = await asyncio.to_thread(_parsed, data)
     await precompile_for(spec)
@@ -73,10 +73,10 @@ async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:
     async def successor(current: Spec) -> Model:
         return await replacing.configured(model, _with_classes_of(current, spec))
 
-    _with_classes_of(spec_in(head), spec)  # a refusal must change nothing
+    _with_classes_of(spec_in(head), spec)  # refuse before anything is written
     async with replacing.deleted_unless_filled(worker, name, head):
         revised = await replacing.replace(worker, name, successor, "import", data[-4:].hex(), ids)
-    await worker.prune(name, head.cursor)  # which takes the ids in, so that no label has to
+    await worker.prune(name, head.cursor)  # merge the ids now, so that no later request has to
     return revised, is_new
 
 
@@ -106,7 +106,11 @@ def _validated(export: Export) -> tuple[Model, PagedIds]:
 
 
 def _with_classes_of(current: Spec, imported: Spec) -> Spec:
-    """Waiting predictions and used ids number the classes."""
+    """Return the imported spec with the longer list of classes, or raise `ModelConflict`.
+
+    Waiting predictions and used ids refer to classes by index, so one list must be the start of the
+    other.
+    """
     if continues(imported, current):
         return imported
     if continues(current, imported):

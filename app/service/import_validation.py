@@ -1,7 +1,7 @@
-"""Checking a state that comes from outside, before any worker is given it.
+"""Validating an imported state before any worker loads it.
 
-A checksum shows only that a file is as it was written. Kernels check no bounds, and one NaN would
-spread to every weight.
+A checksum proves only that a file has not changed since it was written. The content needs checking
+too, because the kernels check no bounds and one NaN would spread to every weight.
 """
 
 import math
@@ -20,12 +20,12 @@ from app.store.protocol import Cursor
 from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
 from learners.sparse.rows import PackedRow, Rows
 
-_LARGEST_COUNT = 2**52  # exact in Lua too
+_LARGEST_COUNT = 2**52  # Lua's numbers are exact up to here
 _LARGEST_POSITION = 10**13  # Redis's JSON keeps 14 digits
 _LARGEST_NUMBER = 1e290
 _FEATURES_IN_A_ROW = 1000
 
-# By the end of their paths, the parts that are not plain amounts.
+# The parts of a state that may hold special values, named by the ends of their paths.
 _MAY_BE_NAN = ("log_odds",)
 _MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift")
 _MAY_BE_INFINITE = ("p_min",)
@@ -122,7 +122,10 @@ def _check_numbers(parts: dict[str, Any]) -> None:
 
 
 def _check_same(read: dict[str, Any], written: dict[str, Any]) -> None:
-    """A repeated name, a wrong length or a wrong type does not come out as it went in."""
+    """Check that the state survives being restored and saved again.
+
+    A repeated name, a wrong length or a wrong type would change on that round trip.
+    """
     again = dict(_leaves(written))
     if missing := again.keys() - dict(_leaves(read)).keys():
         raise InvalidState(f"{min(missing)} is missing")
@@ -134,7 +137,7 @@ def _check_same(read: dict[str, Any], written: dict[str, Any]) -> None:
 
 
 def _exercise(model: Model) -> None:
-    """Use every stored feature, as later requests would."""
+    """Learn and predict with every stored feature, so that a bad state fails now and not later."""
     for classifier in model.contenders:
         for index in range(len(model.classes.values) if model.spec.positive_class is None else 1):
             _try_features_of(classifier, index)

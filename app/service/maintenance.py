@@ -1,4 +1,4 @@
-"""A worker's maintenance: summaries, snapshots, expiry, checkpoints, room and memory."""
+"""A worker's background tasks: flushes, expiry, checkpoints, and limits on room and memory."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from app.worker.worker import Worker
 
 logger = logging.getLogger("driftline")
 
-# The pause after a sweep is so many times as long as the sweep, within the bounds.
+# The pause after a sweep is this multiple of the sweep's duration, within the bounds below.
 _SWEEP_REST = 50
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _SWEEP_PAGE = 100
@@ -24,7 +24,7 @@ _SCRUB_EVERY_SECONDS = 5.0
 
 @asynccontextmanager
 async def maintained(worker: Worker, memory_bytes: int) -> AsyncIterator[None]:
-    """Do the maintenance for as long as the block runs, and save every loaded model at its end."""
+    """Run the background tasks while the block runs, and save every loaded model at its end."""
     stopping = asyncio.Event()
 
     async def repeat(
@@ -45,7 +45,7 @@ async def maintained(worker: Worker, memory_bytes: int) -> AsyncIterator[None]:
         keep_within(worker, memory_bytes)
 
     flushes = asyncio.create_task(repeat(lambda: flush_all(worker)))
-    budget = asyncio.create_task(repeat(keep_to_budget))  # apart, since flushes can fall behind
+    budget = asyncio.create_task(repeat(keep_to_budget))  # separate, as flushes can fall behind
     sweeps = asyncio.create_task(repeat(lambda: sweep(worker), _SWEEP_REST))
     scrubs = asyncio.create_task(repeat(worker.store.scrub, least=_SCRUB_EVERY_SECONDS))
     try:
@@ -70,13 +70,13 @@ async def flush_all(worker: Worker, *, closing: bool = False) -> None:
                         await worker.quotas.watch(name)
                     await cached.flush(closing=closing)
 
-    names = iter(list(worker.cache))  # not the models, which may be dropped meanwhile
+    names = iter(list(worker.cache))  # only names, since a model may be dropped meanwhile
     with _each_apart() as apart:
         await asyncio.gather(*(take_turns() for _ in range(_FLUSHES_AT_ONCE)))
 
 
 def keep_within(worker: Worker, memory_bytes: int) -> None:
-    """Drop the least recently used models. The latest stays, whatever its size."""
+    """Drop the least recently used models past the budget, but always keep the most recent."""
     used = 0
     for age, cached in enumerate(reversed(list(worker.cache.values()))):
         may_go = age > 0 and not cached.has_uncounted_predictions
@@ -87,7 +87,7 @@ def keep_within(worker: Worker, memory_bytes: int) -> None:
 
 
 async def sweep(worker: Worker) -> None:
-    """What is due by the clock, also for the models that no request comes for."""
+    """Expire predictions and take automatic checkpoints for all models, including idle ones."""
     after = ""
     with _each_apart() as apart:
         while names := await worker.store.names(after, _SWEEP_PAGE):
@@ -108,7 +108,10 @@ async def _look_after(worker: Worker, name: str) -> None:
 
 @contextmanager
 def _each_apart() -> Iterator[Callable[[str], AbstractContextManager[None]]]:
-    """One model's trouble, or its shard's, keeps no other waiting. An outage is told once."""
+    """Yield a guard that keeps a failing model or shard from stopping work on the others.
+
+    If the store was unavailable for any model, that error is raised once, at the end.
+    """
     outages: list[StoreUnavailable] = []
 
     @contextmanager

@@ -35,7 +35,7 @@ Item = TypeVar("Item")
 async def create(
     worker: Worker, name: str, spec: Spec, submitted: dict[str, Any]
 ) -> tuple[Spec, bool]:
-    """The model's spec as it now is, and whether this call created it."""
+    """Create a model unless it exists. Return its current spec, and whether it is new."""
     head, is_new = await find_or_create(worker, name, spec, canonical(submitted))
     check_origin(name, head, submitted)
     await precompile_for(spec)
@@ -46,7 +46,7 @@ async def find_or_create(
     worker: Worker, name: str, spec: Spec, submitted: str, *, starts_blank: bool = True
 ) -> tuple[Head, bool]:
     with suppress(UnknownModel):
-        head = await worker.store.head(check_name(name))  # needs no room in a full store
+        head = await worker.store.head(check_name(name))  # a read works even in a full store
         await worker.store.confirm(name)
         return head, False
     origin = Origin(submitted, StoredSpec.of(spec), time.time_ns() // 1000, starts_blank)
@@ -68,7 +68,7 @@ async def spec_of(worker: Worker, name: str) -> Spec:
 async def configure(worker: Worker, name: str, changes: LiveSettings) -> Spec:
     with worker.using(name) as cached:
         cursor = (await worker.store.head(name)).cursor
-        await worker.prune(name, cursor)  # first, so that a longer wait revives nothing expired
+        await worker.prune(name, cursor)  # first, or a longer TTL would revive expired ids
         spec, _ = await update_spec(cached.replica, lambda spec: changed(spec, changes))
         await worker.prune(name, cursor)
     return spec
@@ -83,7 +83,7 @@ async def delete(worker: Worker, name: str) -> None:
 async def page(
     worker: Worker, describe: Callable[[str], Awaitable[Item]], after: str, limit: int
 ) -> tuple[list[Item], str | None]:
-    """Describe the models that follow `after`, and say where the next page starts."""
+    """Describe up to `limit` models after the name `after`, and return the next page's `after`."""
 
     async def if_readable(name: str) -> Item | None:
         try:
@@ -113,7 +113,7 @@ def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:
 
 
 def canonical(body: dict[str, Any]) -> str:
-    """Equal for bodies that differ only in the order of keys, the spelling of numbers or a name."""
+    """Serialise a body so that key order, the spelling of numbers and `name` make no difference."""
     plain = json.loads(json.dumps(body), parse_float=lambda text: whole_as_int(float(text)))
     plain.pop("name", None)
     return json.dumps(plain, sort_keys=True)

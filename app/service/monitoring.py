@@ -86,7 +86,7 @@ async def events(worker: Worker, name: str, after: int) -> EventPage:
 
 
 def _from_summary(summary: bytes | None) -> Stats | None:
-    """A summary is a cache: one that cannot be read, or is of an older shape, is just not used."""
+    """Decode cached stats. Return None if they are absent, unreadable or of an older shape."""
     if summary is not None:
         with suppress(DamagedData, NewerFormat, msgspec.DecodeError):
             return msgspec.json.decode(decode_record(summary, bytes), type=Stats)

@@ -1,4 +1,4 @@
-"""Giving a model another state: an earlier one, its challenger's, or an imported one."""
+"""Replacing a model's state by a rollback, a promotion or an import."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ from app.worker.worker import Worker
 
 logger = logging.getLogger("driftline")
 
-# Of a model's spec as it now is, its next state.
+# Builds a model's next state from its current spec.
 Successor = Callable[[Spec], Awaitable[Model]]
 
 
@@ -40,9 +40,8 @@ async def roll_back(worker: Worker, name: str, title: str) -> Revised:
     async def successor(spec: Spec) -> Model:
         return await configured(earlier, with_learner_of(spec, earlier.spec))
 
-    with_learner_of(
-        await models.spec_of(worker, name), earlier.spec
-    )  # a refusal must change nothing
+    # Validate first, so that a refused rollback changes nothing.
+    with_learner_of(await models.spec_of(worker, name), earlier.spec)
     return await replace(worker, name, successor, "rollback", title)
 
 
@@ -54,7 +53,7 @@ async def promote(worker: Worker, name: str) -> Revised:
             )
         return spec.promoted()
 
-    promoted(await models.spec_of(worker, name))  # a refusal must change nothing
+    promoted(await models.spec_of(worker, name))  # refuse before `undo` is overwritten
     await checkpoints.keep_undo(worker, name)
     with worker.using(name) as cached:
         _, revision = await update_spec(cached.replica, promoted, promotes=True)
@@ -69,7 +68,10 @@ async def replace(
     detail: str,
     ids: PagedIds = NO_IDS,
 ) -> Revised:
-    """The model's history goes on. All that it had learned by then is kept as a checkpoint."""
+    """Install the state that `successor` builds, and keep the old state as a checkpoint.
+
+    The model keeps its own history, which records the replacement as an event.
+    """
 
     async def attempt() -> Revised | None:
         head = await worker.store.head(name)
@@ -104,7 +106,7 @@ async def replace(
 
 @contextmanager
 def _even_if_it_fails(name: str) -> Iterator[None]:
-    """Replacing its state is the way out for a model that cannot be loaded."""
+    """Ignore a failure to load the model, since replacing its state is how it is repaired."""
     try:
         yield
     except Unfilled:
@@ -117,7 +119,7 @@ def _even_if_it_fails(name: str) -> Iterator[None]:
 
 @asynccontextmanager
 async def deleted_unless_filled(worker: Worker, name: str, head: Head) -> AsyncIterator[None]:
-    """A failed import or copy leaves no empty model behind."""
+    """Delete the still empty model if the import or copy that should fill it fails."""
     try:
         yield
     except Exception:

@@ -1,4 +1,4 @@
-"""A model in a worker's cache: its copy, its queue, and what has yet to be flushed to the store."""
+"""A model in a worker's cache, with its replica, its commit queue and its unflushed counts."""
 
 import asyncio
 from collections import Counter
@@ -23,8 +23,8 @@ class CachedModel:
         self._store = store
         self._summarised_at: Cursor | None = None
         self._was_quiet = False
-        # Predictions that were not remembered wrote nothing, so they are counted here for a
-        # while, by incarnation.
+        # Predictions with "remember": false write nothing to the store, so they are counted here
+        # until the next flush. The key is the incarnation, in case the model is created again.
         self._uncounted = Counter[str]()
         self._counting = asyncio.Lock()
 
@@ -50,14 +50,14 @@ class CachedModel:
             self.replica.predictions += predictions
 
     async def head(self) -> Head:
-        """The store's, with this worker's own predictions all counted."""
+        """Return the store's head, adding the predictions that this worker has not yet flushed."""
         async with self._counting:
             head = await self._store.head(self.name)
             predictions = head.counts.predictions + self._uncounted[head.cursor.incarnation]
         return head._replace(counts=head.counts._replace(predictions=predictions))
 
     async def flush(self, *, closing: bool = False) -> None:
-        """Leave the store a summary, the count of predictions and, if one is due, a snapshot."""
+        """Write the stats, the count of predictions and, if one is due, a snapshot to the store."""
         model, cursor, summary = await self.replica.read(self._summarise, quick=True)
         quiet = cursor == self._summarised_at
         if self._uncounted or not quiet:
@@ -76,7 +76,10 @@ class CachedModel:
         return bool(head.snapshots) and head.snapshots[0].id not in self.replica.damaged_snapshots
 
     async def head_with_snapshot(self, revision: int) -> Head | None:
-        """A head whose latest snapshot has that revision, unless another writer is in the way."""
+        """Return a head whose latest snapshot includes `revision`, writing one if needed.
+
+        Return None if another writer is in the way.
+        """
 
         def has_it(head: Head) -> bool:
             least = min(revision, head.cursor.position)

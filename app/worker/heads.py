@@ -1,4 +1,4 @@
-"""What a model's head says, without loading the model."""
+"""Reading a model's head, its small record in the store, without loading the model."""
 
 import functools
 
@@ -9,13 +9,14 @@ from app.store.protocol import NO_LIMIT, Head, Limits
 
 
 def spec_in(head: Head) -> Spec:
-    """As it is, or will be once the model is migrated."""
+    """Return the model's spec, converted to the current format if the model is in an older one."""
     spec = _parsed(head.spec)
     return migrated(spec, head) if is_of_older_format(head) else spec
 
 
 def is_of_older_format(head: Head) -> bool:
-    return head.spec[0] < VERSION  # whatever puts a new state in place also writes the spec anew
+    # The spec's version is the model's, since every replacement of the state rewrites the spec.
+    return head.spec[0] < VERSION
 
 
 def migrated(spec: Spec, head: Head) -> Spec:
@@ -26,6 +27,7 @@ def migrated(spec: Spec, head: Head) -> Spec:
 
 
 def is_unfilled(head: Head) -> bool:
+    """Return whether an import or a copy has created the model but not yet written its state."""
     return not head.snapshots and not decode_record(head.origin, Origin).starts_blank
 
 
@@ -36,6 +38,6 @@ def store_limits(spec: Spec) -> Limits:
     return Limits(ttl, *waiting, spec.max_labelled_ids, logs_expiry, spec.holds_labels)
 
 
-@functools.lru_cache(256)  # a sweep reads every model's, and many tend to share one
+@functools.lru_cache(256)  # a sweep parses every model's spec, and many are equal
 def _parsed(spec: bytes) -> Spec:
     return decode_record(spec, StoredSpec).parse()

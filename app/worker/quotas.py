@@ -1,7 +1,9 @@
 """Sharing the store's room between the models' ids, with a reserve for labels.
 
-Ids may take a share of what weights, logs and other programs leave. Past it, the largest claims are
-cut to one level, so a model never loses an id to a model that has more.
+Waiting predictions and used ids have a budget, which is a share of the room that weights, logs and
+other programs leave. Each model makes two claims on it: the bytes of its waiting predictions, and
+the bytes of its used ids. When the budget is exceeded, the largest claims are cut to one common
+level (max-min fairness), so a model never loses an id to a model that has more.
 """
 
 import asyncio
@@ -28,23 +30,25 @@ from app.worker.snapshots import overdue_log_bytes
 
 logger = logging.getLogger("driftline")
 
-# Shares of the capacity
-_RESERVE = 0.02  # only labels may take the last of it
-_SHORT = 0.15  # with less free, a prediction waits for room that is being made
-_LEAST_CHANGE = 0.005  # between two looks at every model
+# These three are shares of the store's capacity.
+_RESERVE = 0.02  # only labels may use this last part
+_SHORT = 0.15  # with less than this free, a prediction waits for a cut that is under way
+_LEAST_CHANGE = 0.005  # free room must change by this much before all models are scanned again
 
-_SHARE_FOR_IDS = 0.75  # of what other things leave
-_CUT_TO = 0.95  # of the ids' share, so that the next cut is not at once
-_FEWEST_USED_IDS = 200_000  # certain for each model, whatever the room
-_LIKELY_WORKERS = 16  # each may fill so small a part of what is free before it looks again
+_SHARE_FOR_IDS = 0.75  # of the room that everything else leaves
+_CUT_TO = 0.95  # of the budget, so that the next cut is not due at once
+_FEWEST_USED_IDS = 200_000  # a cut leaves each model certain of at least this many
+_LIKELY_WORKERS = 16  # a worker measures again after filling one such part of the free room
 _LOOK_EVERY_SECONDS, _LOG_EVERY_SECONDS = 1, 3600
 _HEADS_AT_ONCE = 20
 
 
 @dataclass
 class _Place:
+    """What this worker knows of the room in one Redis primary, or in the SQLite file."""
+
     space: Space = field(default_factory=lambda: Space(0, 0))
-    credit: float = 0  # bytes of predictions until the next look
+    credit: float = 0  # bytes of predictions that may be stored before measuring again
     looked_at: float = -math.inf
     logged_at: float = -math.inf
     steady: tuple[float, float] = (0, 0)  # while the free bytes are between these, no cut is due
@@ -66,7 +70,7 @@ class Quotas:
         self._places = defaultdict[str, _Place](_Place)
 
     async def admit(self, name: str, nbytes: int) -> None:
-        """Before predictions are stored. Raises `StoreFull`."""
+        """Account for predictions that are about to be stored, or raise `StoreFull`."""
         place = self._place_of(name)
         place.credit -= nbytes
         if place.credit >= 0:
@@ -91,13 +95,13 @@ class Quotas:
             )
 
     async def make(self, name: str) -> bool:
-        """Cut now if that is due, and return whether any room is then free."""
+        """Make room now if the budget is exceeded, and return whether any room is then free."""
         place = await self._look(name)
         await place.wait_for_cut()
         return place.space.free > 0
 
     async def watch(self, name: str) -> None:
-        """Labels, models and other programs take room too."""
+        """Measure the room periodically, since labels, models and other programs fill it too."""
         if time.monotonic() - self._place_of(name).looked_at >= _LOOK_EVERY_SECONDS:
             await self._look(name)
 
@@ -129,7 +133,7 @@ class Quotas:
             heads = await self._heads_beside(name)
             claims = [claim for model in heads.items() for claim in self._claims_of(*model)]
             kept = sum(claims)
-            # After the heads, or another worker's cut in between would be made twice.
+            # Measure after reading the heads, or another worker's cut in between would be repeated.
             budget = _budget(await self._measure(name, place), kept)
             if kept > budget:
                 kept = int(_CUT_TO * budget)
@@ -143,7 +147,11 @@ class Quotas:
             place.cutting = None
 
     def _claims_of(self, name: str, head: Head) -> Footprint:
-        """Under `on_expiry`, what is evicted frees its room only once the log is trimmed."""
+        """Return the bytes that a model claims, counting its overdue log with its predictions.
+
+        Under `on_expiry`, an evicted prediction moves to the log, and frees its room only when the
+        log is trimmed.
+        """
         on_its_way = 0 if name in self._untrimmable else overdue_log_bytes(head)
         return Footprint(head.footprint.waiting + on_its_way, head.footprint.used)
 
@@ -190,13 +198,13 @@ class Quotas:
 
 def _budget(space: Space, taken: int) -> float:
     left, reserve = space.free + taken, _RESERVE * space.capacity
-    if left <= reserve:  # even with no ids it would be full, so they may stay
+    if left <= reserve:  # the store would be full even without ids, so evicting is useless
         return taken
     return max(min(_SHARE_FOR_IDS * left, left - 1.5 * reserve, space.most_for_ids), 0)
 
 
 def fair_level(claims: Sequence[int], total: int) -> int:
-    """The level at which the claims, each cut to it, come to `total`."""
+    """Return the cap at which the capped claims add up to `total`."""
     for index, claim in enumerate(sorted(claims)):
         if claim > (level := total // (len(claims) - index)):
             return level

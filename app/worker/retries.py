@@ -1,4 +1,4 @@
-"""Trying a change again while another writer is in its way."""
+"""Retrying a change while another worker is writing a snapshot of the same model."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,10 @@ _PAUSE_SECONDS = 0.05
 
 
 async def retry_while_saving(name: str, attempt: Callable[[], Awaitable[Result | None]]) -> Result:
-    """Until it has a result."""
+    """Repeat `attempt` while it returns None or raises `StaleCursor`.
+
+    Raises `Unavailable` after about five seconds of pauses.
+    """
     for _ in range(_ATTEMPTS):
         with suppress(StaleCursor):
             if (result := await attempt()) is not None:

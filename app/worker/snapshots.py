@@ -16,15 +16,15 @@ from app.worker.heads import store_limits
 from app.worker.precompiling import precompile_for
 from app.worker.threads import offload
 
-# Small enough that no single command holds Redis up.
+# Chunks are small, so that no single command blocks Redis for long.
 _CHUNK_BYTES = MIB // 2
 
-# A shorter log replays at once, however small the model.
+# A log below this size replays quickly, so it needs no snapshot, however small the model is.
 _SHORT_LOG_BYTES = MIB // 4
 
 
 class PagedIds(NamedTuple):
-    """Another model's ids, ready for the store."""
+    """The ids of an imported model, split into pages for the store."""
 
     pages: list[bytes]
     used: int
@@ -36,10 +36,11 @@ NO_IDS = PagedIds([], 0, Counts(0, 0, 0, 0), Footprint(0, 0))
 
 
 def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
-    """When the log has outgrown a snapshot, so that their cost follows the traffic.
+    """Return whether the log has outgrown a snapshot, so that saving costs follow the traffic.
 
-    Under traffic that is the log since the latest, and the part before it is left to the workers
-    that lag. When quiet it is all the log that is kept, or the last burst would stay for ever.
+    Under traffic, only the log since the latest snapshot counts, and the part before it is kept
+    for workers that lag. On a quiet model the whole log counts, or the last burst of labels would
+    never be trimmed.
     """
     latest, fallback, *_ = [snapshot.log_bytes for snapshot in head.snapshots] + [0, 0]
     lacks_fallback = len(head.snapshots) == 1 and head.snapshots[0].replaces
@@ -49,7 +50,7 @@ def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
 
 
 def overdue_log_bytes(head: Head) -> int:
-    """How far the log has grown past what is usually kept of it."""
+    """Return the bytes by which the log exceeds the size that it is normally trimmed to."""
     trimmed = head.snapshots[1].log_bytes if head.snapshots[1:] else 0
     return max(head.log_bytes - trimmed - _usual_log_bytes(head), 0)
 
@@ -77,7 +78,10 @@ async def replace_with(
     continues: bool = False,
     needs_room: bool = False,
 ) -> bool:
-    """Make the stored model this one, at its position or later. Refused as `Store.replace` is."""
+    """Replace the stored state with `model`, at the model's position or a later one.
+
+    Return False if the store refuses a chunk or the replacement. See `Store.replace`.
+    """
     model.counters.log_bytes = 0
     data = await offload(model.nbytes, lambda: encode_record(model.save()))
     id, incarnation = secrets.token_hex(8), head.cursor.incarnation
@@ -128,6 +132,6 @@ async def _or_abandon(store: Store, name: str, snapshot: Snapshot) -> AsyncItera
     try:
         yield
     except Exception:
-        with suppress(ServiceError):  # then it goes when its lease ends
+        with suppress(ServiceError):  # if this fails, the chunks go when the lease ends
             await store.abandon(name, snapshot)
         raise
