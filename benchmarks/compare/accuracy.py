@@ -98,8 +98,6 @@ def _plain(contests: dict[str, Contest]) -> str:
         for name, c in contests.items()
     ]
     rows.append(means("Mean", list(contests.values())))
-    if unseen := [c for name, c in contests.items() if name not in streams.USED_IN_DESIGN]:
-        rows.append(means("Mean without †", unseen))
     header = "Stream", "Best peer in hindsight", "`auto`", "Peer", "Lead", "Noise"
     return section(
         "Accuracy",

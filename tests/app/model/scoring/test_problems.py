@@ -10,7 +10,7 @@ from app.model.records import encode_record
 from app.model.scoring.problems import problem
 from app.model.stats import stats_of
 from app.schemas.replies import ProblemCode
-from app.worker.worker import _from_summary
+from app.service.monitoring import _from_summary
 from tests.app.model.scoring.service import Service, codes, points
 
 ROOT = Path(__file__).parents[4]
