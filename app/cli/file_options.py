@@ -9,6 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+USUAL_ENCODINGS = (
+    "cp1252 or latin-1 (Western European), cp1251 (Cyrillic) or utf-16 (Excel's Unicode Text)"
+)
+
 
 class Format(StrEnum):
     CSV = "csv"
@@ -70,7 +74,7 @@ _FLAGS = [
     _flag("header", bool, "Whether the first row names the columns.", "--header/--no-header"),
     _flag("flat", bool, "In JSON Lines, take the fields beside `text` as features.", "--flat"),
     _flag("decimal", DecimalMark, "The decimal mark, where the numbers do not tell."),
-    _flag("encoding", str, "Such as windows-1251.", metavar="NAME"),
+    _flag("encoding", str, f"If not UTF-8: {USUAL_ENCODINGS}, or another.", metavar="NAME"),
     _flag("format", Format, "The format, where the content does not tell."),
 ]
 

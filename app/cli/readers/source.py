@@ -1,6 +1,5 @@
 """The lines of a text file or of standard input, gzipped or not, as often as they are needed."""
 
-import codecs
 import gzip
 import io
 import re
@@ -11,48 +10,57 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO, cast
 
-from app.cli.output import CommandError, note
+from app.cli.file_options import USUAL_ENCODINGS
+from app.cli.output import CommandError
 from app.cli.readers.records import Record
 from app.errors import quoted
 
 STANDARD_INPUT = Path("-")
 
 _GZIP = b"\x1f\x8b"
-_ZIP = "PK\x03\x04"
+_ZIP = b"PK\x03\x04"
 _BZIP2_XZ_OR_ZSTD = re.compile(rb"BZh[1-9]1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
-_BYTE_ORDER_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first: its mark starts as UTF-16's does
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")  # the latter stand for bytes that did not decode
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+# A zero byte, or a byte that did not decode. `surrogateescape` leaves a mark in place of such a
+# byte, so that the error can name its line.
+_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
 
 
 class Source:
     def __init__(self, name: str, path: Path, encoding: str | None) -> None:
         self.name = name
         self._path = path
-        self._encoding = encoding
-        if encoding is None and (line := self._first_line_of_a_legacy_file()):
-            self._encoding = "windows-1252"
-            note(f"{name} is read as Windows-1252: line {line} is not UTF-8. See --encoding.")
+        self._encoding = encoding or "UTF-8"
 
     def error(self, line: int, cause: object) -> CommandError:
         return CommandError(f"{self.name}, line {line}: {cause}")
 
     def lines(self) -> Iterator[str]:
-        """Every line, with its end."""
-        for number, line in enumerate(self._decoded(), 1):
-            if _NOT_TEXT.search(line):
-                if line.startswith(_ZIP):
-                    raise CommandError(f"{self.name} is a workbook or a zip file. Save it as CSV.")
-                cause = f"This is not {self._encoding or 'UTF-8'} text"
-                if "\x00" in line:
-                    cause += ": it has a zero byte"
-                raise self.error(number, f"{cause}. If it has another encoding, give --encoding.")
-            # Joined files have a byte-order mark at each seam, and old ones end in Ctrl-Z.
-            yield line.removeprefix("\ufeff").removesuffix("\x1a")
+        """Yield every line of the file, with its newline."""
+        number = 0
+        try:
+            with (
+                self._open_bytes() as stream,
+                io.TextIOWrapper(stream, self._encoding, "surrogateescape") as text,
+            ):
+                for number, line in enumerate(text, 1):
+                    if _NOT_TEXT.search(line):
+                        raise self._wrong_encoding(number)
+                    # Joined files have a byte-order mark at each seam, and old ones end in Ctrl-Z.
+                    yield line.removeprefix("\ufeff").removesuffix("\x1a")
+        except UnicodeError:
+            raise self._wrong_encoding(number + 1) from None
+        except LookupError:
+            raise CommandError(
+                f"--encoding: {quoted(self._encoding)} is not known. Try {USUAL_ENCODINGS}."
+            ) from None
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise CommandError(
+                f"{self.name} is damaged or cut short after line {number}: {error}."
+            ) from None
+        except OSError as error:
+            raise CommandError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def content(self, comment: str = "#") -> Iterator[tuple[int, str]]:
         """The lines that are neither blank nor comments, stripped, with their numbers."""
@@ -68,41 +76,24 @@ class Source:
             except ValueError as error:
                 raise self.error(number, error) from None
 
-    def _first_line_of_a_legacy_file(self) -> int | None:
-        """A file with any UTF-8 in it is no legacy file: if the rest is not, it is damaged."""
-        first = None
-        for number, line in enumerate(self._decoded(), 1):
-            if "\x00" in line or (not line.isascii() and _BEYOND_ASCII.search(line)):
-                return None
-            if first is None and not line.isascii():
-                first = number
-        return first
+    def _wrong_encoding(self, line: int) -> CommandError:
+        return self.error(
+            line,
+            f"This is not {self._encoding} text. Name the file's encoding with --encoding, "
+            f"such as {USUAL_ENCODINGS}.",
+        )
 
-    def _decoded(self) -> Iterator[str]:
-        lines_read = 0
-        try:
-            with self._path.open("rb") as raw:
-                stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
-                if _BZIP2_XZ_OR_ZSTD.match(start := stream.peek(10)):
-                    raise CommandError(
-                        f"{self.name} is compressed, but not by gzip. Unpack it first."
-                    )
-                marked = (
-                    name for name, mark in _BYTE_ORDER_MARKS.items() if start.startswith(mark)
-                )
-                encoding = self._encoding or next(marked, "utf-8")
-                with io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
-                    for line in text:
-                        lines_read += 1
-                        yield line
-        except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
-            raise CommandError(
-                f"{self.name} is damaged or cut short after line {lines_read}: {error}."
-            ) from None
-        except LookupError:
-            raise CommandError(f"--encoding: {quoted(self._encoding)} is not known.") from None
-        except OSError as error:
-            raise CommandError(f"Cannot read {self.name}: {error.strerror}.") from None
+    @contextmanager
+    def _open_bytes(self) -> Iterator[BinaryIO]:
+        """Open the file, unpacking it if it is gzipped. Other archives are refused by name."""
+        with self._path.open("rb") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            start = stream.peek(10)
+            if start.startswith(_ZIP):
+                raise CommandError(f"{self.name} is a workbook or a zip file. Save it as CSV.")
+            if _BZIP2_XZ_OR_ZSTD.match(start):
+                raise CommandError(f"{self.name} is compressed, but not by gzip. Unpack it first.")
+            yield cast(BinaryIO, stream)
 
 
 @contextmanager

@@ -34,8 +34,6 @@ def column(read):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", ",\r\n\r\n,,,\r\n"),
         CLEAN.replace("\n,", "\nn/a,"),
         CLEAN.replace("\n,", "\n# a remark\namount,town,text,label\n,"),

@@ -33,7 +33,6 @@ def read(write):
     [
         str.encode,
         lambda text: gzip.compress(text.encode("utf-8-sig")),
-        lambda text: text.encode("utf-16"),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("\n", " \n\n\t\n\ufeff").encode(),
@@ -100,13 +99,43 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         items_of(tmp_path)
 
 
-def test_a_legacy_encoding_is_announced_or_named(read, capsys):
-    row = '{"label": 1, "text": "%s"}'
-    assert read((row % "café €").encode("cp1252"))[0]["text"] == "café €"
-    assert "read as Windows-1252: line 1" in capsys.readouterr().err
-    assert read((row % "да").encode("cp1251"), encoding="cp1251")[0]["text"] == "да"
-    with pytest.raises(CommandError, match="'klingon' is not known"):
-        read(row, encoding="klingon")
+@pytest.mark.parametrize(
+    ("encoding", "text", "line"),
+    [
+        ("cp1251", "Дешевые часы", 2),
+        ("cp1252", "café €", 2),
+        ("latin-1", "Ì© won å£100 \x8f", 2),  # its first two bytes happen to be valid UTF-8
+        ("utf-16", "Дешевые часы", 1),
+        ("utf-16-le", "Cheap watches", 1),
+        ("utf-32", "café", 1),
+    ],
+)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_encoding_other_than_utf_8_must_be_named(read, encoding, text, line, pack):
+    content = pack(f"label\ttext\r\nspam\t{text}\r\n".encode(encoding))
+    refusal = f"line {line}: This is not UTF-8 text.* --encoding.*cp1252.*cp1251.*utf-16"
+    with pytest.raises(CommandError, match=refusal):
+        read(content)
+    assert read(content, encoding=encoding) == [{"features": {}, "label": "spam", "text": text}]
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "named", "message"),
+    [
+        ("utf-8", "utf-16", "line 1: This is not utf-16 text.* --encoding"),
+        ("utf-16", "cp1252", "line 1: This is not cp1252 text.* --encoding"),
+        ("utf-8", "klingon", "--encoding: 'klingon' is not known.*cp1252"),
+        ("utf-8", "hex", "--encoding: 'hex' is not known"),
+    ],
+)
+def test_a_wrong_or_unknown_encoding_is_refused(read, saved_as, named, message):
+    with pytest.raises(CommandError, match=message):
+        read(SVMLIGHT.encode(saved_as), encoding=named)
+
+
+def test_a_byte_that_does_not_decode_is_named_by_its_line_far_into_a_file(read):
+    with pytest.raises(CommandError, match="line 10001: This is not UTF-8"):
+        read(SVMLIGHT.encode() * 5000 + b"1 1:1 # caf\xe9\n")
 
 
 def test_the_corners_of_vowpal_wabbit(read):
