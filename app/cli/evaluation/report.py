@@ -1,4 +1,4 @@
-"""A comparison as one HTML file, which needs no script and no network."""
+"""A comparison as one HTML file, which needs no network."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -23,46 +23,55 @@ def write_report(comparison: Comparison, path: Path) -> None:
 
 def _page(comparison: Comparison) -> str:
     results, (titles, rows) = comparison.results, summary.figures(comparison)
-    accuracy = [_series(result, lambda point: point.recent_accuracy) for result in results]
-    weights = [_series(result, lambda point: point.nonzero_weights) for result in results]
-    baselines = summary.baselines(comparison).items()
-    levels = {key.replace("_", " "): own for key, own in baselines if own is not None}
-    swatches = [_swatch(index) if index < len(results) else "" for index in range(len(rows))]
+    numbered = list(enumerate(results, 1))
+    accuracy = [_series(*own, lambda point: point.recent_accuracy) for own in numbered]
+    weights = [_series(*own, lambda point: point.nonzero_weights) for own in numbered]
+    baselines = {
+        key.replace("_", " "): value
+        for key, value in summary.baselines(comparison).items()
+        if value is not None
+    }
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.substitute(
         file=escape(Path(comparison.file).name),
         caption=escape(summary.caption(comparison)),
         titles=_cells("th", titles),
         rows="\n".join(
-            f'<tr><th scope="row">{swatch}{escape(name)}</th>{_cells("td", cells)}</tr>'
-            for swatch, (name, *cells) in zip(swatches, rows, strict=True)
+            f'<tr><th scope="row">{escape(name)}</th>{_cells("td", cells)}</tr>'
+            for name, *cells in rows
         ),
         remarks="\n".join(
             f"<p><strong>{escape(heading)}</strong><br>{escape(message)}</p>"
             for heading, message in summary.remarks(comparison)
         ),
-        accuracy=charts.chart("Recent accuracy", accuracy, levels, of_shares=True),
-        weights=charts.chart("Nonzero weights", weights, {}, of_shares=False),
+        accuracy=charts.chart("Recent accuracy", accuracy, baselines, as_percent=True),
+        weights=charts.chart("Nonzero weights", weights, {}, as_percent=False),
         specs="\n".join(map(_spec, results)),
+        chart_assets=charts.assets(),
     )
 
 
-def _series(result: Result, value_of: Callable[[Point], float | None]) -> charts.Series:
-    """The mean of the runs, with the drifts of the first."""
+def _series(
+    number: int, result: Result, value_of: Callable[[Point], float | None]
+) -> charts.Series:
+    """Return a spec's curve: the mean of its runs, with the drifts of the first run."""
+    first = result.runs[0].curve
     steps = zip(*(run.curve for run in result.runs), strict=True)
-    points = [(step[0].rows, summary.mean(map(value_of, step))) for step in steps]
-    drifts = pairwise([0, *(point.drifts for point in result.runs[0].curve)])
-    marks = [point for point, (before, now) in zip(points, drifts, strict=True) if now > before]
-    return charts.Series(result.name, points, marks)
+    drift_counts = pairwise([0, *(point.drifts for point in first)])
+    return charts.Series(
+        name=f"{number} {result.name}",
+        rows=[point.rows for point in first],
+        values=[summary.mean(map(value_of, step)) for step in steps],
+        drifts=[
+            point.rows
+            for point, (before, now) in zip(first, drift_counts, strict=True)
+            if now > before
+        ],
+    )
 
 
 def _cells(tag: str, texts: Iterable[str]) -> str:
     return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-
-def _swatch(index: int) -> str:
-    line = f'<g class="{charts.look(index)}"><polyline points="0,4 24,4"/></g>'
-    return f'<svg class="swatch" viewBox="0 0 24 8" aria-hidden="true">{line}</svg>'
 
 
 def _spec(result: Result) -> str:

@@ -1,12 +1,13 @@
 """A figure that the labels cannot support is left out, and the command says why."""
 
+import html
 import json
 import re
 
 import pytest
 
 from app.cli import demonstration
-from app.cli.evaluation import charts, summary
+from app.cli.evaluation import summary
 from app.cli.output import console
 from tests.support.streams import tickets
 
@@ -23,6 +24,10 @@ def spec(**fields):
 
 def flat(text):
     return " ".join(text.split())
+
+
+def charts_in(page):
+    return [json.loads(html.unescape(data)) for data in re.findall('data-chart="(.*?)"', page)]
 
 
 def codes(problems):
@@ -53,13 +58,13 @@ def test_evaluate_gives_the_reason_in_place_of_the_figures(evaluate, rows, code)
     assert f"problem: {code} (spec 1) {result['problems'][0]['message']}" in table
     assert f"problem: {code} (spec 1)" in page
     assert "%</td>" not in page
-    assert 'class="level"' not in page
+    assert not any(chart["baselines"] for chart in charts_in(page))
 
 
 def test_a_file_of_one_class_has_no_accuracy_chart(evaluate):
     *_, page = evaluate(SPAM, *spec())
     assert "There is no chart" in page
-    assert re.findall('aria-label="(.*?)"', page) == ["Nonzero weights"]
+    assert [chart["title"] for chart in charts_in(page)] == ["Nonzero weights"]
 
 
 def test_a_sound_file_has_its_figures_and_no_remarks(evaluate):
@@ -67,7 +72,7 @@ def test_a_sound_file_has_its_figures_and_no_remarks(evaluate):
     assert data["results"][0]["problems"] == []
     assert f"majority {data['baselines']['majority']:.1%}" in table
     assert "(spec 1)" not in table + page
-    assert page.count('class="level"') == 2
+    assert list(charts_in(page)[0]["baselines"]) == ["majority", "last label"]
 
 
 def test_a_test_file_of_one_class_has_its_own_problem(evaluate, write):
@@ -97,19 +102,12 @@ def test_held_labels_count_once_among_the_rows(evaluate):
     stats = data["results"][0]["runs"][0]["stats"]
     assert (stats["labels"], stats["assumed_labels"], stats["coverage"]) == (400, 0, 1)
     assert "on_expiry assumes none" in table
-    assert max(map(int, re.findall(r'"middle">(\d+)<', page))) == 400
+    assert charts_in(page)[0]["series"][0]["rows"][-1] == 400
 
 
 def test_a_mean_needs_every_run():
     assert summary.mean([0.5, 1.0]) == 0.75
     assert summary.mean([0.5, None]) is None
-
-
-def test_a_line_has_a_gap_where_it_has_no_figure():
-    points = [(1, 0.8), (2, 0.9), (3, None), (4, 0.85), (5, None)]
-    svg = charts.chart("", [charts.Series("", points, marks=points[2:4])], {}, of_shares=True)
-    assert (svg.count("<polyline"), svg.count('class="lone"'), svg.count("<circle")) == (2, 1, 1)
-    assert ">0%<" not in svg
 
 
 @UNFAIR
