@@ -1,4 +1,4 @@
-"""The lines of a text file or of standard input, gzipped or not, as often as they are needed."""
+"""Reading the lines of a text file or of standard input, gzipped or not, any number of times."""
 
 import gzip
 import io
@@ -46,11 +46,11 @@ class Source:
             ):
                 for number, line in enumerate(text, 1):
                     if _NOT_TEXT.search(line):
-                        raise self._wrong_encoding(number)
+                        raise self._not_text(number, has_zero="\x00" in line)
                     # Joined files have a byte-order mark at each seam, and old ones end in Ctrl-Z.
                     yield line.removeprefix("\ufeff").removesuffix("\x1a")
         except UnicodeError:
-            raise self._wrong_encoding(number + 1) from None
+            raise self._not_text(number + 1) from None
         except LookupError:
             raise CommandError(
                 f"--encoding: {quoted(self._encoding)} is not known. Try {USUAL_ENCODINGS}."
@@ -63,24 +63,25 @@ class Source:
             raise CommandError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def content(self, comment: str = "#") -> Iterator[tuple[int, str]]:
-        """The lines that are neither blank nor comments, stripped, with their numbers."""
+        """Yield the number and the stripped text of each line that is not blank or a comment."""
         for number, line in enumerate(map(str.strip, self.lines()), 1):
             if line and not line.startswith(comment):
                 yield number, line
 
     def records(self, parse: Callable[[int, str], Record]) -> Iterator[Record]:
-        """For formats with a row on each line. `parse` refuses one with a `ValueError`."""
+        """Parse a format with one row on each line. `parse` raises `ValueError` for a bad row."""
         for number, line in self.content():
             try:
                 yield parse(number, line)
             except ValueError as error:
                 raise self.error(number, error) from None
 
-    def _wrong_encoding(self, line: int) -> CommandError:
+    def _not_text(self, line: int, *, has_zero: bool = False) -> CommandError:
+        detail = ": it has a zero byte" if has_zero else ""
         return self.error(
             line,
-            f"This is not {self._encoding} text. Name the file's encoding with --encoding, "
-            f"such as {USUAL_ENCODINGS}.",
+            f"This is not {self._encoding} text{detail}. If the file has another encoding, name it "
+            f"with --encoding, such as {USUAL_ENCODINGS}.",
         )
 
     @contextmanager
@@ -98,7 +99,7 @@ class Source:
 
 @contextmanager
 def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
-    """What can be read only once, such as a pipe, is first copied to a temporary file."""
+    """Open a path. Input that can be read only once, such as a pipe, is first copied to disk."""
     if path != STANDARD_INPUT and (path.is_file() or not path.exists()):
         yield Source(str(path), path, encoding)
         return

@@ -71,6 +71,7 @@ def test_only_a_newline_ends_a_line(read):
         (b"1 | a:x", "line 1: 'a:x' is not name:value"),
         (b"1:0.5 | a b", "line 1: '1:0.5' is not one label"),
         (b"PK\x03\x04\x00", "is a workbook"),
+        (b"1 1:1\n1 2:1\x00", "line 2: This is not UTF-8 text: it has a zero byte"),
         (b"", "has no rows"),
         (b'{"label": 1, "text": "x"},', "line 1: This is not JSON"),
         (b'{"label": 1, "text": "x"}\n7', "line 2: This is not an object"),
