@@ -30,7 +30,7 @@ class DecimalMark(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field but the last is the flag of its name."""
+    """How to read a file. Each field but `needs_labels` holds the flag of the same name."""
 
     label: str | None = None
     id: str | None = None
@@ -46,7 +46,7 @@ class Options:
     needs_labels: bool = True
 
     def named_columns(self) -> list[tuple[str, str]]:
-        """Each flag that names a column, with that name."""
+        """Return a (flag, column name) pair for each column that a flag names."""
         single = [("label", self.label), ("id", self.id)]
         several = [("text", self.text), ("category", self.category), ("ignore", self.ignore)]
         return [(flag, name) for flag, name in single if name is not None] + [
@@ -80,7 +80,7 @@ _FLAGS = [
 
 
 def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the flags in place of a command's parameter `options`, which gets their values."""
+    """Add the file flags to a Typer command, and pass their values to it as `options`."""
 
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:

@@ -1,4 +1,4 @@
-"""From the labels in a file to a model's classes."""
+"""Mapping the labels in a file to a model's classes."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from app import limits
-from app.cli.label_blocks import LabelBlocks
 from app.cli.output import CommandError, note
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.columns import listed
 from app.cli.readers.source import Source
+from app.cli.sorted_labels import LabelBlocks
 from app.errors import InvalidInput, quoted
 from app.schemas.base import whole_as_int
 from app.schemas.classes import Class, Classes, Spelling, as_json, as_key
@@ -20,9 +20,9 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def _folded(label: Spelling) -> str:
-    """What all the spellings of one label share."""
+    """Normalize a label, so that all its spellings are equal: `Spam` and `spam`, `+1` and `1`."""
     if isinstance(label, str):
-        label = numerals.label(normalize("NFKC", label).strip())
+        label = cell_parsing.label(normalize("NFKC", label).strip())
     return as_key(label).casefold()
 
 
@@ -51,8 +51,8 @@ class _Seen:
     rows: int = 0
 
 
-class Census:
-    """The labels of a file, each in every spelling that it has there."""
+class LabelCounts:
+    """Counts a file's rows for each spelling of each label, and tracks whether they are sorted."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -85,7 +85,7 @@ class Census:
                 )
 
     def classes(self) -> list[Class]:
-        """For a new model: in order, each as the file most often spells it."""
+        """Return the classes for a new model: sorted, and each in its commonest spelling."""
         groups: dict[str, list[_Seen]] = {}
         for seen in self._seen.values():
             if isinstance(seen.label, float):
@@ -102,13 +102,13 @@ class Census:
         )
         if len(classes) == 1:
             return self._pair_with(classes[0])
-        self._question(
+        self._check_single_labels(
             [first for first, *others in groups.values() if first.rows == 1 and not others]
         )
         return classes
 
-    def _question(self, lone: list[_Seen]) -> None:
-        """A label that comes only once may be a slip, and a class can never be removed."""
+    def _check_single_labels(self, lone: list[_Seen]) -> None:
+        """Warn of a label that occurs only once: it may be a typo, and classes are permanent."""
         for seen in lone:
             if seen.folded in _TOTALS:
                 cause = f"{quoted(seen.label)} marks a row of totals, not a class. Remove the row."

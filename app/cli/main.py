@@ -110,9 +110,9 @@ def demo(
     ] = False,
 ) -> None:
     """Watch four models follow a generated inbox whose owner's interests change."""
-    from app.cli import demonstration
+    from app.cli.demo import run
 
-    demonstration.run(port, quick=quick)
+    run(port, quick=quick)
 
 
 @cli.command()
@@ -131,10 +131,10 @@ def replay(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Stream a labelled file through a running server: each row is scored, then learned."""
-    from app.cli import replaying
+    from app.cli.replay.command import replay_file
 
     with _client(url) as client:
-        replaying.replay(
+        replay_file(
             client, url, model, file, options, from_line=from_line, shuffle=shuffle, seed=seed
         )
 
@@ -154,10 +154,10 @@ def predict(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Classify each row of a file, and write the predictions as CSV. Nothing is learned."""
-    from app.cli import predicting
+    from app.cli.predict import predict_file
 
     with _client(url) as client:
-        predicting.predict(client, model, file, options, output, as_json=as_json)
+        predict_file(client, model, file, options, output, as_json=as_json)
 
 
 @cli.command()

@@ -13,7 +13,7 @@ class CommandError(Exception):
 
 
 def check_output(flag: str, path: Path | None, *inputs: Path | None) -> None:
-    """Before the work whose result is to be written there."""
+    """Refuse, before any work is done, an output path that has no folder or is an input."""
     if path is None:
         return
     if not path.parent.is_dir():

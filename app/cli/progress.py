@@ -13,7 +13,7 @@ from app.cli.output import messages
 def progress_bar(
     title: str, total: int | None, *, transient: bool = False
 ) -> Iterator[Callable[[int], None]]:
-    """Gives the function that advances it."""
+    """Show a progress bar, and yield the function that advances it."""
     columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
     with Progress(
         title,

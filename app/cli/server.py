@@ -1,4 +1,4 @@
-"""`driftline serve`."""
+"""`driftline serve`: prepare the store and the kernels, and start the workers."""
 
 import asyncio
 import logging.config
@@ -92,8 +92,12 @@ def worker(timings: Timings) -> ASGIApp:
     return create_app(Settings(), timings)
 
 
-async def _insisting(write: Callable[[], Awaitable[Result]]) -> Result:
-    """Writes pause for a while when a replica is away, and a restart would begin that wait anew."""
+async def _with_retries(write: Callable[[], Awaitable[Result]]) -> Result:
+    """Retry a write while the store is unavailable, up to a deadline.
+
+    Redis pauses writes when a replica is away, and restarting the server would only begin that wait
+    again.
+    """
     deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS
     while time.monotonic() < deadline:
         try:
@@ -114,7 +118,7 @@ async def _prepare(settings: Settings) -> None:
         compile_kernels(logger.info)
         for name, spec, submitted in listed:
             try:
-                _, created = await _insisting(
+                _, created = await _with_retries(
                     partial(create_or_copy, Worker(store), name, spec, submitted)
                 )
             except ModelConflict:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from typing import TypeAlias
 
-from app.cli.checking import LabelledFile
-from app.cli.disk_sort import sorted_on_disk
+from app.cli.external_sort import sorted_on_disk
 from app.cli.output import note
 from app.cli.readers import Record
+from app.cli.validation import LabelledFile
 
 RowKey: TypeAlias = str | int
 
 
 def should_shuffle(checked: LabelledFile, asked: bool | None, seed: int) -> bool:
-    """`asked` is the flag, if one was given. Says so where the file is sorted."""
+    """Follow the flag `asked`, or else shuffle a sorted file. Print a note if it is sorted."""
     if asked or not checked.labels.is_sorted():
         return bool(asked)
     finding = f"The labels of {checked.file.source.name} come in a few long blocks"
@@ -30,9 +30,9 @@ def row_key(position: int, record: Record) -> RowKey:
 
 
 def shuffled(rows: Iterable[tuple[RowKey, bytes]], seed: int, salt: int) -> Iterator[bytes]:
-    """Sorted by a hash of their keys. Each salt gives another order from the same seed.
+    """Shuffle rows by sorting on a hash of their keys. Each salt gives a seed another order.
 
-    Bookmarks rely on this order, so it must never change. A library's generator might.
+    Bookmarks rely on this order, so it must never change, as a library's random generator might.
     """
 
     def rank(key: RowKey) -> int:

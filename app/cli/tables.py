@@ -16,7 +16,7 @@ _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
 
 
 class Remark(str):
-    """Among figures, a sentence, which is printed below their table."""
+    """A sentence among the figures. It is printed below their table instead of in a cell."""
 
 
 def percent(share: float | None) -> str:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from app.cli.label_blocks import LabelBlocks
 from app.cli.shuffling import shuffled
+from app.cli.sorted_labels import LabelBlocks
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import Instance
 from learners.base import HEAVIEST_ROW

@@ -2,8 +2,8 @@
 
 from app.cli.evaluation.comparison import compare
 from app.cli.evaluation.report import write_report
+from app.cli.evaluation.runner import Plan
 from app.cli.evaluation.specs import candidates
 from app.cli.evaluation.summary import show
-from app.cli.evaluation.trial import Plan
 
 __all__ = ["Plan", "candidates", "compare", "show", "write_report"]

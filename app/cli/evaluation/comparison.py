@@ -6,17 +6,17 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from app.cli import mismatches
-from app.cli.checking import LabelledFile, check_labelled
-from app.cli.evaluation import trial
+from app.cli import unknown_columns
+from app.cli.evaluation import runner
+from app.cli.evaluation.row_cache import RowCache
+from app.cli.evaluation.runner import Plan, Run
 from app.cli.evaluation.specs import Candidate
-from app.cli.evaluation.spool import Spool
-from app.cli.evaluation.trial import Plan, Run
 from app.cli.output import CommandError, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
 from app.cli.readers.source import STANDARD_INPUT
 from app.cli.shuffling import should_shuffle
+from app.cli.validation import LabelledFile, check_labelled
 from app.schemas.spec import Spec
 from learners.kernels.jit import has_compiled_kernels
 
@@ -52,21 +52,23 @@ def compare(
         specs = _resolve(candidates, files)
         plan = replace(plan, shuffle=should_shuffle(files[0], plan.shuffle, plan.seed))
         if test_path:
-            mismatches.tell_only_in_test(files[0].file, files[1].file)
+            unknown_columns.warn_if_only_in_test(files[0].file, files[1].file)
         if not has_compiled_kernels():
             note("Compiling the learners. This happens once, and takes some seconds.")
-        spools: dict[object, list[Spool]] = {}
+        caches: dict[object, list[RowCache]] = {}
         results: list[Result] = []
         for candidate, spec in zip(candidates, specs, strict=True):
-            if (key := Spool.key(spec)) not in spools:
-                spools[key] = [Spool(f, spec, stack.enter_context(TemporaryFile())) for f in files]
+            if (key := RowCache.key(spec)) not in caches:
+                caches[key] = [
+                    RowCache(f, spec, stack.enter_context(TemporaryFile())) for f in files
+                ]
             title = f"spec {len(results) + 1} of {len(specs)}"
-            results.append(Result(candidate.name, spec, _runs(title, spec, plan, *spools[key])))
+            results.append(Result(candidate.name, spec, _runs(title, spec, plan, *caches[key])))
         return Comparison(files[0].file.source.name, files[0].rows, plan, results)
 
 
 def _resolve(candidates: list[Candidate], files: list[LabelledFile]) -> list[Spec]:
-    """All before any is run, so that a mistake in the last costs no time."""
+    """Validate every spec before any is run, so that a mistake in the last one costs no time."""
     needs_classes = any("classes" not in candidate.body for candidate in candidates)
     classes = files[0].labels.classes() if needs_classes else []
     specs = [candidate.resolve(classes) for candidate in candidates]
@@ -76,7 +78,9 @@ def _resolve(candidates: list[Candidate], files: list[LabelledFile]) -> list[Spe
     return specs
 
 
-def _runs(title: str, spec: Spec, plan: Plan, train: Spool, test: Spool | None = None) -> list[Run]:
+def _runs(
+    title: str, spec: Spec, plan: Plan, train: RowCache, test: RowCache | None = None
+) -> list[Run]:
     seeds = range(plan.seed, plan.seed + plan.runs)
     with progress_bar(title, train.rows * plan.passes * plan.runs, transient=True) as advance:
-        return [trial.run(spec, plan, seed, train, test, advance) for seed in seeds]
+        return [runner.run(spec, plan, seed, train, test, advance) for seed in seeds]

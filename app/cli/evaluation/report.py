@@ -10,7 +10,7 @@ from string import Template
 
 from app.cli.evaluation import charts, summary
 from app.cli.evaluation.comparison import Comparison, Result
-from app.cli.evaluation.trial import Point
+from app.cli.evaluation.runner import Point
 from app.cli.output import CommandError
 
 

@@ -20,7 +20,7 @@ class Candidate(NamedTuple):
     body: dict[str, Any]  # as PUT /models takes it
 
     def resolve(self, classes: list[Class]) -> Spec:
-        """With the classes of the file, unless it has its own."""
+        """Validate the spec, giving it the file's classes unless it names its own."""
         try:
             return validate(Spec, {"classes": classes} | self.body)
         except ServiceError as error:

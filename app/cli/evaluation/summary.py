@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from app.cli import tables
 from app.cli.evaluation.comparison import Comparison, Result
-from app.cli.evaluation.trial import Run
+from app.cli.evaluation.runner import Run
 from app.cli.output import console, printable
 from app.errors import quoted
 from app.schemas.replies import Stats
@@ -37,7 +37,7 @@ class _Figure(NamedTuple):
 
 
 def _all_or_none(values: Iterable[float | None]) -> list[float]:
-    """A mean of only the runs that have a figure would pass for that of all."""
+    """Return the values, or none if any is missing: a mean of only some runs would mislead."""
     every = list(values)
     return [] if None in every else [value for value in every if value is not None]
 
@@ -73,7 +73,7 @@ _ONLINE = (
 
 
 def baselines(comparison: Comparison) -> dict[str, float | None]:
-    """Online."""
+    """Return the online accuracy of each baseline, or None where it is withheld."""
     return {
         "majority": _baseline(comparison, lambda run: run.online.baselines.majority),
         "last_label": _baseline(comparison, lambda run: run.online.baselines.last_label),
@@ -81,13 +81,16 @@ def baselines(comparison: Comparison) -> dict[str, float | None]:
 
 
 def _baseline(comparison: Comparison, of: Callable[[Run], float | None]) -> float | None:
-    """It depends on the labels alone, but a spec's window has a say in whether it is given."""
+    """Return a baseline's accuracy from the first spec that has it.
+
+    The figure depends only on the labels, but a spec's window can cause it to be withheld.
+    """
     means = (mean(map(of, result.runs)) for result in comparison.results)
     return next((own for own in means if own is not None), None)
 
 
 def remarks(comparison: Comparison) -> list[tuple[str, str]]:
-    """Why figures are missing, and what else is wrong: each a heading and its message."""
+    """Return a heading and a message for each problem and for each missing figure."""
     found: dict[tuple[str, str], dict[int, None]] = {}
     for number, result in enumerate(comparison.results, 1):
         for run in result.runs:
@@ -114,7 +117,7 @@ def _remarks_on(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
-    """The titles of the columns, and a row for each spec and baseline, which its name begins."""
+    """Return the column titles, and a row for each spec and baseline that starts with its name."""
     return _table(comparison, (*_ONLINE, *_OF_TEST) if comparison.has_test else _ONLINE)
 
 
@@ -168,7 +171,7 @@ def show(comparison: Comparison, *, as_json: bool) -> None:
 
 
 def _problems(every: Iterable[Stats | None]) -> list[dict[str, str]]:
-    """Those of any run, each once."""
+    """Return the problems that any run had, without repeats."""
     found = {(own.code, own.message): own for stats in every if stats for own in stats.problems}
     return list(map(asdict, found.values()))
 

@@ -20,7 +20,7 @@ class DataFile(NamedTuple):
 
 @contextmanager
 def open_file(path: Path, options: Options) -> Iterator[DataFile]:
-    """The path `-` is standard input."""
+    """Open a data file with the reader for its format. The path `-` is standard input."""
     with open_source(path, options.encoding) as source:
         reader = formats.READERS[options.format or formats.detect(source)]
         yield DataFile(source, reader(source, options))

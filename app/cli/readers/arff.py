@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from app.cli.file_options import Options
 from app.cli.output import CommandError
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.columns import Role, Table, assign_roles, no_label
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
@@ -16,7 +16,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _VALUE = re.compile(rf"""\s*((?:[0-9]+\s+)?(?:{_QUOTED})|(?!\s*['"])[^,\t]*) *([,\t]|$)""")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
-_WEIGHTED = re.compile(rf"(.*[^\s,])\s*,?\s*\{{\s*({numerals.NUMBER})\s*\}}")
+_WEIGHTED = re.compile(rf"(.*[^\s,])\s*,?\s*\{{\s*({cell_parsing.NUMBER})\s*\}}")
 _SEVERAL_LABELS = re.compile(r"@relation.*-C\s+-?[0-9]", re.IGNORECASE)  # MEKA's mark
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _ROLES = {"string": Role.TEXT, "date": Role.CATEGORY} | dict.fromkeys(
@@ -31,7 +31,7 @@ class _Attribute(NamedTuple):
 
     @property
     def when_omitted(self) -> str:
-        """A sparse row leaves out zeros, and a nominal attribute's zero is its first value."""
+        """Return the value that a sparse row implies by omission: 0, or the first nominal value."""
         return next(iter(self.values), "0")
 
 
@@ -130,7 +130,7 @@ def _cells(line: str, width: int, omitted: dict[int, str]) -> dict[int, str]:
 
 
 def _split(text: str) -> list[str]:
-    """The values, still in their quotes. A comma at the end is passed over."""
+    """Split a line into its values, which keep their quotes. A trailing comma is ignored."""
     values, start, text = [], 0, text.strip()
     while start < len(text):
         if not (match := _VALUE.match(text, start)):
@@ -153,7 +153,7 @@ def _value(cell: str, attribute: _Attribute, role: Role) -> Any:
         cell = declared
     if role is not Role.NUMBER:
         return cell
-    if not numerals.is_number(cell):
+    if not cell_parsing.is_number(cell):
         raise ValueError(
             f"{quoted(cell)} in {quoted(attribute.name)} is not a number. "
             "If it is a gap, give it to --missing."

@@ -1,4 +1,4 @@
-"""What a column without a declared type holds. All of its cells decide that together."""
+"""Inferring the type of a CSV column from all of its cells."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from app.cli.file_options import DecimalMark
 from app.cli.output import note
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.columns import SENTENCE_WORDS, Role, flag, sentences_in
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -30,8 +30,8 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Survey:
-    """Of one column: counts, and the first cell of each kind that a message may need."""
+class ColumnProfile:
+    """Counts one column's cells by kind, and keeps the first of each kind for error messages."""
 
     name: str
     numbers: int = 0
@@ -55,8 +55,8 @@ class Survey:
             if not self.first_code and text[0] == "0" and len(text) > 1:
                 self.first_code = Cell(line, self.name, text)
             return
-        point = numerals.number(text, DecimalMark.POINT)
-        comma = numerals.number(text, DecimalMark.COMMA)
+        point = cell_parsing.number(text, DecimalMark.POINT)
+        comma = cell_parsing.number(text, DecimalMark.COMMA)
         if point is not None or comma is not None:
             self._add_number(Cell(line, self.name, text), point, comma)
         elif text.lower() not in _NO_NUMBER:
@@ -74,7 +74,7 @@ class Survey:
         self.others += 1
         self.first_other = self.first_other or cell
         self.others_differ |= cell.text != self.first_other.text
-        self.booleans += numerals.boolean(cell.text) is not None
+        self.booleans += cell_parsing.boolean(cell.text) is not None
         self.spaces += cell.text.count(" ")
         self.like_measures += bool(_is_like_a_measure(cell.text))
         if _has_unit(cell.text):
@@ -130,11 +130,11 @@ def _folded(text: str) -> str:
 
 
 def decimal_mark(
-    source: Source, numeric: Iterable[Survey], given: DecimalMark | None, delimiter: str
+    source: Source, numeric: Iterable[ColumnProfile], given: DecimalMark | None, delimiter: str
 ) -> DecimalMark:
-    """The one mark with which every number in the file can be read."""
-    surveys = list(numeric)
-    needs = sorted((cell, mark) for own in surveys for mark, cell in own.first_needing.items())
+    """Return the decimal mark that fits every number in the file, or fail if that is unclear."""
+    profiles = list(numeric)
+    needs = sorted((cell, mark) for own in profiles for mark, cell in own.first_needing.items())
     if chosen := given or (needs[0][1] if needs else None):
         for cell, mark in needs:
             if mark is not chosen:
@@ -147,10 +147,10 @@ def decimal_mark(
                 )
         if given or chosen is DecimalMark.POINT or delimiter != ",":
             return chosen
-    for cell in sorted(cell for own in surveys for cell in own.first_ambiguous.values()):
+    for cell in sorted(cell for own in profiles for cell in own.first_ambiguous.values()):
         # Those who write decimal commas do not also put commas between cells.
         if delimiter != "," or ("." if chosen else ",") in cell.text:
-            point, comma = (numerals.number(cell.text, mark) for mark in DecimalMark)
+            point, comma = (cell_parsing.number(cell.text, mark) for mark in DecimalMark)
             raise source.error(
                 cell.line,
                 f"{quoted(cell.text)} in {quoted(cell.column)} is {point:g} with --decimal point, "

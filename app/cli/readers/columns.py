@@ -1,4 +1,4 @@
-"""The columns of a table: which is the label, the id and the text, and what a row then says."""
+"""Assigning roles to a table's columns, and turning a row into an item for the API."""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from app.cli.file_options import Options
 from app.cli.output import CommandError, note
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.records import as_text
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 
 
 class Role(StrEnum):
-    """Those that a flag gives have its name."""
+    """What a column is used for. A role that a flag can assign has the name of that flag."""
 
     LABEL = "label"
     ID = "id"
@@ -31,7 +31,7 @@ class Role(StrEnum):
 
 
 def assign_roles(source: Source, names: Sequence[str], options: Options) -> dict[int, Role]:
-    """The roles that flags and customary names give, by position."""
+    """Return, by column position, the roles that flags and default column names assign."""
     roles: dict[int, Role] = {}
     for flag, name in options.named_columns():
         if (position := _position(names, name)) is None:
@@ -54,7 +54,7 @@ def assign_roles(source: Source, names: Sequence[str], options: Options) -> dict
 
 
 def _position(names: Sequence[str], wanted: str) -> int | None:
-    """By name, by name in another letter case, or by number from 1."""
+    """Find a column by its name, by its name in another letter case, or by its number from 1."""
     if wanted in names:
         return names.index(wanted)
     alike = [p for p, name in enumerate(names) if name.casefold() == wanted.casefold()]
@@ -75,7 +75,7 @@ def sentences_in(name: str, example: str) -> str:
 
 
 def flag(name: str, value: str) -> str:
-    """As it would be typed."""
+    """Format a flag and its value as they would be typed in a shell."""
     return f"--{name} {shlex.quote(value)}"
 
 
@@ -91,13 +91,13 @@ class Table:
         self._texts = [names[p] for p in sorted(roles) if roles[p] is Role.TEXT]
 
     def describe(self) -> None:
-        """So that a column which was taken for something else does not go unnoticed."""
+        """Print each column's role, so that the user notices a column that was misread."""
         for role in Role:
             if own := [name for p, name in enumerate(self.names) if self.roles[p] is role]:
                 note(f"{'Not used' if role is Role.IGNORE else role.title()}: {listed(own)}.")
 
     def item(self, values: Iterable[tuple[int, Any]]) -> dict[str, Any]:
-        """From a row's values by position, in which None is a missing one."""
+        """Build an API item from a row's (position, value) pairs. None is a missing value."""
         features: dict[str, Any] = {}
         item: dict[str, Any] = {"features": features}
         texts = dict.fromkeys(self._texts)
@@ -108,7 +108,7 @@ class Table:
                 case Role.TEXT:
                     texts[self.names[position]] = value
                 case Role.LABEL if value is not None:
-                    item["label"] = numerals.label(value)
+                    item["label"] = cell_parsing.label(value)
                 case Role.ID if value is not None:
                     item["id"] = value
         return item | {"text": as_text(texts)} if texts else item

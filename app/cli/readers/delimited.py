@@ -6,10 +6,10 @@ from typing import Any
 
 from app.cli.file_options import DecimalMark, Options
 from app.cli.output import note
-from app.cli.readers import numerals
-from app.cli.readers.column_types import Survey, decimal_mark
+from app.cli.readers import cell_parsing
+from app.cli.readers.column_types import ColumnProfile, decimal_mark
 from app.cli.readers.columns import Role, Table, assign_roles, no_label
-from app.cli.readers.grid import Grid
+from app.cli.readers.csv_rows import CsvRows
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -20,31 +20,31 @@ _is_whole_with_comma = re.compile(r"[+−-]?[0-9]+,00?").fullmatch
 
 
 def reader(source: Source, options: Options) -> Reader:
-    grid, gaps = Grid(source, options), {"", "?", *options.missing}
-    roles = assign_roles(source, grid.names, options)
+    csv, gaps = CsvRows(source, options), {"", "?", *options.missing}
+    roles = assign_roles(source, csv.names, options)
     if options.needs_labels and Role.LABEL not in roles.values():
-        raise no_label(source, grid.line, grid.names)
+        raise no_label(source, csv.line, csv.names)
 
     # A column without a name is a spreadsheet's margin, or the row numbers that pandas writes.
-    roles = {p: Role.IGNORE for p, name in enumerate(grid.names) if _is_unnamed(name)} | roles
-    names = [name or f"column {number}" for number, name in enumerate(grid.names, 1)]
-    surveys = {p: Survey(name) for p, name in enumerate(names) if p not in roles}
+    roles = {p: Role.IGNORE for p, name in enumerate(csv.names) if _is_unnamed(name)} | roles
+    names = [name or f"column {number}" for number, name in enumerate(csv.names, 1)]
+    profiles = {p: ColumnProfile(name) for p, name in enumerate(names) if p not in roles}
     labels, doubtful = [p for p, role in roles.items() if role is Role.LABEL], set[str]()
-    for line, cells in grid.rows():
+    for line, cells in csv.rows():
         doubtful.update(cells[p] for p in labels if cells[p].upper() in _LIKE_A_GAP)
-        for position, survey in surveys.items():
+        for position, profile in profiles.items():
             if cells[position] not in gaps:
-                survey.add(line, cells[position])
+                profile.add(line, cells[position])
     for label in sorted(doubtful - gaps):
         note(f"The label {quoted(label)} is taken for a class. If it is a gap, give --missing.")
-    roles |= {position: survey.role(source) for position, survey in surveys.items()}
-    numeric = (survey for position, survey in surveys.items() if roles[position] is Role.NUMBER)
-    mark = decimal_mark(source, numeric, options.decimal, grid.delimiter)
+    roles |= {position: profile.role(source) for position, profile in profiles.items()}
+    numeric = (profile for position, profile in profiles.items() if roles[position] is Role.NUMBER)
+    mark = decimal_mark(source, numeric, options.decimal, csv.delimiter)
     table = Table(names, roles)
     table.describe()
 
     def records() -> Iterator[Record]:
-        for line, cells in grid.rows():
+        for line, cells in csv.rows():
             values = (None if c in gaps else _value(c, roles[p], mark) for p, c in enumerate(cells))
             yield Record(line, table.item(enumerate(values)))
 
@@ -54,9 +54,9 @@ def reader(source: Source, options: Options) -> Reader:
 def _value(cell: str, role: Role, mark: DecimalMark) -> Any:
     match role:
         case Role.NUMBER:
-            return numerals.number(cell, mark)
+            return cell_parsing.number(cell, mark)
         case Role.BOOLEAN:
-            return numerals.boolean(cell)
+            return cell_parsing.boolean(cell)
         case Role.LABEL if _is_whole_with_comma(cell):
             return cell.replace(",", ".")
         case _:

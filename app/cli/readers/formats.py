@@ -1,4 +1,4 @@
-"""The formats, and telling a file's from its content. Its name is never asked."""
+"""The reader for each format, and detecting a file's format from its content, not its name."""
 
 import re
 from collections.abc import Callable

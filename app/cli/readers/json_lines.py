@@ -9,8 +9,8 @@ from pydantic_core import from_json
 
 from app.cli.file_options import Options
 from app.cli.output import CommandError, note
+from app.cli.readers.cell_parsing import is_numeral
 from app.cli.readers.columns import SENTENCE_WORDS, flag, sentences_in
-from app.cli.readers.numerals import is_numeral
 from app.cli.readers.records import Reader, Record, as_text
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -40,7 +40,7 @@ def reader(source: Source, options: Options) -> Reader:
 
 
 def _with_customary_names(first: dict[str, Any], options: Options) -> Options:
-    """The first row's `Label` needs no flag, and in a `flat` file neither does its text."""
+    """Find the label's field, and in a flat file the text's, in any letter case."""
     named = {name for _, name in options.named_columns()}
     spellings = {name.lower(): name for name in first if name not in named}
     if options.needs_labels and options.label is None and "label" not in first:

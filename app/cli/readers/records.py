@@ -16,5 +16,9 @@ Reader: TypeAlias = Callable[[], Iterator[Record]]
 
 
 def as_text(fields: dict[str, Any]) -> Any:
-    """One column alone is plain `text`, so its words are those of an application's requests."""
+    """Return a row's `text`.
+
+    A single column is sent without its name, so that it gives the same features as the plain `text`
+    of an application's requests.
+    """
     return (next(iter(fields.values())) or "") if len(fields) == 1 else fields

@@ -6,7 +6,7 @@ from typing import Any
 
 from app.cli.file_options import Options
 from app.cli.output import CommandError
-from app.cli.readers.numerals import NUMBER, is_number
+from app.cli.readers.cell_parsing import NUMBER, is_number
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
 from app.errors import quoted

@@ -5,7 +5,7 @@ from typing import Any
 
 from app.cli.file_options import Options
 from app.cli.output import CommandError
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -44,17 +44,21 @@ def _head(head: str, *, tag_is_id: bool) -> tuple[dict[str, Any], list[str]]:
     item: dict[str, Any] = {}
     unused, words = [], head.split()
     # A tag starts with a quote or touches the bar. A lone number that touches it is a label.
-    is_bare_label = len(words) == 1 and numerals.is_number(words[0])
+    is_bare_label = len(words) == 1 and cell_parsing.is_number(words[0])
     if words and not is_bare_label and (words[-1].startswith("'") or not head[-1].isspace()):
         tag = words.pop().removeprefix("'")
         if tag_is_id:
             item["id"] = tag
         else:
             unused.append("tag")
-    if len(words) > 3 or not all(map(numerals.is_number, words[1:])) or {*":,"} & {*"".join(words)}:
+    if (
+        len(words) > 3
+        or not all(map(cell_parsing.is_number, words[1:]))
+        or {*":,"} & {*"".join(words)}
+    ):
         raise ValueError(f"{quoted(head.strip())} is not one label with its importance. {_FORM}")
     if words:
-        item["label"] = numerals.label(words[0])
+        item["label"] = cell_parsing.label(words[0])
     if len(words) > 1:
         item["weight"] = float(words[1])
         if item["weight"] == 0:  # its way of keeping a row from being learned
@@ -66,6 +70,6 @@ def _head(head: str, *, tag_is_id: bool) -> tuple[dict[str, Any], list[str]]:
 
 def _valued(token: str) -> tuple[str, float]:
     name, colon, value = token.partition(":")
-    if colon and not (name and numerals.is_number(value)):
+    if colon and not (name and cell_parsing.is_number(value)):
         raise ValueError(f"{quoted(token)} is not name:value. {_FORM}")
     return name, float(value) if colon else 1.0

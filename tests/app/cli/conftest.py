@@ -13,7 +13,7 @@ FORGETFUL = {"max_labelled_ids": 11}  # so batches have ten rows
 def state_folder(tmp_path_factory, monkeypatch):
     """Where replays keep their bookmarks."""
     folder = tmp_path_factory.mktemp("state")
-    monkeypatch.setattr("app.cli.bookmarks.user_state_path", lambda _: folder)
+    monkeypatch.setattr("app.cli.replay.bookmarks.user_state_path", lambda _: folder)
     return folder
 
 

@@ -127,7 +127,7 @@ def test_the_whole_column_decides_its_type(column):
         ('text,label\na,1\n"b,1\nc,1', "line 3: A quote is not closed"),
     ],
 )
-def test_doubt_is_a_message_with_the_line_and_the_way_out(read, content, message):
+def test_doubt_is_a_message_with_the_line_and_the_recovery_advice(read, content, message):
     with pytest.raises(CommandError, match=message):
         read(content)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.cli import inbox
+from app.cli import demo_data
 from app.cli.output import CommandError
 from tests.support.streams import labelled_items
 
@@ -24,9 +24,12 @@ def assert_same(result, stats):
     "spec", ["auto", '{"learner": {"kind": "salc"}, "drift": {"kind": "ddm"}}']
 )
 def test_the_figures_are_a_servers(evaluate, on_model, client, name, write, spec):
-    mails = [*inbox.generate()][500:1500]
+    mails = [*demo_data.generate()][500:1500]
     rows = [{"id": n, "text": mail.text, "label": mail.label} for n, mail in enumerate(mails)]
-    amendment = rows[0] | {"label": ({*inbox.CLASSES} - {rows[0]["label"]}).pop(), "amend": True}
+    amendment = rows[0] | {
+        "label": ({*demo_data.CLASSES} - {rows[0]["label"]}).pop(),
+        "amend": True,
+    }
     file = write([*rows, rows[1], amendment])
     (result,) = evaluate(file, "--spec", spec)
     client.create_model(name, result["spec"])

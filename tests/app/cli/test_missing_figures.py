@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from app.cli import demonstration
+from app.cli import demo
 from app.cli.evaluation import summary
 from app.cli.output import console
 from tests.support.streams import tickets
@@ -146,6 +146,6 @@ def test_the_demo_draws_no_bar_for_a_missing_figure(client, name):
     client.create_model(name, {"classes": CLASSES})
     client.feedback_batch(name, SPAM)
     with console.capture() as capture:
-        console.print(demonstration._table([client.stats(name)], {name: [1.0, None, 0.5]}))
+        console.print(demo._table([client.stats(name)], {name: [1.0, None, 0.5]}))
     assert "█-▁" in capture.get()
     assert "one_class" in capture.get()

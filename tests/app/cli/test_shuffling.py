@@ -4,7 +4,7 @@ import re
 import apsw
 import pytest
 
-from app.cli.disk_sort import sorted_on_disk
+from app.cli.external_sort import sorted_on_disk
 from app.cli.output import CommandError
 from app.cli.shuffling import shuffled
 from driftline import Client

@@ -1,9 +1,9 @@
-"""How far an unfinished replay has come, kept on the machine that runs it.
+"""Bookmarks, which record on the local machine how far an unfinished replay has come.
 
 A model remembers only its latest ids, so ids alone cannot resume a long file. A bookmark is saved
-before each batch is sent: the rows before that batch are known to be learned and are skipped, and
-the batch itself, which may or may not be, is sent again under the same ids. "Before" is in the
-order of sending, which the bookmark keeps too.
+before each batch is sent. On resuming, the rows before that batch are known to be learned and are
+skipped. The batch itself may or may not have been learned, so it is sent again under the same ids,
+which is idempotent. The bookmark also records the order in which the rows are sent.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from platformdirs import user_state_path
 
 from app.cli.output import CommandError, note
 from app.cli.readers import Record
-from app.cli.replay_order import Reordering, reordered
+from app.cli.replay.order import Reordering, reordered
 from app.schemas.classes import Class
 from driftline import Client
 
@@ -36,11 +36,14 @@ class Bookmark(msgspec.Struct):
 
     @property
     def seed(self) -> int | None:
-        """Of the shuffle of the rows that are left. None if they are in the file's order."""
+        """The seed that shuffles the remaining rows, or None if they keep the file's order."""
         return self.reorderings[-1].seed if self.reorderings else None
 
     def order_the_rest(self, rows: int, seed: int | None) -> None:
-        """Of a file that now has `rows` rows. The batch in flight stays as it was sent."""
+        """Set the order of the unsent rows, in a file that now has `rows` rows.
+
+        The batch in flight keeps the order in which it was sent.
+        """
         has_grown = self.seed is not None and rows > self.reorderings[-1].stop
         if seed != self.seed or has_grown:
             self.reorderings.append(Reordering(self.acknowledged + self.in_flight, rows, seed))
@@ -50,7 +53,7 @@ class Bookmark(msgspec.Struct):
 
 
 class Digest:
-    """Of rows as they were read, so a file may be saved another way, moved or added to."""
+    """A running hash of parsed rows. It stays the same if the file is moved or re-encoded."""
 
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
@@ -61,8 +64,8 @@ class Digest:
         return self._hash.hexdigest()
 
 
-class Shelf:
-    """The bookmarks of one model's name, of which that of `url` and `path` is the one to save."""
+class BookmarkStore:
+    """The bookmark files of one model name. It reads all, and writes that of `url` and `path`."""
 
     def __init__(self, url: str, model: str, path: Path) -> None:
         self._folder = user_state_path("driftline") / "replays"
@@ -73,7 +76,10 @@ class Shelf:
         self._can_save = True
 
     def find(self, records: Callable[[], Iterator[Record]]) -> tuple[Bookmark, bool] | None:
-        """The bookmark for these rows or else for this path, and whether the rows are its own."""
+        """Find the bookmark whose digest matches these rows, or else the one for this path.
+
+        Return it together with whether its digest matched.
+        """
         of_this_path = elsewhere = None
         for path in sorted(self._folder.glob(f"{self._model}-*.json"), key=self._own.__ne__):
             if not (mark := self._load(path)):
@@ -97,7 +103,7 @@ class Shelf:
         return of_this_path
 
     def check_can_start_midway(self) -> None:
-        """No line divides the rows that a shuffled replay has sent from those that it has not."""
+        """Refuse `--from-line` after a shuffled replay, whose sent rows are all over the file."""
         try:
             mark = self._load(self._own)
         except CommandError:  # there is none, or it is damaged
@@ -150,21 +156,24 @@ class Shelf:
 def can_resume(
     client: Client, model: str, max_ids: int, mark: Bookmark, *, has_same_rows: bool
 ) -> bool:
-    """False if the model has started anew. Fails where neither way would be exact."""
+    """Return whether to resume, or False to start from the top because the model is new.
+
+    Raise `CommandError` if neither would learn each row exactly once.
+    """
     revision = client.stats(model)["revision"]
     if revision < mark.revision or (revision == 0 and not has_same_rows):
         note("The model has nothing of the interrupted replay, so this starts from the top.")
         return False
-    way_out = _way_out(mark)
+    advice = _recovery_advice(mark)
     for event in client.events(model, after=mark.revision)["events"]:
         if event["kind"] in ("rollback", "import"):
             raise CommandError(
                 f"The model's state was replaced ({event['kind']}) since the replay was "
-                f"interrupted. {way_out}"
+                f"interrupted. {advice}"
             )
     if not has_same_rows:
         raise CommandError(
-            f"The file or its flags have changed since its replay was interrupted. {way_out}"
+            f"The file or its flags have changed since its replay was interrupted. {advice}"
         )
     remembers = revision - mark.revision <= max_ids
     if remembers and mark.last_acknowledged:
@@ -175,12 +184,12 @@ def can_resume(
     if not remembers:
         raise CommandError(
             "The model no longer knows the ids of the interrupted replay: it has had too many "
-            f"labels since, or it was created again. {way_out}"
+            f"labels since, or it was created again. {advice}"
         )
     return True
 
 
-def _way_out(mark: Bookmark) -> str:
+def _recovery_advice(mark: Bookmark) -> str:
     if mark.reorderings:
         return (
             f"That replay was shuffled, and had sent {mark.acknowledged:,} rows from all over "

@@ -1,4 +1,4 @@
-"""Checking every row as the server will, so that a bad one cannot leave a job half done."""
+"""Validating every row as the server will, so that a bad row cannot leave a job half done."""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from app import limits
-from app.cli.labels import Census
+from app.cli.labels import LabelCounts
 from app.cli.output import CommandError, note
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Record
@@ -23,16 +23,16 @@ _MOST_FIELDS_KEPT, _MOST_IDS_KEPT = 100, 10_000
 
 @dataclass
 class LabelledFile:
-    """One whose rows are all well formed."""
+    """A file whose rows have all been validated, with what that pass found out about them."""
 
     file: DataFile
-    labels: Census
+    labels: LabelCounts
     rows: int = 0
     first_weighted: Record | None = None
     largest: tuple[int, int] = 0, 0  # the bytes of a flattened row, and its line
 
     def records(self) -> Iterator[Record]:
-        """The labelled rows that were checked, though the file may have grown since."""
+        """Yield the labelled rows that were validated, and none that were appended since."""
         return islice((r for r in self.file.records() if "label" in r.item), self.rows)
 
     def check_against(self, spec: Spec) -> None:
@@ -50,7 +50,7 @@ class LabelledFile:
 
 
 def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
-    checked, remarks = LabelledFile(file, Census(file.source)), _Remarks()
+    checked, remarks = LabelledFile(file, LabelCounts(file.source)), _Remarks()
     has_features, unlabelled, first_unlabelled = False, 0, 0
     ids = _RecentIds(file)
     for record in _tracked(file):
@@ -78,7 +78,7 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
 
 
 def check_instances(file: DataFile, style: Style) -> int:
-    """Returns the number of rows."""
+    """Validate each row as an instance to predict, and return the number of rows."""
     rows, remarks = 0, _Remarks()
     for record in _tracked(file):
         try:
@@ -96,7 +96,7 @@ def instance_of(record: Record) -> dict[str, object]:
 
 
 def spec_of(described: dict[str, object]) -> Spec:
-    """From the server's reply, which a later server may have added to."""
+    """Parse the spec in a server's reply, ignoring any fields that a newer server has added."""
     return validate(Spec, {k: v for k, v in described.items() if k in Spec.model_fields})
 
 
@@ -108,7 +108,7 @@ def _tracked(file: DataFile) -> Iterator[Record]:
 
 
 class _RecentIds:
-    """An id that two different rows share would make the second pass for a resend of the first."""
+    """Refuses two different rows with one id, since the server would skip the second."""
 
     def __init__(self, file: DataFile) -> None:
         self._source = file.source
@@ -130,18 +130,18 @@ class _RecentIds:
 
 
 class _Remarks:
-    """What is allowed, but may not be what was meant."""
+    """Collects warnings about input that is valid but may be a mistake."""
 
     def __init__(self) -> None:
         self._unused = set[str]()
-        self._numerals = set[str]()
+        self._quoted_numbers = set[str]()
         self._types: dict[str, set[type]] = {}  # of the first features to appear
 
     def add(self, record: Record) -> None:
         if len(self._unused) < _MOST_FIELDS_KEPT:
             self._unused.update(record.unused)
-        if len(self._numerals) < _MOST_FIELDS_KEPT:
-            self._numerals.update(record.quoted_numbers)
+        if len(self._quoted_numbers) < _MOST_FIELDS_KEPT:
+            self._quoted_numbers.update(record.quoted_numbers)
         if isinstance(features := record.item.get("features"), dict):
             for name in islice(features, _MOST_FIELDS_KEPT - len(self._types)):
                 self._types.setdefault(name, set())
@@ -151,8 +151,8 @@ class _Remarks:
     def tell(self) -> None:
         if self._unused:
             note(f"Not used: {listed(sorted(self._unused))}.")
-        if self._numerals:
-            note(f"Numbers in quotes, so categories: {listed(sorted(self._numerals))}.")
+        if self._quoted_numbers:
+            note(f"Numbers in quotes, so categories: {listed(sorted(self._quoted_numbers))}.")
         mixed = [name for name, own in self._types.items() if str in own and own & {int, float}]
         if mixed:
             note(f"Numbers in some rows, and categories in others: {listed(mixed)}.")

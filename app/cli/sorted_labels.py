@@ -19,7 +19,7 @@ _ODDS_AGAINST_CHANCE = 5000
 
 
 class LabelBlocks:
-    """Takes a file's labels in order. Its memory grows with the classes, and not with the rows."""
+    """Tells whether the labels added to it are sorted. Its memory grows only with the classes."""
 
     def __init__(self) -> None:
         self._fits: dict[str, _Fit] = {}
@@ -66,7 +66,10 @@ class _Fit:
         self._end = position + 1
 
     def log_odds_against_chance(self, all_rows: int) -> float:
-        """Roughly, that a random order would fit as well. 0 if the class is not in blocks."""
+        """Estimate the log odds against a random order fitting the blocks as well as this one.
+
+        Return 0 if the class does not lie in blocks.
+        """
         rows = min(self.rows, all_rows - self.rows)
         _, closed = self._after_run(all_rows - self._end)
         best = 0.0
@@ -78,7 +81,7 @@ class _Fit:
         return best
 
     def _after_run(self, gap: int) -> tuple[list[int], list[int]]:
-        """The two lists after the current run, and then `gap` rows of other classes."""
+        """Return `_open` and `_closed` after the current run and `gap` rows of other classes."""
         run = self._run
         # The run extends an open block, or opens one more, or else is so many strays.
         inside = list(map(min, self._open, [self.rows - run, *self._closed]))

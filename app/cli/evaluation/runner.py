@@ -1,4 +1,4 @@
-"""One run of one spec: its model gets the very events that a server would log."""
+"""Running one spec on a file. Its model gets the same events that a server would log."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count, islice
 from typing import NamedTuple
 
-from app.cli.evaluation.spool import Example, Spool
+from app.cli.evaluation.row_cache import Example, RowCache
 from app.cli.output import CommandError
 from app.model.model import Model
 from app.model.records import Labelled, Served, encode_record
@@ -50,7 +50,7 @@ class Event(NamedTuple):
     served: Served | None = None
 
     def logged(self, *, holds_labels: bool) -> list[tuple[bytes, bytes]]:
-        """The event and the prediction of each entry that it adds to the log."""
+        """Return the log entries that a server would write, as (event, prediction) pairs."""
         (row, label, weight, amends), served = self
         if amends or not served:
             return [(encode_record(Labelled(label, row, weight)), AMENDED if amends else b"")]
@@ -74,8 +74,8 @@ def run(
     spec: Spec,
     plan: Plan,
     seed: int,
-    train: Spool,
-    test: Spool | None,
+    train: RowCache,
+    test: RowCache | None,
     advance: Callable[[int], None],
 ) -> Run:
     _warm_up(spec, train)
@@ -111,15 +111,18 @@ def run(
 
 
 def _without_false_start(curve: list[Point]) -> list[Point]:
-    """The stats do not judge the first few labels, so the first judgement goes for them too."""
+    """Blank the first few points of the curve if the accuracy right after them is withheld.
+
+    The stats need a handful of labels before they can tell that an accuracy would mislead.
+    """
     judged = next((point for point in curve if point.rows > HANDFUL), None)
     if judged is None or judged.recent_accuracy is not None:
         return curve
     return [own._replace(recent_accuracy=None) if own.rows <= HANDFUL else own for own in curve]
 
 
-def _warm_up(spec: Spec, train: Spool) -> None:
-    """Kernels load at their first call, which is no part of a learner's speed."""
+def _warm_up(spec: Spec, train: RowCache) -> None:
+    """Load the kernels now, so that loading them does not count against the learner's speed."""
     model, example = Model(spec, Cursor("")), next(train.in_order())
     _apply(model, [Event(example, *model.predict([example.row]))])
 
@@ -137,8 +140,8 @@ def _delayed(model: Model, examples: Iterable[Example], delay: int) -> Iterator[
     yield from waiting
 
 
-def _score(model: Model, test: Spool) -> Stats:
-    """A frozen model scores labels and learns none."""
+def _score(model: Model, test: RowCache) -> Stats:
+    """Score the test rows without learning them, by freezing the model first."""
     model.configure(model.spec.model_copy(update={"frozen": True, "window": _LONGEST_WINDOW}))
     model.reset_stats()
     _apply(model, map(Event, test.in_order()))

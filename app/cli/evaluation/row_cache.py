@@ -1,4 +1,4 @@
-"""A file's rows, flattened once and kept on disk, to be gone through in any order."""
+"""A file's rows, featurized once and cached on disk, so that each run can read them again."""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from app.cli.checking import LabelledFile
 from app.cli.labels import Matcher
 from app.cli.output import note
 from app.cli.shuffling import RowKey, row_key, shuffled
+from app.cli.validation import LabelledFile
 from app.errors import ServiceError
 from app.features.flattening import featurize
 from app.schemas.classes import as_json
@@ -27,7 +27,7 @@ class Example(NamedTuple):
     amends: bool
 
 
-class Spool:
+class RowCache:
     def __init__(self, checked: LabelledFile, spec: Spec, scratch: BinaryIO) -> None:
         self._scratch = scratch
         self._decode = msgspec.msgpack.Decoder(Example).decode
@@ -43,14 +43,14 @@ class Spool:
 
     @staticmethod
     def key(spec: Spec) -> object:
-        """Specs with one key can share a spool."""
+        """Return a key that is equal for specs that can share a cache."""
         return spec.style, spec.max_labelled_ids, *map(as_json, spec.classes)
 
     def in_order(self) -> Iterator[Example]:
         return (self._decode(data) for _, data in self._keyed())
 
     def shuffled(self, seed: int, pass_number: int) -> Iterator[Example]:
-        """Pass 0 has the order that `replay` gets from the same seed."""
+        """Yield the rows shuffled. Pass 0 has the order that `replay` gets from the same seed."""
         return map(self._decode, shuffled(self._keyed(), seed, salt=pass_number))
 
     def _keyed(self) -> Iterator[tuple[RowKey, bytes]]:
@@ -61,7 +61,7 @@ class Spool:
 
 
 def _examples(checked: LabelledFile, spec: Spec) -> Iterator[tuple[RowKey, Example]]:
-    """Those that the service would learn: a row whose id it remembers, only as an amendment."""
+    """Yield the rows that the service would learn. A repeated id counts only as an amendment."""
     matcher, remembered = Matcher(spec.classes), OrderedDict[str, int]()
     for position, record in enumerate(checked.records()):
         line, item, *_ = record

@@ -1,4 +1,4 @@
-"""`driftline replay`."""
+"""The steps of `driftline replay`: validate the file, choose its order, and send its batches."""
 
 import time
 from collections import Counter
@@ -7,24 +7,25 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from app.cli import bookmarks, mismatches, tables
+from app.cli import tables, unknown_columns
 from app.cli.batches import BATCH_ROWS, batches
-from app.cli.bookmarks import Bookmark, Digest, Shelf
-from app.cli.checking import LabelledFile, check_labelled, spec_of
 from app.cli.labels import Matcher
 from app.cli.output import CommandError, console, note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, Record, open_file
-from app.cli.replay_accuracy import ReplayAccuracy
-from app.cli.replay_order import reordered
+from app.cli.replay import bookmarks
+from app.cli.replay.accuracy import ReplayAccuracy
+from app.cli.replay.bookmarks import Bookmark, BookmarkStore, Digest
+from app.cli.replay.order import reordered
 from app.cli.shuffling import should_shuffle
+from app.cli.validation import LabelledFile, check_labelled, spec_of
 from app.features.flattening import PLAIN
 from app.schemas.classes import Classes, as_json
 from app.schemas.spec import Spec
 from driftline import Client, DriftlineError
 
 
-def replay(
+def replay_file(
     client: Client,
     url: str,
     model: str,
@@ -42,9 +43,9 @@ def replay(
             spec = spec_of(client.create_model(model, {"classes": checked.labels.classes()}))
             note(f"Created the model '{model}', with the classes {_classes_of(spec)}.")
         elif client.stats(model)["labels"]:
-            mismatches.tell_unknown_to_model(client, model, file)
+            unknown_columns.warn_if_unknown_to_model(client, model, file)
         checked.check_against(spec)
-        run = _Replay(client, model, spec, checked, Shelf(url, model, path))
+        run = _Replay(client, model, spec, checked, BookmarkStore(url, model, path))
         mark = run.start_at(from_line) if from_line else run.start_or_resume()
         _choose_order(mark, checked, shuffle, seed)
         run.learn(mark)
@@ -63,7 +64,9 @@ def replay(
 def _choose_order(
     mark: Bookmark, checked: LabelledFile, shuffle: bool | None, seed: int | None
 ) -> None:
-    """The flags decide, or else the interrupted replay's choice stands, or else the labels do."""
+    """Decide whether to shuffle: by the flags, else as the interrupted replay did, else by whether
+    the file is sorted by label.
+    """
     if seed is None:
         seed = mark.seed or 0
     if shuffle is None and (mark.keeps_order or mark.seed is not None):
@@ -97,12 +100,12 @@ def _classes_of(spec: Spec) -> str:
 
 class _Replay:
     def __init__(
-        self, client: Client, model: str, spec: Spec, checked: LabelledFile, shelf: Shelf
+        self, client: Client, model: str, spec: Spec, checked: LabelledFile, store: BookmarkStore
     ) -> None:
         self._client = client
         self._model = model
         self._checked = checked
-        self._shelf = shelf
+        self._bookmarks = store
         self._matcher = Matcher(spec.classes)
         self._max_ids = spec.max_labelled_ids
         self._counts = Counter[str]()
@@ -115,12 +118,12 @@ class _Replay:
     def start_at(self, line: int) -> Bookmark:
         before = 0
         if line > 1:
-            self._shelf.check_can_start_midway()
+            self._bookmarks.check_can_start_midway()
             before = sum(record.line < line for record in self._checked.records())
         return Bookmark(revision=self._client.stats(self._model)["revision"], acknowledged=before)
 
     def start_or_resume(self) -> Bookmark:
-        if found := self._shelf.find(self._checked.records):
+        if found := self._bookmarks.find(self._checked.records):
             mark, has_same_rows = found
             if bookmarks.can_resume(
                 self._client, self._model, self._max_ids, mark, has_same_rows=has_same_rows
@@ -138,11 +141,11 @@ class _Replay:
         try:
             self._send_all(records, mark, digest)
         except BaseException:
-            way_on = "Run the same command again to go on." if self._shelf.has_bookmark else ""
+            way_on = "Run the same command again to go on." if self._bookmarks.has_bookmark else ""
             note(f"Stopped after {mark.acknowledged:,} acknowledged rows. {way_on}")
             raise
         self._seconds = time.perf_counter() - started
-        self._shelf.clear()
+        self._bookmarks.clear()
 
     def figures(self) -> dict[str, object]:
         counts = self._counts
@@ -166,7 +169,7 @@ class _Replay:
             for batch in batches(records, most_rows):
                 mark.in_flight, mark.digest = len(batch), digest.add(batch)
                 mark.lines_in_flight = batch[0].line, batch[-1].line
-                self._shelf.save(mark)
+                self._bookmarks.save(mark)
                 self._send(batch, mark)
                 advance(len(batch))
 

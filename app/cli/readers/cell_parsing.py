@@ -1,4 +1,4 @@
-"""Numbers and labels, as programs and as people write them."""
+"""Parsing a cell as a number, a boolean or a label, as programs and people write them."""
 
 import re
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from app.cli import inbox
-from app.cli.label_blocks import LabelBlocks
+from app.cli import demo_data
 from app.cli.readers import Options, open_file
+from app.cli.sorted_labels import LabelBlocks
 from benchmarks import data
 from tests.support.streams import drifting_stream
 
@@ -63,7 +63,7 @@ NOT_SORTED = {
     "many runs": in_runs(80, 100),
     "long runs around a mix": "b" * 600 + mixed("ab", 3000) + "a" * 2000,
     "a drifting rule": drifting_stream(2000, flip_every=300)[1],
-    "the demo": [mail.label for mail in inbox.generate()],
+    "the demo": [mail.label for mail in demo_data.generate()],
 }
 
 

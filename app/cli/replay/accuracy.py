@@ -9,7 +9,10 @@ _NEARLY_ALL = 0.97
 
 
 class ReplayAccuracy:
-    """Judged as a new model's would be, since the model's own stats cover its other labels too."""
+    """Counts this replay's right answers, since the model's stats cover earlier labels too.
+
+    It withholds the accuracy by the same rules as the stats of a new model.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._fairness = Fairness(spec)

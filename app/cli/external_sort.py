@@ -10,7 +10,7 @@ from app.cli.output import CommandError
 
 
 def sorted_on_disk(rows: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:
-    """By rank, and ties as they came. Like `sorted`, it does its work when it is called."""
+    """Sort by rank, keeping ties in their order. Like `sorted`, it consumes `rows` when called."""
     results = _sort(rows)
     return chain(list(islice(results, 1)), results)
 

@@ -1,4 +1,4 @@
-"""The cells of delimited text: finding its delimiter, its header and its rows."""
+"""Splitting delimited text into rows of cells, after finding its delimiter and its header."""
 
 import csv
 import re
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from app import limits
 from app.cli.file_options import Format, Options
 from app.cli.output import CommandError, note
-from app.cli.readers import numerals
+from app.cli.readers import cell_parsing
 from app.cli.readers.columns import LABEL_NAMES, listed
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Without the empty cells at its end."""
+        """The number of cells, not counting empty ones at the end."""
         return max(position for position, cell in enumerate(self.cells, 1) if cell)
 
     @property
@@ -38,7 +38,7 @@ class Row(NamedTuple):
         return sum(map(bool, self.cells)) == 1
 
 
-class Grid:
+class CsvRows:
     def __init__(self, source: Source, options: Options) -> None:
         self._source = source
         # Much TSV knows no quoting, and a quote in it is only a character.
@@ -67,7 +67,7 @@ class Grid:
                 raise source.error(self.line, f"{count} columns are named {quoted(name)}.")
 
     def rows(self) -> Iterator[Row]:
-        """Each has a cell for every name."""
+        """Yield the data rows, each with exactly one cell for every column."""
         width, names = len(self.names), sorted(self.names)
         header_cells = set(names) if self._has_header else set()
         for row in self._split(self.delimiter):
@@ -87,7 +87,10 @@ class Grid:
             yield Row(row.line, (row.cells + [""] * (width - len(row.cells)))[:width])
 
     def _refuse_stray_quotes(self) -> None:
-        """Two of them would make one cell of the rows between. Each line is then a whole row."""
+        """Refuse a TSV file in which two stray quotes would merge several rows into one cell.
+
+        This is checked only if all lines have the same number of tabs, and so look like whole rows.
+        """
         if len({line.count("\t") for line in self._source.lines() if line.strip()} - {0}) != 1:
             return
         for row in self._split("\t"):
@@ -99,7 +102,7 @@ class Grid:
                 )
 
     def _split(self, delimiter: str) -> Iterator[Row]:
-        """The rows that are not empty."""
+        """Yield the rows that are not empty, split at `delimiter`."""
         has_quoting = delimiter != "\t" or self._tsv_has_quoting
         rows = csv.reader(
             self._source.lines(),
@@ -119,7 +122,10 @@ class Grid:
             raise self._source.error(line, cause) from None
 
     def _find_delimiter(self) -> str:
-        """The one that cuts the most rows into the same number of cells."""
+        """Return the delimiter that cuts the most rows into the same number of cells.
+
+        `csv.Sniffer` is not used, since title rows and decimal commas mislead it.
+        """
         if hint := _EXCEL_HINT.fullmatch(next(self._source.lines(), "")):
             return hint[1]
 
@@ -136,7 +142,7 @@ class Grid:
         return best if scores[best][0] else ","
 
     def _find_top(self, sample: list[Row], options: Options) -> Row:
-        """The header, or without one the first row of data."""
+        """Return the first row below any titles: the header, or else the first row of data."""
         usual = Counter(row.width for row in sample).most_common(1)[0][0]
         cells = Counter(len(row.cells) for row in sample).most_common(1)[0][0]
         opening = sample[:_MOST_TITLE_ROWS]
@@ -174,12 +180,12 @@ class Grid:
 
     @staticmethod
     def _data_in(row: Row, sample: list[Row]) -> str | None:
-        """A cell that is a number, or that comes again in its column."""
+        """Return a cell that shows the row to be data: a number, or a value that recurs below."""
         below = [
             other.cells for other in sample if other.line > row.line and other.cells != row.cells
         ]
         for position, cell in enumerate(row.cells):
             recurs = cell and any(cells[position : position + 1] == [cell] for cells in below)
-            if recurs or numerals.is_numeral(cell):
+            if recurs or cell_parsing.is_numeral(cell):
                 return cell
         return None

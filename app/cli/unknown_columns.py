@@ -1,4 +1,4 @@
-"""Noticing that a file's columns are not those that a model has learned from."""
+"""Warning that a file has columns that a model has not learned from."""
 
 from itertools import islice
 from typing import Any
@@ -13,8 +13,8 @@ _SAMPLE_ROWS, _MOST_COLUMNS, _MOST_CATEGORIES = 200, 100, 20
 _ADVICE = "Check the names' letter case, and the flags."
 
 
-def tell_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
-    """A column is unknown if, sent alone, it has no term in the score."""
+def warn_if_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
+    """Predict on each column alone, and warn of those that add nothing to the score."""
     probes = {name: probe for name, values in _columns(file).items() if (probe := _probe(values))}
     items = [{"features": {name: probe}} for name, probe in probes.items()]
     try:
@@ -32,7 +32,7 @@ def tell_unknown_to_model(client: Client, model: str, file: DataFile) -> None:
         note(f"The model has no weight for: {listed(unknown)}. {_ADVICE}")
 
 
-def tell_only_in_test(train: DataFile, test: DataFile) -> None:
+def warn_if_only_in_test(train: DataFile, test: DataFile) -> None:
     learned = {name for features in _sample(train) for name in features}
     if unknown := [name for name in _columns(test) if name not in learned]:
         note(f"Only {test.source.name} has: {listed(unknown)}. {_ADVICE}")
@@ -44,14 +44,14 @@ def _sample(file: DataFile) -> list[dict[str, Any]]:
 
 
 def _columns(file: DataFile) -> dict[str, list[Any]]:
-    """The values of the features that every sampled row has. A sparse file has few or none."""
+    """Return the values of each feature that all sampled rows have. Sparse files have few."""
     first, *others = _sample(file) or [{}]
     names = (name for name in first if all(name in row for row in others))
     return {name: [row[name] for row in (first, *others)] for name in islice(names, _MOST_COLUMNS)}
 
 
 def _probe(values: list[Any]) -> Any:
-    """Its first categories, or else its largest number."""
+    """Choose what to send for a column: its first categories, or else its largest number."""
     if categories := [value for value in values if isinstance(value, str)]:
         return list(dict.fromkeys(categories))[:_MOST_CATEGORIES]
     return max((value for value in values if isinstance(value, int | float)), key=abs, default=None)

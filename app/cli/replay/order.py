@@ -1,8 +1,8 @@
-"""The order in which a replay sends its rows, in a form that a bookmark can keep.
+"""The order in which a replay sends its rows, in a form that a bookmark can store.
 
-An order is the file's own, changed by a list of reorderings. Each leaves alone the rows that may
-have been sent before it. So a replay can be resumed with other flags, or after its file has grown,
-and still send every row once.
+The order is the file's own, changed by a list of reorderings. A reordering moves only rows that
+cannot have been sent yet. A replay can therefore be resumed with other flags, or after its file has
+grown, and still send every row once.
 """
 
 import pickle
@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 import msgspec
 
-from app.cli.disk_sort import sorted_on_disk
+from app.cli.external_sort import sorted_on_disk
 from app.cli.readers import Record
 from app.cli.shuffling import row_key, shuffled
 

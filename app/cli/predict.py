@@ -1,4 +1,4 @@
-"""`driftline predict`."""
+"""`driftline predict`: classify the rows of a file on a server, and write the predictions."""
 
 import codecs
 import sys
@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 import msgspec
 
 from app.api.csv_output import as_csv
-from app.cli import mismatches
+from app.cli import unknown_columns
 from app.cli.batches import batches
-from app.cli.checking import check_instances, instance_of, spec_of
 from app.cli.output import CommandError, check_output
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
+from app.cli.validation import check_instances, instance_of, spec_of
 from app.schemas.classes import as_key
 from driftline import Client
 
@@ -25,14 +25,14 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson")
 Answers: TypeAlias = Iterable[list[dict[str, Any]]]  # batch by batch
 
 
-def predict(
+def predict_file(
     client: Client, model: str, path: Path, options: Options, output: Path | None, *, as_json: bool
 ) -> None:
     check_output("--output", output, path)
     spec = spec_of(client.get_model(model))
     with open_file(path, replace(options, needs_labels=False)) as file:
         answers = _answers(client, model, file, check_instances(file, spec.style))
-        mismatches.tell_unknown_to_model(client, model, file)
+        unknown_columns.warn_if_unknown_to_model(client, model, file)
         suffix = output.suffix.lower() if output else ""
         if as_json or suffix in _JSON_SUFFIXES:
             chunks = map(msgspec.json.Encoder().encode_lines, answers)

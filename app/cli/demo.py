@@ -19,7 +19,7 @@ from rich.table import Table
 
 from app.api.application import create_app
 from app.api.timings import Timings
-from app.cli import inbox, tables
+from app.cli import demo_data, tables
 from app.cli.output import CommandError, console, note
 from app.cli.server import UVICORN_OPTIONS, compile_kernels
 from app.settings import Settings
@@ -45,7 +45,9 @@ def run(port: int, *, quick: bool) -> None:
         console.print("The inbox is generated: these are not real mails, and nothing is kept.")
         console.print("Four models guess which mails their owner reads, then learn the answer.\n")
         for name, spec in _MODELS.items():
-            client.create_model(name, spec | {"classes": inbox.CLASSES, "window": _MAILS_PER_BAR})
+            client.create_model(
+                name, spec | {"classes": demo_data.CLASSES, "window": _MAILS_PER_BAR}
+            )
         dashboard = f"{url}/#model=auto&with=salc-ddm&with=salc"
         if not quick:
             console.print(f"Watch them at {dashboard}\n")
@@ -58,19 +60,19 @@ def run(port: int, *, quick: bool) -> None:
 
 
 def _has_a_screen() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Return whether there is a display. Without one, a text browser would take the terminal."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
 def _stream(client: Client, pause: float) -> None:
-    mails, phase = inbox.generate(), None
+    mails, phase = demo_data.generate(), None
     history: dict[str, list[float | None]] = {name: [] for name in _MODELS}
     with Live(console=console) as live:
         while step := list(islice(mails, _MAILS_PER_STEP)):
             if step[0].phase != phase:
                 phase = step[0].phase
-                interests = ", ".join(inbox.INTERESTS[phase])
-                first = phase * inbox.MAILS_PER_PHASE + 1
+                interests = ", ".join(demo_data.INTERESTS[phase])
+                first = phase * demo_data.MAILS_PER_PHASE + 1
                 console.print(f"From mail {first:,} the owner reads about {interests}.")
             every = [_predict_then_learn(client, name, step) for name in _MODELS]
             for stats in every:
@@ -80,7 +82,7 @@ def _stream(client: Client, pause: float) -> None:
             time.sleep(pause)
 
 
-def _predict_then_learn(client: Client, model: str, mails: list[inbox.Mail]) -> Stats:
+def _predict_then_learn(client: Client, model: str, mails: list[demo_data.Mail]) -> Stats:
     predictions = client.predict_batch(model, [{"text": mail.text} for mail in mails])["results"]
     labels = zip(predictions, mails, strict=True)
     client.feedback_batch(model, [{"id": p["id"], "label": mail.label} for p, mail in labels])
