@@ -68,7 +68,12 @@ class BookmarkStore:
     """The bookmark files of one model name. It reads all, and writes that of `url` and `path`."""
 
     def __init__(self, url: str, model: str, path: Path) -> None:
-        self._folder = user_state_path("driftline") / "replays"
+        try:
+            self._folder = user_state_path("driftline") / "replays"
+        except RuntimeError:
+            raise CommandError(
+                "This user has no home folder for replay's bookmarks. Set XDG_STATE_HOME."
+            ) from None
         self._model = _short_hash(model)
         self._server = _short_hash(url.rstrip("/").replace("//localhost:", "//127.0.0.1:"))
         place = _short_hash(str(path.resolve() if path.is_file() else "a pipe"))

@@ -187,3 +187,12 @@ def test_a_held_label_is_accepted(on_model, write, monkeypatch):
 
     monkeypatch.setattr(Client, "feedback_batch", holding)
     assert re.search(r"learned +59\s+held +1\b", on_model("replay", write(ITEMS)).stdout)
+
+
+def test_a_user_without_a_home_is_told_what_to_set(on_model, write, monkeypatch):
+    def no_home(_):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.setattr("app.cli.replay.bookmarks.user_state_path", no_home)
+    with pytest.raises(CommandError, match="Set XDG_STATE_HOME"):
+        on_model("replay", write("text,label\nwin,spam\nhi,ham\n"))
