@@ -1,4 +1,9 @@
-"""How kernels are compiled, and where the compiled code is kept."""
+"""How kernels are compiled, and where the compiled code is cached.
+
+Numba's own `cache=True` is not enough, for three reasons. It keys a function on that function's
+file alone, so it runs stale code after a callee in another file has changed. It will not load from
+a read-only folder, such as the Docker image's. And it raises an error if it cannot save.
+"""
 
 import hashlib
 import os
@@ -10,6 +15,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numba
 from numba.core import caching
+from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,17 +23,15 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def _find_folders() -> tuple[list[Path], bool]:
-    """Where to look for compiled code, and whether the last of these folders takes more.
+    """Return the cache folders to load from, and whether the last of them is writable.
 
-    Each is named after all of this package's source. Numba keys a cached function on its own file
-    alone, so it would go on running old code after a callee in another file has changed.
+    A folder's name has a hash of all of this package's source, so any edit starts a new cache.
     """
     source = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
     name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
     parents = [numba.config.CACHE_DIR, _PACKAGE / "__pycache__"]
     with suppress(RuntimeError):  # a container's user may have no home
-        user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        parents.append(Path(user_cache, "driftline"))
+        parents.append(user_cache_path("driftline"))
     folders: list[Path] = []
     for folder in (Path(parent, name) for parent in parents if parent):
         if _is_writable(folder):

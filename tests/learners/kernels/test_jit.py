@@ -27,10 +27,10 @@ def package(tmp_path):
     return package
 
 
-def run(package, argument=1, first=""):
+def run(package, argument=1, first="", before_import=""):
     """The kernel's result in a new process, and whether that had to compile it."""
     script = (
-        f"from learners.caller import outer\n{first}\n"
+        f"{before_import}\nfrom learners.caller import outer\n{first}\n"
         f"print(outer({argument}), 'compiled' if outer.stats.cache_misses else 'loaded')"
     )
     folder = package.parent
@@ -61,6 +61,18 @@ def test_what_a_read_only_folder_lacks_is_kept_in_the_next(package, tmp_path):
     make_read_only(tmp_path / "kernels", package)
     assert [run(package, 0.5), run(package, 0.5)] == ["0.5 compiled", "0.5 loaded"]
     assert run(package) == "1 loaded"
+
+
+def test_a_user_without_a_home_loads_kernels_and_leaves_no_stray_folder(package, tmp_path):
+    run(package)
+    make_read_only(tmp_path / "kernels", package)
+    homeless = (
+        "import os; os.getuid = lambda: 54321; os.environ.pop('HOME', None); "
+        "del os.environ['XDG_CACHE_HOME']"
+    )
+    assert run(package, before_import=homeless) == "1 loaded"
+    assert run(package, 0.5, before_import=homeless) == "0.5 compiled"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kernels", "learners"]
 
 
 def test_a_kernel_that_cannot_be_saved_runs_all_the_same(package):
