@@ -1,4 +1,4 @@
-"""Who may make a request. It is decided before the body is read."""
+"""Authentication and authorization, as middleware that runs before the body is read."""
 
 import functools
 import ipaddress
@@ -6,11 +6,11 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Send
 from starlette.types import Scope as Connection
 
 from app.api.errors import response_to
-from app.api.json_io import header
 from app.errors import Forbidden, ServiceError, Unauthorized, quoted
 from app.keys import Keys, Scope
 
@@ -20,7 +20,7 @@ _PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json")
 
 @functools.lru_cache(64)
 def scope_needed(method: str, path: str) -> Scope | None:
-    """Whatever is not known to need less needs `admin`."""
+    """The scope that a request needs, or None if it is public. The default is `admin`."""
     if method in ("GET", "HEAD") and path.rstrip("/").split("/")[3:] != ["export"]:
         return None if path in _PUBLIC or path.startswith("/static/") else Scope.READ
     if method == "POST" and path.removesuffix("/batch") in ("/predict", "/feedback"):
@@ -49,7 +49,7 @@ class Access:
     def _check_key(self, connection: Connection) -> None:
         if (needed := scope_needed(connection["method"], connection["path"])) is None:
             return
-        scheme, _, key = header(connection, b"authorization").partition(" ")
+        scheme, _, key = Headers(scope=connection).get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthorized("Send an API key, as the header 'Authorization: Bearer KEY'.")
         if not (scopes := self._keys.scopes_of(key.strip().encode("latin-1"))):
@@ -58,8 +58,9 @@ class Access:
             raise Forbidden(f"This API key lacks the scope '{needed}'.")
 
     def _check_not_from_another_site(self, connection: Connection) -> None:
-        """Without keys, any page in the user's browser could otherwise drive the server."""
-        host, origin = header(connection, b"host"), header(connection, b"origin")
+        """Guard a server without keys against cross-site requests and DNS rebinding."""
+        headers = Headers(scope=connection)
+        host, origin = headers.get("host", ""), headers.get("origin")
         name = _name_in(host)
         if _may_be_rebound(name) and name not in self._allowed_hosts:
             raise Forbidden(
@@ -89,7 +90,7 @@ def _name_in(host: str) -> str:
 
 @functools.lru_cache(64)
 def _may_be_rebound(name: str) -> bool:
-    """Whether a stranger could own the name, and point it here. One without a dot is local."""
+    """Whether a stranger could register the name and point it here. A dotless name is local."""
     try:
         ipaddress.ip_address(name)
     except ValueError:

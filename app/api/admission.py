@@ -1,4 +1,4 @@
-"""Taking turns at large bodies, each of which takes many times its size once it is parsed."""
+"""Admission control for large bodies, which take many times their size in memory once parsed."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from app.errors import Overloaded
 from app.limits import MIB
 
-# Two of the largest bodies, and room for smaller ones to pass them.
+# Enough for two of the largest bodies, with room for smaller ones to overtake those that wait.
 _WORKING_BYTES = 80 * MIB
 _WAITING_BYTES = 256 * MIB
 

@@ -14,7 +14,6 @@ from starlette.types import ASGIApp
 from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
 from app.api.access import Access, declare_keys
 from app.api.request_log import RequestLog
-from app.api.shortcut import Shortcut
 from app.api.strictness import refuse_extras
 from app.api.timings import Timings
 from app.garbage_collection import collect_seldom
@@ -25,7 +24,7 @@ from app.store import open_store
 from app.worker.precompiling import precompile
 from app.worker.worker import Worker
 
-# How long a thread at work on a large batch can keep the event loop waiting, each time it wakes.
+# The GIL's switch interval: how long a thread busy with a large batch can delay the event loop.
 _LONGEST_TURN_SECONDS = 0.0005
 
 _DESCRIPTION = """
@@ -36,12 +35,19 @@ label, and read `/stats/example`.
 """
 
 
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"].update(learning_routes.body_schemas())
+        return document
+
+
 def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         collect_seldom()
         await asyncio.to_thread(precompile)
-        gc.freeze()  # or each full collection would pause to walk the compiler's objects
+        gc.freeze()  # so that full collections do not walk the compiler's many objects
         sys.setswitchinterval(_LONGEST_TURN_SECONDS)
         async with aclosing(
             open_store(settings.store, wait_replicas=settings.wait_replicas)
@@ -50,7 +56,7 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
             async with maintained(worker, settings.memory_mb * MIB):
                 yield {"worker": worker, "timings": timings}
 
-    app = FastAPI(
+    app = _Application(
         title="Driftline",
         version=version("driftline"),
         description=_DESCRIPTION,
@@ -63,13 +69,12 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
         redoc_url=None,
     )
     errors.install(app)
-    for routes in (learning_routes, monitoring_routes, model_routes, state_routes):
+    learning_routes.install(app)
+    for routes in (monitoring_routes, model_routes, state_routes):
         app.include_router(routes.router)
 
     pages.install(app)
     if settings.keys:
         declare_keys(app.openapi())
-    # Around the framework and not in it, so that the shortcut passes its middleware by as well.
-    routed = Shortcut(app, learning_routes.router.routes)
-    guarded = Access(routed, settings.keys, settings.host_names)
+    guarded = Access(app, settings.keys, settings.host_names)
     return RequestLog(guarded, timings, log_all=settings.log_requests)

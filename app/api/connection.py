@@ -34,7 +34,10 @@ class Unfinished:
         self.total -= self._bytes.pop(connection, 0)
 
     def surplus(self) -> "Connection | None":
-        """The one to give up, if they hold too much. The largest is free, as an import must be."""
+        """The longest silent connection, if together they hold too much.
+
+        The largest request is not counted, because an import may pass the limit by itself.
+        """
         excess = self.total - limits.UNFINISHED_BYTES
         if excess > 0 and excess > max(self._bytes.values()):
             return next(iter(self._bytes))
@@ -114,7 +117,7 @@ class Connection(HttpToolsProtocol):
         )
 
     def _await_rest(self, nbytes: int) -> None:
-        """Bytes earn time, though never more than a request starts with."""
+        """Extend the deadline in proportion to the bytes received, up to the initial timeout."""
         latest = self.loop.time() + limits.SILENT_SECONDS
         if self._read_timer:
             self._deadline = min(self._deadline + nbytes / limits.SLOWEST_BYTES_A_SECOND, latest)
@@ -157,7 +160,7 @@ class Connection(HttpToolsProtocol):
         return self.cycle is not None and not self.cycle.response_complete
 
     def _refuse(self, error: ServiceError) -> None:
-        """Close, with a reply unless that would be taken for another request's."""
+        """Close the connection. Send the error first, unless it would pass for another reply."""
         self._stop_awaiting()
         if self.transport.is_closing():
             return

@@ -1,4 +1,4 @@
-"""What the routes share."""
+"""The parameter types that the routes share, and their access to the worker."""
 
 from typing import Annotated
 

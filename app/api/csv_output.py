@@ -1,4 +1,4 @@
-"""CSV whose text stays text in a spreadsheet."""
+"""Writing CSV, with text escaped so that a spreadsheet does not run it as a formula."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 def as_csv(
     header: Sequence[str], rows: Iterable[Sequence[str | float]], delimiter: str = ","
 ) -> bytes:
-    """With a byte-order mark, without which Excel would not read it as UTF-8."""
+    """The result starts with a byte-order mark, which Excel needs to read it as UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(header)

@@ -1,4 +1,4 @@
-"""Every failure as `{"code": …, "detail": …}`."""
+"""Exception handlers that answer every failure as `{"code": …, "detail": …}`."""
 
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.api.json_io import JsonResponse
-from app.errors import InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
+from app.errors import InternalError, InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
 from app.schemas.base import refusal
 from app.schemas.spec import FIXED_AT_CREATION, LiveSettings
 
@@ -32,6 +32,12 @@ def response_to(error: ServiceError) -> Response:
     elif isinstance(error, Unauthorized):
         headers["WWW-Authenticate"] = "Bearer"
     return JsonResponse(Error(error.code, str(error)), error.status, headers)
+
+
+def response_to_fault() -> Response:
+    return response_to(
+        InternalError("This is a fault in Driftline. The server's log has its place.")
+    )
 
 
 def install(app: FastAPI) -> None:
@@ -58,6 +64,10 @@ def install(app: FastAPI) -> None:
         if "Allow" in headers and (methods := app.openapi()["paths"].get(path)):
             headers["Allow"] = ", ".join(methods).upper()
         return JsonResponse(Error(status.name.lower(), detail), status, headers)
+
+    @app.exception_handler(Exception)
+    async def faulted(request: Request, error: Exception) -> Response:
+        return response_to_fault()  # Starlette then raises the error again, for `RequestLog`
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, error: ClientDisconnect) -> Response:

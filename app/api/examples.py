@@ -7,16 +7,16 @@ from fastapi import Body, Path, Query
 MODEL = "example"
 NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
 CHECKPOINT = Path(examples=["known-good"], description="Letters, digits and `. _ : + -`.")
-# In the query, since an id may hold anything, and a path cannot.
+# An id goes in the query, since it may hold characters that a path segment cannot.
 ID = Query(examples=["msg-18"], description="The prediction's id.")
 
 
+def _examples(**examples: tuple[str, dict[str, Any]]) -> dict[str, Any]:
+    return {key: {"summary": summary, "value": value} for key, (summary, value) in examples.items()}
+
+
 def _body(**examples: tuple[str, dict[str, Any]]) -> Any:
-    return Body(
-        openapi_examples={
-            key: {"summary": summary, "value": value} for key, (summary, value) in examples.items()
-        }
-    )
+    return Body(openapi_examples=_examples(**examples))
 
 
 SPEC = _body(
@@ -43,7 +43,7 @@ CHANGES = _body(
     wait=("Wait a week for labels", {"label_ttl_seconds": 604800}),
 )
 ROLLBACK = _body(named=("To a named checkpoint", {"checkpoint": "known-good"}))
-PREDICT = _body(
+PREDICT = _examples(
     text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
     why=(
         "With an explanation",
@@ -54,17 +54,17 @@ PREDICT = _body(
         {"model": MODEL, "features": {"amount": 12.5, "country": "FR"}, "remember": False},
     ),
 )
-FEEDBACK = _body(
+FEEDBACK = _examples(
     by_id=("The label of a prediction", {"model": MODEL, "id": "msg-17", "label": "spam"}),
     whole=("A labelled instance", {"model": MODEL, "text": "Lunch at noon?", "label": "ham"}),
 )
-PREDICT_BATCH = _body(
+PREDICT_BATCH = _examples(
     texts=(
         "Two texts",
         {"model": MODEL, "items": [{"id": 1, "text": "Cheap pills"}, {"id": 2, "text": "Lunch?"}]},
     )
 )
-FEEDBACK_BATCH = _body(
+FEEDBACK_BATCH = _examples(
     by_id=(
         "Their labels",
         {"model": MODEL, "items": [{"id": 1, "label": "spam"}, {"id": 2, "label": "ham"}]},

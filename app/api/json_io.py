@@ -6,14 +6,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 import msgspec
-import pydantic_core
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope
 
 from app import limits
-from app.errors import InvalidInput, NotJson, TooLarge
+from app.errors import NotJson
+from app.json_parsing import parse_json
 
 
 class JsonResponse(Response):
@@ -27,8 +25,8 @@ class JsonRequest(Request):
     """A request whose body has been read within the limit, and parsed."""
 
     async def load(self) -> None:
-        self._body = body = await read_body(self.scope, self.receive, limits.SETTINGS_BYTES)
-        self._json = parse(body, header(self.scope, b"content-type"))
+        self._body = await read_body(self, limits.SETTINGS_BYTES)
+        self._json = parse_json(as_json(self, self._body))
 
 
 class JsonRoute(APIRoute):
@@ -45,46 +43,24 @@ class JsonRoute(APIRoute):
         return load_and_handle if self.body_field else handle
 
 
-def header(scope: Scope, name: bytes) -> str:
-    """The first of that name, or an empty string."""
-    for own, value in scope["headers"]:
-        if own == name:
-            return str(value, "latin-1")
-    return ""
-
-
-async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
-    declared, unit = header(scope, b"content-length"), "bytes in a request's body"
+async def read_body(request: Request, limit: int) -> bytes:
+    """Read the body, and refuse it as soon as its declared or received size passes the limit."""
+    declared, unit = request.headers.get("content-length", ""), "bytes in a request's body"
     limits.check(int(declared) if declared.isdecimal() else 0, limit, unit)
-    body = io.BytesIO()  # which gives up its bytes without a copy
-    while (message := await receive())["type"] == "http.request":
-        body.write(message.get("body", b""))
+    body = io.BytesIO()  # `getvalue` does not copy, as joining the chunks would
+    async for chunk in request.stream():
+        body.write(chunk)
         limits.check(body.tell(), limit, unit)
-        if not message.get("more_body"):
-            return body.getvalue()
-    raise ClientDisconnect
+    return body.getvalue()
 
 
-def is_json(content_type: str) -> bool:
-    return content_type.partition(";")[0].strip().lower() == "application/json"
-
-
-def parse(body: bytes, content_type: str) -> Any:
+def as_json(request: Request, body: bytes) -> bytes:
+    """Check that a body is declared as JSON, and drop its byte-order mark. No body means `{}`."""
     if not body:
-        return {}
-    if not is_json(content_type):
+        return b"{}"
+    media_type = request.headers.get("content-type", "").partition(";")[0]
+    if media_type.strip().lower() != "application/json":
         raise NotJson(
             "The body must be JSON, sent with the header 'Content-Type: application/json'."
         )
-    try:
-        # NaN and infinity are let through here, to be refused under the name of their field.
-        return pydantic_core.from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
-    except ValueError as error:
-        if "recursion limit" in str(error):
-            raise TooLarge(f"The limit is {limits.NESTING} levels of nesting.") from None
-        hint = ""
-        if "hex escape" in str(error):
-            hint = " A string may hold half of a surrogate pair, as when an emoji is cut in two."
-        elif body.startswith(b"\x1f\x8b"):
-            hint = " Send it without compression."
-        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.{hint}") from None
+    return body.removeprefix(codecs.BOM_UTF8)

@@ -17,7 +17,7 @@ from app.schemas.replies import ProblemCode, Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-# Gauges, all: a rollback takes most of them back, which would pass for a counter's restart.
+# All are gauges, because a rollback lowers most of them, which would look like a counter reset.
 _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "revision": ("Events so far.", lambda s: s.revision),
     "predictions": ("Answers given.", lambda s: s.predictions),
@@ -81,7 +81,7 @@ class _Scrape(Collector):
 
 
 def exposition(models: Sequence[Stats] | None, timings: Timings) -> bytes:
-    """Without models, the store is away."""
+    """Render the metrics. `models` is None when the store is unavailable."""
     registry = CollectorRegistry()
     registry.register(_Scrape(models, timings))
     return generate_latest(registry)

@@ -1,4 +1,4 @@
-"""The dashboard and the API's page, with all that they load."""
+"""The dashboard, the API documentation page, and their static files."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ _HEADERS = {
 
 
 class _Revalidated(StaticFiles):
-    """Or after an upgrade a browser would mix old scripts with new."""
+    """Makes browsers revalidate each file, so that they never mix scripts of two releases."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
@@ -27,7 +27,7 @@ class _Revalidated(StaticFiles):
 
 
 def install(app: FastAPI) -> None:
-    """Their addresses are relative, so they work under a proxy's prefix."""
+    """Add the pages. They use relative addresses, so they work under a proxy's prefix."""
     app.mount("/static", _Revalidated(directory=_FOLDER))
 
     @app.get("/", include_in_schema=False)

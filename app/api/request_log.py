@@ -1,22 +1,20 @@
-"""An id and a timing for each request, and a log line for those that an operator would seek."""
+"""Middleware that gives each request an id, times it, and logs failures and admin requests."""
 
 import logging
 import random
 import re
 import time
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api.access import scope_needed
-from app.api.errors import response_to
-from app.api.json_io import header
+from app.api.errors import response_to_fault
 from app.api.timings import Timings
-from app.errors import InternalError
 
 logger = logging.getLogger("driftline")
 
-_HEADER = b"x-request-id"
 _ACCEPTABLE_ID = re.compile(r"[A-Za-z0-9._:=-]{1,128}")
 
 
@@ -29,7 +27,7 @@ class RequestLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        sent = header(scope, _HEADER)
+        sent = Headers(scope=scope).get("x-request-id")
         id = sent if sent and _ACCEPTABLE_ID.fullmatch(sent) else random.randbytes(8).hex()
         started, status, token = time.perf_counter(), 0, logs.request_id.set(id)
 
@@ -37,7 +35,7 @@ class RequestLog:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (_HEADER, id.encode())]
+                message["headers"] = [*message["headers"], (b"x-request-id", id.encode())]
             await send(message)
 
         try:
@@ -45,10 +43,7 @@ class RequestLog:
         except Exception:
             logger.exception("A request met a fault")
             if not status:
-                fault = InternalError(
-                    "This is a fault in Driftline. The server's log has its place."
-                )
-                await response_to(fault)(scope, receive, send_with_id)
+                await response_to_fault()(scope, receive, send_with_id)
         finally:
             seconds = time.perf_counter() - started
             if status and (route := getattr(scope.get("route"), "path", None)):
@@ -64,7 +59,7 @@ class RequestLog:
 
 
 def _details(scope: Scope, status: int, seconds: float) -> dict[str, object]:
-    # The route's pattern and not the path, which is the sender's text.
+    # Log the route's pattern, because the path is text that the sender controls.
     return {
         "method": scope["method"],
         "route": getattr(scope.get("route"), "path", None),

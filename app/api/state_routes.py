@@ -84,6 +84,6 @@ async def export_model(
 )
 async def import_model(request: Request, name: Name) -> Response:
     """Create the model from an export (201), or give it the export's state and spec (200)."""
-    data = await read_body(request.scope, request.receive, limits.EXPORT_BYTES)
+    data = await read_body(request, limits.EXPORT_BYTES)
     revised, is_new = await exports.read(worker_of(request), name, data)
     return JsonResponse(revised, 201 if is_new else 200)

@@ -1,4 +1,7 @@
-"""Refusing what a route would ignore. `DELETE /models/m?id=k` must not delete the model."""
+"""Refusing query parameters and bodies that a route would otherwise ignore.
+
+For example, `DELETE /models/m?id=k` must not delete the whole model.
+"""
 
 from collections import Counter
 from urllib.parse import parse_qsl
@@ -7,14 +10,15 @@ from fastapi import Request
 from fastapi.routing import APIRoute
 
 from app import limits
-from app.api.json_io import header, parse, read_body
+from app.api.json_io import as_json, read_body
 from app.errors import InvalidInput, quoted
+from app.json_parsing import parse_json
 
 _MOST_NAMED = 10
 
 
 async def refuse_extras(request: Request) -> None:
-    """A dependency of every route. Pages are left alone, since links gather parameters."""
+    """A dependency of the routes. Pages are exempt, since links often carry tracking parameters."""
     route: APIRoute = request.scope["route"]
     if route.include_in_schema:
         check_query(route, request.scope["query_string"])
@@ -35,9 +39,9 @@ def check_query(route: APIRoute, query: bytes) -> None:
 
 
 async def _check_no_body(request: Request) -> None:
-    """Some clients always send one, so `{}` and `null` pass."""
-    body = await read_body(request.scope, request.receive, limits.SETTINGS_BYTES)
-    if parse(body, header(request.scope, b"content-type")) not in ({}, None):
+    """Some clients always send a body, so `{}` and `null` count as none."""
+    body = await read_body(request, limits.SETTINGS_BYTES)
+    if parse_json(as_json(request, body)) not in ({}, None):
         raise InvalidInput("This route takes no body.")
 
 

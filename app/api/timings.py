@@ -1,7 +1,8 @@
 """The histogram of request times, which a server's workers share.
 
-It is a file without a name, so no cleaning can take it away. Each worker locks one part of it and
-writes only there. A lock ends with its process, so a successor goes on with the same counts.
+It is kept in an anonymous file, so no cleaner of temporary files can delete it. Each worker locks
+one part of the file and writes only there. A lock ends with its process, so a replacement worker
+takes over the part and continues its counts.
 """
 
 import fcntl
@@ -42,7 +43,7 @@ class Timings:
             return cls(os.dup(file.fileno()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """On its way to a worker."""
+        """Pickle as a duplicate of the descriptor, which a spawned worker inherits."""
         return _inherited, (DupFd(self._descriptor),)
 
     def observe(self, series: Series, seconds: float) -> None:
@@ -51,7 +52,7 @@ class Timings:
         figures[-1] += seconds
 
     def totals(self) -> dict[Series, Floats]:
-        """Over all workers, past and present."""
+        """Sum the histograms of all workers, including those that have ended."""
         size = os.fstat(self._descriptor).st_size
         if not size:
             return {}

@@ -14,8 +14,9 @@ from app.cli.readers.columns import listed
 from app.errors import ServiceError, quoted
 from app.features.flattening import PLAIN, Style
 from app.schemas.base import validate
+from app.schemas.decoding import convert
+from app.schemas.instances import InstanceToLearn, InstanceToPredict
 from app.schemas.items import FeedbackItem
-from app.schemas.requests import InstanceToLearn, InstanceToPredict
 from app.schemas.spec import Spec
 
 _MOST_FIELDS_KEPT, _MOST_IDS_KEPT = 100, 10_000
@@ -58,7 +59,8 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
             unlabelled, first_unlabelled = unlabelled + 1, first_unlabelled or record.line
             continue
         try:
-            item = validate(InstanceToLearn, record.item).as_item(style)
+            sent = convert(InstanceToLearn, record.item)
+            item = sent.as_item(sent.row(style))
         except ServiceError as error:
             raise file.source.error(record.line, error) from None
         ids.check(record.line, item)
@@ -82,7 +84,8 @@ def check_instances(file: DataFile, style: Style) -> int:
     rows, remarks = 0, _Remarks()
     for record in _tracked(file):
         try:
-            validate(InstanceToPredict, instance_of(record)).as_item(style)
+            sent = convert(InstanceToPredict, instance_of(record))
+            sent.as_item(sent.row(style))
         except ServiceError as error:
             raise file.source.error(record.line, error) from None
         rows += 1

@@ -1,1 +1,1 @@
-"""From an instance as users send it to a row of named numbers. Nothing here has state."""
+"""Turning an instance, as users send it, into a row of named numbers. Nothing here has state."""

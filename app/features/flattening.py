@@ -1,20 +1,22 @@
-"""From an instance as users send it to named numbers. No state, so predicting changes nothing."""
+"""Flattening an instance into named numbers. It has no state, so predicting changes nothing."""
 
 import math
 from typing import Any, NamedTuple
 
 from app import limits
 from app.errors import InvalidInput, TooLarge, quoted
-from app.features import scanning
-from app.features.tokenizer import FREE_LONG_FORMS, count_words
+from app.features import ascii_tokenizer
+from app.features.unicode_tokenizer import FREE_LONG_FORMS, count_words
 from learners.scaling.scaler import WORD_PREFIX
 from learners.sparse.rows import MAX_MAGNITUDE, PackedRow
+
+NO_INSTANCE = "An instance needs 'features', 'text' or both."
 
 _ESCAPE = "\\"
 
 
 class Style(NamedTuple):
-    """What a model's spec changes about flattening."""
+    """The settings of a model's spec that change how its instances are flattened."""
 
     keeps_blanks: bool = False  # a 0 is an entry, and a null is the category `name=null`
     word_pairs: bool = False
@@ -30,51 +32,76 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
     {'to.zip=1012': 1.0, 'to.new': 1.0, 'tags=a': 1.0, 'word:hi': 2.0}
     """
     if features is None and text is None:
-        raise InvalidInput("An instance needs 'features', 'text' or both.")
-    if isinstance(features, PackedRow):  # scanned as it was parsed
-        if text is None:
-            return features
-        features = features.to_dict()
-    if text is None and isinstance(features, dict) and (row := _of_numbers(features, style)):
-        return row
-    is_plain_text = features is None and isinstance(text, str) and not style.word_pairs
-    if is_plain_text and (row := scanning.of_ascii_text(text)):
-        return row
-    flat = _Flattened(style)
-    if isinstance(features, dict):
-        flat.add_object("", features, depth=1)
-    elif isinstance(features, list):
-        flat.add_vector("", features)
-    elif features is not None:
-        raise InvalidInput("'features' must be an object, or an array of numbers.")
+        raise InvalidInput(NO_INSTANCE)
+    row = RowBuilder(style)
+    if features is not None:
+        row.add_features(features)
     if text is not None:
-        flat.add_text(text)
-    limits.check(len(flat.values), limits.FEATURES, "features in an instance")
-    return PackedRow.from_dict(flat.values)
+        row.add_text(text)
+    return row.build()
 
 
-def _of_numbers(features: dict[str, Any], style: Style) -> PackedRow | None:
-    """For numbers that scanning leaves, such as long decimals, if none needs a second look."""
-    numbers = features.values()
-    try:
-        if not (math.hypot(*numbers) < MAX_MAGNITUDE and (style.keeps_blanks or all(numbers))):
-            return None
-    except (TypeError, OverflowError):
-        return None
-    row = PackedRow.from_dict(features)
-    is_plain = _ESCAPE.encode() not in row.names and WORD_PREFIX.encode() not in row.names
-    is_small = len(row.names) <= limits.FEATURE_NAME_CHARACTERS or (
-        len(features) <= limits.FEATURES
-        and max(map(len, features)) <= limits.FEATURE_NAME_CHARACTERS
-    )
-    return row if is_plain and is_small else None
+class RowBuilder:
+    """Joins a row from packed parts: the features first, and then the words of each text field.
+
+    No two parts can share a name. A feature that starts like a word's name is escaped, and each
+    text field has its own prefix, which ends at the name's last colon.
+    """
+
+    def __init__(self, style: Style) -> None:
+        self._style = style
+        self._parts: list[PackedRow] = []
+        self._features = self._path_characters = 0
+
+    def add_features(self, features: Any) -> None:
+        flat = _Flattener(self._style)
+        if isinstance(features, dict):
+            flat.add_object("", features, depth=1)
+        elif isinstance(features, list):
+            flat.add_vector("", features)
+        else:
+            raise InvalidInput("'features' must be an object, or an array of numbers.")
+        self._path_characters += flat.path_characters
+        self.add_packed(PackedRow.from_dict(flat.values))
+
+    def add_text(self, text: Any) -> None:
+        fields, pairs = _text_by_prefix(text), self._style.word_pairs
+        length = sum(map(len, fields.values()))
+        limits.check(length, limits.TEXT_CHARACTERS, "characters of text in an instance")
+        for prefix, content in fields.items():
+            if not content:
+                continue
+            (words,) = ascii_tokenizer.pack_words([content], prefix, pairs)
+            if words:
+                self.add_packed(words, prefix)
+            else:
+                share = math.ceil(FREE_LONG_FORMS / len(fields))
+                counts = count_words(content, pairs=pairs, free_long_forms=share)
+                self._reserve(len(counts), prefix)  # before the prefix is copied into each name
+                self._parts.append(PackedRow.from_dict({prefix + w: n for w, n in counts.items()}))
+
+    def add_packed(self, part: PackedRow, prefix: str = "") -> None:
+        """Add a part whose names already start with `prefix`, which counts towards a limit."""
+        self._reserve(len(part.values) // 8, prefix)
+        self._parts.append(part)
+
+    def build(self) -> PackedRow:
+        names, values = [p.names for p in self._parts], [p.values for p in self._parts]
+        return PackedRow(b"".join(names), b"".join(values))
+
+    def _reserve(self, features: int, prefix: str) -> None:
+        self._features += features
+        self._path_characters += features * len(prefix)
+        _check_limits(self._features, self._path_characters)
 
 
-class _Flattened:
+class _Flattener:
+    """Walks the JSON value of `features`, and names each number by its path."""
+
     def __init__(self, style: Style) -> None:
         self._style = style
         self.values: dict[str, float] = {}
-        self._name_characters = 0
+        self.path_characters = 0
 
     def add_object(self, path: str, members: dict[str, Any], depth: int) -> None:
         limits.check(depth, limits.NESTING, "levels of nesting in 'features'")
@@ -104,27 +131,6 @@ class _Flattened:
                     f"Feature {quoted(f'{path}{index}')} is not a number. An array holds only "
                     "numbers or, as the value of a named feature, only strings or only objects."
                 )
-
-    def add_text(self, text: Any) -> None:
-        if isinstance(text, str):
-            fields = {WORD_PREFIX: text}
-        elif isinstance(text, dict):
-            limits.check(len(text), limits.FEATURES, "fields in 'text'")
-            fields = {}
-            for key, value in text.items():
-                if not isinstance(value, str | None):
-                    raise InvalidInput(f"The field {quoted(key)} of 'text' must be a string.")
-                fields[f"{WORD_PREFIX}{_checked_name(key)}:"] = value or ""
-        else:
-            raise InvalidInput("'text' must be a string, or an object of named strings.")
-
-        length = sum(map(len, fields.values()))
-        limits.check(length, limits.TEXT_CHARACTERS, "characters of text in an instance")
-        for prefix, content in fields.items():
-            share = math.ceil(FREE_LONG_FORMS / len(fields))
-            counts = count_words(content, pairs=self._style.word_pairs, free_long_forms=share)
-            self._check_size(len(counts), len(counts) * len(prefix))
-            self.values.update({prefix + word: count for word, count in counts.items()})
 
     def _add_list(self, name: str, values: list[Any], depth: int) -> None:
         if all(isinstance(value, str | None) for value in values):
@@ -157,14 +163,32 @@ class _Flattened:
             self.values[key] = value
 
     def _check_size(self, features: int, path_characters: int) -> None:
-        """Refuse before the work is done."""
-        limits.check(len(self.values) + features, limits.FEATURES, "features in an instance")
-        self._name_characters += path_characters
-        limits.check(
-            self._name_characters,
-            limits.INSTANCE_NAME_CHARACTERS,
-            "characters in all the flattened names of an instance",
-        )
+        """Check the limits for features that are about to be added, before the work is done."""
+        self.path_characters += path_characters
+        _check_limits(len(self.values) + features, self.path_characters)
+
+
+def _text_by_prefix(text: Any) -> dict[str, str]:
+    if isinstance(text, str):
+        return {WORD_PREFIX: text}
+    if not isinstance(text, dict):
+        raise InvalidInput("'text' must be a string, or an object of named strings.")
+    limits.check(len(text), limits.FEATURES, "fields in 'text'")
+    fields = {}
+    for key, value in text.items():
+        if not isinstance(value, str | None):
+            raise InvalidInput(f"The field {quoted(key)} of 'text' must be a string.")
+        fields[f"{WORD_PREFIX}{_checked_name(key)}:"] = value or ""
+    return fields
+
+
+def _check_limits(features: int, path_characters: int) -> None:
+    limits.check(features, limits.FEATURES, "features in an instance")
+    limits.check(
+        path_characters,
+        limits.INSTANCE_NAME_CHARACTERS,
+        "characters in all the flattened names of an instance",
+    )
 
 
 def _checked_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What all bodies share: strict types, no unknown fields, and errors that read as a sentence."""
+"""The base of the pydantic bodies: strict types, no unknown fields, and errors as sentences."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -11,11 +11,11 @@ from app.errors import InvalidInput, ServiceError, TooLarge, quoted
 from learners.registry import DETECTORS, LEARNERS
 
 _KINDS = {"learner": LEARNERS.keys(), "drift": DETECTORS.keys()}
-_MOST_KEYS = limits.CLASSES + 1  # more than any schema has fields, too
+_MOST_KEYS = limits.CLASSES + 1  # which is also more than the fields of any schema
 
 
 def first_keys(value: Any) -> Any:
-    """Pydantic builds an error for every bad key. So many are enough to get an object refused."""
+    """Truncate an object that is too large to be valid, as pydantic builds an error per bad key."""
     if isinstance(value, dict) and len(value) > _MOST_KEYS:
         return dict(islice(value.items(), _MOST_KEYS))
     return value
@@ -51,7 +51,7 @@ def validate(schema: type[Body], body: Any) -> Body:
 
 
 def refusal(errors: Sequence[Mapping[str, Any]], *, skip: int = 0) -> ServiceError:
-    """Pydantic's errors as one of ours, with the first `skip` parts of its location left out.
+    """Turn pydantic's errors into one of ours, without the first `skip` parts of its location.
 
     The input is left out too, since it may not be printable.
     """

@@ -1,4 +1,4 @@
-"""Refusing JSON by its outline, since parsing it would hold up the worker and fill its memory."""
+"""Limits on the structure of JSON, checked before parsing can stall the worker or fill memory."""
 
 import numpy as np
 
@@ -6,20 +6,20 @@ from app import limits
 from learners.kernels.arrays import Bytes, Integers
 from learners.kernels.jit import kernel
 
-_DEEPEST = 1024  # the parsers give up before
+_DEEPEST = 1024  # the parsers give up at a smaller depth
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY = b'"\\,{}[]'
 
 
 def check(json: bytes) -> None:
-    """It need not be valid."""
-    if len(json) > 2 * limits.MEMBERS:  # or it can pass neither limit
+    """Refuse JSON with too many containers, or too many members in one. It need not be valid."""
+    if len(json) > 2 * limits.MEMBERS:  # a shorter body cannot pass either limit
         containers, widest = measure(json)
         limits.check(widest, limits.MEMBERS, "members in one object or array")
         limits.check(containers, limits.OBJECTS_AND_ARRAYS, "objects and arrays in a body")
 
 
 def measure(json: bytes) -> tuple[int, int]:
-    r"""How many objects and arrays there are, and the most members in one.
+    r"""Return the number of objects and arrays, and the most members that any of them has.
 
     >>> measure(rb'{"a": [1, [2, 3], 4], "b": "\\", "c\"[,,,": {}, "d": 0}')
     (4, 4)

@@ -280,3 +280,10 @@ def test_rare_positives_show_in_recall_and_the_baseline(client, name):
     stats = client.stats(name)
     assert stats["accuracy"] == stats["baselines"]["majority"] == 0.998
     assert (stats["window"]["recall"], stats["window"]["precision"]) == (0, None)
+
+
+def test_a_byte_order_mark_is_accepted(http, name):
+    http.put(f"/models/{name}")
+    body = f'{{"model": "{name}", "text": "x"}}'.encode("utf-8-sig")
+    headers = {"Content-Type": "application/json; charset=utf-8"}
+    assert http.post("/predict", content=body, headers=headers).status_code == 200

@@ -34,3 +34,20 @@ def test_the_examples_work_in_order(http, spec):
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
     assert called == 29
+
+
+def test_the_bodies_of_predict_and_feedback_are_described(http):
+    document = http.get("/openapi.json").json()
+
+    def resolved(schema):
+        return document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+
+    request = document["paths"]["/feedback/batch"]["post"]["requestBody"]
+    items = resolved(request["content"]["application/json"]["schema"])["properties"]["items"]
+    item = resolved(items["items"])
+    assert (items["maxItems"], item["required"]) == (10_000, ["label"])
+    assert item["additionalProperties"] is False
+    features, weight = item["properties"]["features"], item["properties"]["weight"]
+    assert {option["type"] for option in features["anyOf"]} == {"object", "array", "null"}
+    assert "categories" in features["description"]
+    assert {"type": "number", "minimum": 1e-6, "maximum": 1e6} in weight["anyOf"]

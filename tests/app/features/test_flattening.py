@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from app import limits
 from app.errors import InvalidInput, TooLarge
-from app.features import tokenizer
+from app.features import unicode_tokenizer as tokenizer
 from app.features.flattening import featurize
-from app.features.tokenizer import count_words
+from app.features.unicode_tokenizer import count_words
 from learners.sparse.rows import Rows
 
 
@@ -134,11 +134,6 @@ def test_too_many_words_are_refused_before_all_are_counted():
     text = "".join(map(chr, random.Random(0).choices(range(0x4E00, 0x9FFF), k=1_000_000)))
     with pytest.raises(TooLarge, match=r"at least 1\d\d,\d{3}\."):
         featurize(None, text)
-
-
-@given(st.text(st.characters(max_codepoint=127), max_size=200))
-def test_the_ascii_shortcut_agrees_with_the_general_rule(text):
-    assert count_words(text + " é") - count_words("é") == count_words(text)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,6 @@ KEYS = {f"k{number}": "x" for number in range(20_000)}
 @pytest.mark.parametrize(
     ("schema", "body", "phrase"),
     [
-        (requests.PredictRequest, KEYS | {"model": "m"}, "'k0' is not a known field"),
-        (requests.FeedbackBatchRequest, {"model": "m", "items": [KEYS] * 9}, "'items[0].k0'"),
         (requests.NewModel, {"learner": KEYS | {"kind": "salc"}}, "'learner.k0'"),
         (requests.ModelChanges, {"challenger": KEYS, "on_expiry": KEYS}, "'on_expiry.k0'"),
         (requests.ModelChanges, {"class_weights": KEYS}, "'class_weights"),

@@ -10,11 +10,12 @@ import regex
 
 from app import limits
 
-# Longer runs are encoded data, not language.
+# Words are truncated to this length. Longer runs are encoded data, not language.
 LONGEST_WORD = 64
 
-# The characters that NFKC spells out as more than four, such as U+FDFA as 18, would make a text
-# cost many times its size. So many are always spelled out, and then one for every 16 characters.
+# A long form is a character that NFKC expands to more than four: U+FDFA becomes 18. They could
+# make a text cost many times its size, so we expand only this many, plus one for every 16
+# characters of the text. The rest become spaces.
 FREE_LONG_FORMS = 100
 _CHARACTERS_A_LONG_FORM = 16
 LONG_FORMS = "㌇㌕㌖㌗㌙㌚㌠㌫㌮㌲㌴㌶㍇㍊㍖㎮㎯\ufdfa\ufdfb"
@@ -25,7 +26,7 @@ _WITHOUT_LONG_FORMS = dict.fromkeys(map(ord, LONG_FORMS), " ")
 _MARK = r"[\p{M}\uff9e\uff9f]"
 _SURPLUS_MARKS = regex.compile(rf"({_MARK}(?<!{_MARK}{{2}}){_MARK}{{29}}){_MARK}+")
 
-# Other requests wait while a piece is normalised. It ends where nothing can combine across the cut.
+# Normalising holds the GIL, so it is done in pieces. A piece ends where no characters can combine.
 _PIECE = regex.compile(r".{1,16384}[\P{ccc=0}\P{NFKC_QC=Y}]{0,1024}", regex.DOTALL)
 _WORDS_AT_ONCE = 16_384
 
@@ -37,8 +38,6 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-# Lower case, and a space for all that is not part of a word. Much faster than a pattern.
-_ASCII_FOLDING = bytes(c if chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256)).lower()
 
 
 def count_words(
@@ -46,14 +45,14 @@ def count_words(
 ) -> Counter[str]:
     """Count case-folded words and emoji. Scripts without spaces give pairs of characters.
 
-    It stops once there are more different ones than an instance may have.
+    Counting stops once there are more distinct words than an instance may have features.
 
     >>> dict(count_words("Cheap, CHEAP watches ⌚ 今日特価"))
     {'cheap': 2, 'watches': 1, '⌚': 1, '今日': 1, '日特': 1, '特価': 1}
     >>> dict(count_words("Not good", pairs=True))
     {'not': 1, 'good': 1, 'not good': 1}
     """
-    words = _ascii_words(text) if text.isascii() else _words(_folded(text, free_long_forms))
+    words = _words(_folded(text, free_long_forms))
     counts: Counter[str] = Counter()
     pair_counts: Counter[str] = Counter()
     last: list[str] = []
@@ -64,14 +63,8 @@ def count_words(
         if pairs:
             pair_counts.update(map(" ".join, pairwise(last + more)))
             last = more[-1:]
-    dict.update(counts, pair_counts)  # after the words, and none is a word
+    dict.update(counts, pair_counts)  # pairs follow the words, and never equal one
     return counts
-
-
-def _ascii_words(text: str) -> Iterator[str]:
-    words = text.encode().translate(_ASCII_FOLDING).decode().split()
-    is_short = max(map(len, words), default=0) <= LONGEST_WORD
-    return iter(words) if is_short else (word[:LONGEST_WORD] for word in words)
 
 
 def _folded(text: str, free_long_forms: int) -> str:

@@ -1,0 +1,146 @@
+"""The bodies of /predict, /feedback and their batch forms.
+
+They are msgspec Structs, which decode several times as fast as pydantic models. The decoder, the
+refusals and the OpenAPI schema all come from these declarations.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw
+
+from app import limits
+from app.errors import InvalidInput, ServiceError
+from app.features.flattening import NO_INSTANCE, Style
+from app.features.json_rows import featurize_json
+from app.schemas.classes import Spelling
+from app.schemas.items import FeedbackItem, PredictItem
+from app.schemas.replies import Id
+from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
+from learners.sparse.rows import PackedRow
+
+Item = TypeVar("Item", PredictItem, FeedbackItem)
+
+# The decoder does not check these two. The featurizer does, and names the feature at fault.
+_FEATURES = Meta(
+    description="Numbers, booleans, categories, lists and objects; or an array of numbers.",
+    extra_json_schema=msgspec.json.schema(dict[str, Any] | list[float | None] | None),
+)
+_TEXT = Meta(
+    description="A string, or an object of named strings.",
+    extra_json_schema=msgspec.json.schema(str | dict[str, str | None] | None),
+)
+
+
+class Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Instance(Body, kw_only=True):
+    features: Annotated[Raw, _FEATURES] = msgspec.field(default_factory=Raw)
+    text: Annotated[Any, _TEXT] = None
+    id: Annotated[
+        Annotated[str, Meta(min_length=1)] | int | None,
+        Meta(description="Ties a label to its prediction."),
+    ] = None
+
+    def row(self, style: Style) -> PackedRow | None:
+        (row,) = featurize_json([self.features], [self.text], style)
+        return row
+
+    def checked_id(self) -> Id | None:
+        limits.check(len(str(self.id)), limits.ID_CHARACTERS, "characters in an id")
+        return self.id
+
+
+class InstanceToPredict(Instance, kw_only=True):
+    remember: Annotated[
+        bool, Meta(description="Whether to keep the prediction until its label comes.")
+    ] = True
+    explain: Annotated[
+        bool, Meta(description="Whether to list the largest terms of the score.")
+    ] = False
+
+    def as_item(
+        self, row: PackedRow | None, remember: bool = True, explain: bool = False
+    ) -> PredictItem:
+        if row is None:
+            raise InvalidInput(NO_INSTANCE)
+        remember, explain = remember and self.remember, explain or self.explain
+        return PredictItem(self.checked_id(), row, remember, explain)
+
+
+class InstanceToLearn(Instance, kw_only=True):
+    label: Spelling
+    weight: Annotated[
+        Annotated[float, Meta(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)] | None,
+        Meta(description="How much it counts in learning, if not 1."),
+    ] = None
+    amend: Annotated[bool, Meta(description="Learn it even if its id was given another label.")] = (
+        False
+    )
+
+    def as_item(self, row: PackedRow | None) -> FeedbackItem:
+        if row is None and self.id is None:
+            raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
+        if self.amend and not (self.id is not None and row and row.values):
+            raise InvalidInput("To amend a label, send its 'id', and its instance again.")
+        return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0, self.amend)
+
+
+class PredictRequest(InstanceToPredict, kw_only=True):
+    model: str
+
+    def as_items(self, style: Style) -> list[PredictItem]:
+        return [self.as_item(self.row(style))]
+
+
+class FeedbackRequest(InstanceToLearn, kw_only=True):
+    model: str
+
+    def as_items(self, style: Style) -> list[FeedbackItem]:
+        return [self.as_item(self.row(style))]
+
+
+class PredictBatchRequest(Body):
+    model: str
+    items: Annotated[list[InstanceToPredict], Meta(max_length=limits.BATCH_ITEMS)]
+    remember: Annotated[
+        bool, Meta(description="False stands for `remember: false` on every item.")
+    ] = True
+    explain: Annotated[bool, Meta(description="True stands for `explain: true` on every item.")] = (
+        False
+    )
+
+    def as_items(self, style: Style) -> list[PredictItem]:
+        pairs = zip(self.items, _rows(self.items, style), strict=True)
+        return _collected(sent.as_item(row, self.remember, self.explain) for sent, row in pairs)
+
+
+class FeedbackBatchRequest(Body):
+    model: str
+    items: Annotated[list[InstanceToLearn], Meta(max_length=limits.BATCH_ITEMS)]
+
+    def as_items(self, style: Style) -> list[FeedbackItem]:
+        return _collected(map(InstanceToLearn.as_item, self.items, _rows(self.items, style)))
+
+
+def _rows(batch: Sequence[Instance], style: Style) -> Iterator[PackedRow | None]:
+    return featurize_json([sent.features for sent in batch], [sent.text for sent in batch], style)
+
+
+def _collected(items: Iterator[Item]) -> list[Item]:
+    """List a batch's items. Name the one that fails, and stop once the rows are too large."""
+    collected, size = [], 0
+    try:
+        for item in items:
+            collected.append(item)
+            if row := item.row:
+                size += len(row.names) + len(row.values)
+                if size > limits.BATCH_FLATTENED_BYTES:
+                    break
+    except ServiceError as error:
+        raise error.at(f"items[{len(collected)}]") from None
+    limits.check(size, limits.BATCH_FLATTENED_BYTES, "bytes in a batch once it is flattened")
+    return collected
