@@ -5,6 +5,7 @@ file alone, so it runs stale code after a callee in another file has changed. It
 a read-only folder, such as the Docker image's. And it raises an error if it cannot save.
 """
 
+import functools
 import hashlib
 import os
 import tempfile
@@ -22,13 +23,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
 
 
+@functools.cache
+def _hash_of_source(folder: Path) -> str:
+    source = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(source).hexdigest()[:16]
+
+
 def _find_folders() -> tuple[list[Path], bool]:
     """Return the cache folders to load from, and whether the last of them is writable.
 
     A folder's name has a hash of all of this package's source, so any edit starts a new cache.
     """
-    source = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
+    name = f"kernels-{_hash_of_source(_PACKAGE)}"
     parents = [numba.config.CACHE_DIR, _PACKAGE / "__pycache__"]
     with suppress(RuntimeError):  # a container's user may have no home
         parents.append(user_cache_path("driftline"))
@@ -69,6 +75,10 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Self:
         return cls(function, file)
+
+    def get_source_stamp(self) -> str:
+        """A kernel outside this package may call others in its own folder."""
+        return _hash_of_source(Path(self._py_file).parent)
 
 
 class _Format(caching.CompileResultCacheImpl):  # type: ignore[misc]

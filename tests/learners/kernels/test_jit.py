@@ -43,6 +43,18 @@ def make_read_only(*folders):
     subprocess.run(["chmod", "-R", "a-w", *folders], check=True)
 
 
+def test_a_change_to_a_callee_outside_the_package_reaches_its_neighbour(package):
+    outside = package.with_name("outside")
+    outside.mkdir()
+    for name in ("caller.py", "callee.py"):
+        source = (package / name).read_text()
+        (outside / name).write_text(source.replace("learners.callee", "outside.callee"))
+    first = "from outside.caller import outer"
+    assert run(package, first=first) == "1 compiled"
+    (outside / "callee.py").write_text(f"{HEADER}@kernel\ndef inner(): return 2")
+    assert [run(package, first=first) for _ in range(2)] == ["2 compiled", "2 loaded"]
+
+
 def test_a_change_to_a_callee_in_another_file_reaches_the_cached_caller(package):
     assert run(package) == "1 compiled"
     (package / "callee.py").write_text(f"{HEADER}@kernel\ndef inner(): return 2")
