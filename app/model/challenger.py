@@ -26,12 +26,14 @@ class Contest:
     ) -> None:
         frozen = self._spec.frozen
         own = self.challenger.decide(rows) if frozen else self.challenger.learn(rows, labels)[0]
-        for example, *verdicts in zip(examples, champion, own, strict=True):
-            if is_scored(example, self._spec):
-                self._scores.record(example, verdicts)
-                right = [verdict.answer == example.label for verdict in verdicts]
-                if sum(right) == 1:
-                    self._alone_right[right.index(True)] += 1
+        scored = [i for i, example in enumerate(examples) if is_scored(example, self._spec)]
+        self._scores.record(
+            [examples[i] for i in scored], [champion[i] for i in scored], [own[i] for i in scored]
+        )
+        for i in scored:
+            right = [verdicts[i].answer == examples[i].label for verdicts in (champion, own)]
+            if sum(right) == 1:
+                self._alone_right[right.index(True)] += 1
 
     def configure(self, spec: Spec) -> None:
         self._spec = spec

@@ -11,7 +11,6 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=2**52)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Rolling = tuple[float, float, float | None]  # the accuracy and both baselines
 
-_LABELS_A_POINT = 10
 _MOST_POINTS, _MOST_EVENTS = 400, 200
 _ITEM_BYTES = 250
 
@@ -39,11 +38,10 @@ class History(msgspec.Struct):
     events: list[HistoryEvent] = []
     gravest: Literal[0, 1, 2] = 0
 
-    def is_point_due(self, scored: int, drift: int) -> bool:
-        """Call this after each label that is scored: the next point shows its drift state."""
-        if drift > self.gravest:
-            self.gravest = 1 if drift == 1 else 2
-        return scored % _LABELS_A_POINT == 0 or scored < _LABELS_A_POINT
+    def see_drift_state(self, state: int) -> None:
+        """The next point shows the gravest state that was seen since the last."""
+        if state > self.gravest:
+            self.gravest = 1 if state == 1 else 2
 
     def add_point(
         self, revision: int, time: int, labels: int, figures: Rolling | None, nonzeros: int

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any, Self, cast
 
 import msgspec
@@ -11,7 +11,7 @@ import numpy as np
 
 from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.model.challenger import Contest
-from app.model.classifier import Classifier, Labels, Verdict
+from app.model.classifier import Classifier, Labels
 from app.model.events import Change, Decoded, Eviction, Example, decode
 from app.model.history import History
 from app.model.label_arrival import ArrivalTracker
@@ -28,7 +28,7 @@ from app.schemas.replies import (
 from app.schemas.spec import Spec
 from app.store.protocol import Cursor, Entry
 from learners import DriftState, Learner
-from learners.base import Trace
+from learners.kernels.arrays import Codes
 from learners.sparse.rows import PackedRow, Rows
 from learners.sparse.weight_table import WeightTable
 
@@ -242,41 +242,30 @@ class Model:
         classes = np.array([example.label for example in examples])
         weights = np.array([example.weight for example in examples], np.float64)
         labels = Labels(classes, weights, self._deliveries.of(examples, len(self.spec.classes)))
+        status: FeedbackStatus
         if self.spec.frozen:
-            verdicts = self.classifier.decide(rows)
-            results = self._only_score(examples, verdicts)
+            status, verdicts = "not_learned", self.classifier.decide(rows)
+            nonzeros, drift = [self.learner.nonzero_weights] * len(rows), [0] * len(rows)
+            states = [self.drift_state] * len(rows)
         else:
-            verdicts, trace = self.classifier.learn(rows, labels)
-            results = self._results(examples, verdicts, trace)
+            status, (verdicts, trace) = "learned", self.classifier.learn(rows, labels)
+            nonzeros, drift = trace.nonzeros.tolist(), trace.drift.tolist()
+            states = self._note_drifts(examples, trace.drift)
+        outcomes = self.scoreboard.score(examples, verdicts, nonzeros, drift, self.history)
         if self.contest:
             self.contest.follow(examples, rows, labels, verdicts)
-        return results
+        results = map(LabelResult, repeat(status), outcomes, nonzeros, states)
+        return dict(zip([example.position for example in examples], results, strict=True))
 
-    def _only_score(
-        self, examples: list[Example], verdicts: list[Verdict]
-    ) -> dict[int, LabelResult]:
-        results, nonzeros = {}, self.learner.nonzero_weights
-        for example, verdict in zip(examples, verdicts, strict=True):
-            was_correct = self.scoreboard.score(example, verdict, self.history, nonzeros, drift=0)
-            result = LabelResult("not_learned", was_correct, nonzeros, self.drift_state)
-            results[example.position] = result
-        return results
-
-    def _results(
-        self, examples: list[Example], verdicts: list[Verdict], trace: Trace
-    ) -> dict[int, LabelResult]:
-        results, detector, counters = {}, self.spec.detector, self.counters
-        rounds = verdicts, trace.nonzeros.tolist(), trace.drift.tolist()
-        for example, verdict, nonzeros, drift in zip(examples, *rounds, strict=True):
-            counters.drift_state = drift
-            if drift == DriftState.DRIFT:
-                counters.drifts += 1
-                counters.last_drift = example.position
-                self.history.note(example.position, example.time, "drift", detector or "")
-            was_correct = self.scoreboard.score(example, verdict, self.history, nonzeros, drift)
-            state = DRIFT_NAMES[drift] if detector else None
-            results[example.position] = LabelResult("learned", was_correct, nonzeros, state)
-        return results
+    def _note_drifts(self, examples: list[Example], drift: Codes) -> list[DriftName | None]:
+        """Returns the state after each label, as a reply names it."""
+        detector, counters = self.spec.detector, self.counters
+        counters.drift_state = int(drift[-1])
+        for index in np.flatnonzero(drift == DriftState.DRIFT):
+            counters.drifts += 1
+            counters.last_drift = examples[index].position
+            self.history.note(counters.last_drift, examples[index].time, "drift", detector or "")
+        return [DRIFT_NAMES[state] if detector else None for state in drift.tolist()]
 
 
 def size_of(entries: Sequence[Entry]) -> int:

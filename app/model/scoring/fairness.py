@@ -75,18 +75,28 @@ class Fairness:
         self._totals = _Totals()
 
     def record(
-        self, label: int, answer: int, probability: float, source: Source, serial: int
+        self,
+        labels: list[int],
+        answers: list[int],
+        confidences: list[int],
+        sources: list[int],
+        serials: list[int],
     ) -> bool:
-        """Returns whether it led to a review."""
+        """Take some labels, at most up to the next multiple of `HANDFUL`, and review them if due.
+
+        Returns whether there was a review.
+        """
         totals = self._totals
-        self._recent.append(label, answer, int(CERTAIN * probability), source, serial)
-        self.counts[label] += 1
-        totals.labels += 1
-        if source >= Source.SERVED:
-            totals.served += 1
-            totals.mistakes_since += label != answer
-            if serial > totals.highest_serial:
-                totals.highest_serial = serial
+        self._recent.extend(labels, answers, confidences, sources, serials)
+        totals.labels += len(labels)
+        for label in labels:
+            self.counts[label] += 1
+        if max(sources) >= Source.SERVED:
+            for label, answer, source in zip(labels, answers, sources, strict=True):
+                if source >= Source.SERVED:
+                    totals.served += 1
+                    totals.mistakes_since += label != answer
+            totals.highest_serial = max(totals.highest_serial, *serials)
         if totals.labels % HANDFUL:
             return False
         if totals.labels % _STRETCH == 0:

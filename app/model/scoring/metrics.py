@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
+from operator import eq
 
 import numpy as np
 
@@ -27,21 +28,23 @@ class Metrics:
         # A cell of the confusion matrix is numbered label·classes + answer.
         self._fill_window([], [], window)
 
-    def record(self, label: int, answer: int, probabilities: Sequence[float | None]) -> None:
-        window, classes = self._window, self._classes
-        self._correct += label == answer
-        repeats = bool(window) and window[-1] // classes == label
+    def record(self, labels: list[int], answers: list[int], log_odds: list[float]) -> None:
+        """Count some labels in order, each with its answer and its `log_odds_of`."""
+        window, classes, cell_counts = self._window, self._classes, self._cell_counts
+        previous = window[-1] // classes if window else None
+        repeats = sum(map(eq, labels, [previous, *labels]))
+        self.labels += len(labels)
+        self._correct += sum(map(eq, labels, answers))
         self._repeats += repeats
+        self._log_odds.extend(log_odds)
+        for label, answer in zip(labels, answers, strict=True):
+            window.append(cell := label * classes + answer)
+            cell_counts[cell] += 1
+            self._label_counts[label] += 1
+        for _ in range(len(window) - self._window_length):
+            cell_counts[cell := window.popleft()] -= 1
+            repeats -= cell // classes == window[0] // classes
         self._window_repeats += repeats
-        self._label_counts[label] += 1
-        self.labels += 1
-        if len(window) == window.maxlen:
-            self._cell_counts[window[0]] -= 1
-            following = window[1] // classes if len(window) > 1 else label
-            self._window_repeats -= window[0] // classes == following
-        window.append(label * classes + answer)
-        self._cell_counts[window[-1]] += 1
-        self._log_odds.append(_log_odds_of(label, probabilities))
 
     def resize(self, classes: int, window: int) -> None:
         """Classes can only be added."""
@@ -104,7 +107,7 @@ class Metrics:
             "label_counts": list(self._label_counts),
             "window": np.array(self._window, np.min_scalar_type(self._classes**2)),
             "log_odds": np.array(self._log_odds),
-            "window_length": self._window.maxlen,
+            "window_length": self._window_length,
         }
 
     def restore(self, state: State) -> None:
@@ -116,7 +119,7 @@ class Metrics:
         self._fill_window(window, log_odds, state["window_length"])
 
     def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
-        self._window = deque(cells, maxlen=length)
+        self._window, self._window_length = deque(cells[-length:]), length
         self._log_odds = deque(log_odds, maxlen=length)  # of the label, as it was served
         kept = np.array(self._window, np.int64)
         self._window_repeats = int(np.count_nonzero(np.diff(kept // self._classes) == 0))
@@ -124,10 +127,12 @@ class Metrics:
         self._cell_counts: list[int] = counts.tolist()
 
 
-def _log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
+def log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
     """NaN if its class was not on offer: retired, or added later."""
     if label >= len(probabilities) or (own := probabilities[label]) is None:
         return math.nan
     # Of two classes, each must have exactly the other's negative, or rounding would break ties.
     rest = (probabilities[1 - label] or 0.0) if len(probabilities) == 2 else 1 - own
-    return math.log(max(own, _LEAST_CHANCE)) - math.log(max(rest, _LEAST_CHANCE))
+    if own < _LEAST_CHANCE or rest < _LEAST_CHANCE:
+        own, rest = max(own, _LEAST_CHANCE), max(rest, _LEAST_CHANCE)
+    return math.log(own) - math.log(rest)

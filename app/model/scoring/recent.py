@@ -1,6 +1,7 @@
 """The latest scored labels, with how each one came."""
 
 from array import array
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -50,14 +51,11 @@ class RecentLabels:
     def __len__(self) -> int:
         return min(len(self._columns[0]), self.capacity)
 
-    def append(self, label: int, answer: int, confidence: int, source: int, serial: int) -> None:
-        labels, answers, confidences, sources, serials = self._columns
-        labels.append(label)
-        answers.append(answer)
-        confidences.append(confidence)
-        sources.append(source)
-        serials.append(serial)
-        if len(labels) > 2 * self.capacity:
+    def extend(self, *columns: Sequence[int]) -> None:
+        """Takes the fields of `Columns`, in their order."""
+        for column, more in zip(self._columns, columns, strict=True):
+            column.extend(more)
+        if len(self._columns[0]) > 2 * self.capacity:
             self.resize(self.capacity)
 
     def resize(self, capacity: int) -> None:

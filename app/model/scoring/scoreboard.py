@@ -1,5 +1,6 @@
 """All that a model counts of its labels and of its answers to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from app.model.classifier import Verdict
 from app.model.events import Example
 from app.model.history import History
+from app.model.records import Served
 from app.model.scoring import problems
 from app.model.scoring.scores import Figures, Scores, is_scored
 from app.schemas.replies import Problem, WindowStats
@@ -49,37 +51,37 @@ class Scoreboard:
         return is_right
 
     def score(
-        self, example: Example, verdict: Verdict, history: History, nonzeros: int, drift: int
-    ) -> bool | None:
-        """Whether the answer was right. That to an amended label's id was scored already."""
-        counts, served, spec = self.counts, example.served, self._spec
-        counts.amended_labels += example.amends
-        if spec.frozen:
-            counts.unlearned_labels += not example.is_assumed
-        else:
-            counts.assumed_labels += example.is_assumed
-        if not is_scored(example, spec):
-            return None
+        self,
+        examples: Sequence[Example],
+        verdicts: Sequence[Verdict],
+        nonzeros: Sequence[int],
+        drift: Sequence[int],
+        history: History,
+    ) -> list[bool | None]:
+        """Count a block of labels, and add the history's points that fall within it.
 
-        given = served or verdict
-        is_right = given.answer == example.label
-        if not (example.is_assumed or example.is_matured):
-            counts.labels += 1
-            counts.reported_mistakes += served is not None and not is_right
-        if (served.revision if served else example.position) > _YOUNG:
-            counts.mature_answers += 1
-            self._misses[example.label] = 0 if is_right else self._misses[example.label] + 1
+        Returns whether each answer was right, or None for a label that is not scored.
+        """
+        given = [e.served or verdict for e, verdict in zip(examples, verdicts, strict=True)]
+        outcomes, labels_so_far = self._count(examples, given)
+        if None in outcomes:
+            scored = [index for index, outcome in enumerate(outcomes) if outcome is not None]
+            examples, given = [examples[i] for i in scored], [given[i] for i in scored]
+            nonzeros, drift = [nonzeros[i] for i in scored], [drift[i] for i in scored]
 
-        fairness = self._scores.fairness
-        was_fair = fairness.was_fair
-        if self._scores.record(example, (given,)):
-            if was_fair and not fairness.was_fair:
-                history.withdraw(self._reviewed_revision)
-            self._reviewed_revision = example.position
-        if history.is_point_due(self.scored, drift):
-            figures = self._scores.metrics[0].rolling() if fairness.was_fair else None
-            history.add_point(example.position, example.time, counts.labels, figures, nonzeros)
-        return is_right
+        was_fair, start = self._scores.fairness.was_fair, 0
+        for milestone in self._scores.record(examples, given):
+            at, figures = milestone.index, milestone.figures
+            position, time = examples[at].position, examples[at].time
+            if milestone.is_review:
+                if was_fair and not figures:
+                    history.withdraw(self._reviewed_revision)
+                was_fair, self._reviewed_revision = bool(figures), position
+            history.see_drift_state(max(drift[start : at + 1]))
+            history.add_point(position, time, labels_so_far[at], figures, nonzeros[at])
+            start = at + 1
+        history.see_drift_state(max(drift[start:], default=0))
+        return outcomes
 
     @property
     def scored(self) -> int:
@@ -122,6 +124,35 @@ class Scoreboard:
         self.counts = LabelCounts(**state["counts"])
         self._misses = np.reshape(state["misses"], len(self._misses)).tolist()
         self._reviewed_revision = state["reviewed_revision"]
+
+    def _count(
+        self, examples: Sequence[Example], given: Sequence[Served | Verdict]
+    ) -> tuple[list[bool | None], list[int]]:
+        """Returns whether each answer was right, and the count of labels after each scored one."""
+        counts, spec, misses = self.counts, self._spec, self._misses
+        assumed = sum(example.is_assumed for example in examples)
+        counts.amended_labels += sum(example.amends for example in examples)
+        if spec.frozen:
+            counts.unlearned_labels += len(examples) - assumed
+        else:
+            counts.assumed_labels += assumed
+
+        outcomes: list[bool | None] = []
+        labels_so_far = []
+        for example, answer in zip(examples, given, strict=True):
+            if not is_scored(example, spec):
+                outcomes.append(None)
+                continue
+            label, served = example.label, example.served
+            outcomes.append(is_right := answer.answer == label)
+            if not (example.is_assumed or example.is_matured):
+                counts.labels += 1
+                counts.reported_mistakes += served is not None and not is_right
+            labels_so_far.append(counts.labels)
+            if (served.revision if served else example.position) > _YOUNG:
+                counts.mature_answers += 1
+                misses[label] = 0 if is_right else misses[label] + 1
+        return outcomes, labels_so_far
 
     def _missed_class(self, window: WindowStats) -> str | None:
         classes = zip(window.classes.items(), self._misses, self._spec.retirements(), strict=True)

@@ -1,15 +1,18 @@
 """The figures of one or more contenders on the same labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+import msgspec
 
 from app.model.classifier import Verdict
 from app.model.events import Example
+from app.model.history import Rolling
 from app.model.records import Served
 from app.model.scoring import problems
-from app.model.scoring.fairness import Fairness
-from app.model.scoring.metrics import Metrics
-from app.model.scoring.recent import Source
+from app.model.scoring.fairness import HANDFUL, Fairness
+from app.model.scoring.metrics import Metrics, log_odds_of
+from app.model.scoring.recent import CERTAIN, Source
 from app.model.scoring.window import counts_only, window_stats
 from app.schemas.classes import Classes
 from app.schemas.replies import Baselines, Problem, WindowStats
@@ -27,6 +30,14 @@ class Figures(NamedTuple):
     window: WindowStats
 
 
+class Milestone(msgspec.Struct, gc=False):
+    """How the first contender stood after a label: each of the first few, and then each tenth."""
+
+    index: int  # of that label in its block
+    figures: Rolling | None  # None while the labels are unfair
+    is_review: bool
+
+
 def is_scored(example: Example, spec: Spec) -> bool:
     """A fixed `on_expiry` label is the truth, whereas `as_served` would be right by definition."""
     if example.is_assumed:
@@ -40,24 +51,36 @@ class Scores:
         self.metrics = [Metrics(len(spec.classes), spec.window) for _ in range(contenders)]
         self.fairness = Fairness(spec)
 
-    def record(self, example: Example, answers: Sequence[Served | Verdict]) -> bool:
-        """Takes each contender's answer, and returns whether the labels were reviewed."""
-        label, served = example.label, example.served
-        for metrics, given in zip(self.metrics, answers, strict=True):
-            metrics.record(label, given.answer, given.probabilities)
-        if example.is_assumed or example.is_matured:
-            source = Source.EXPIRED
-        elif served:
-            is_rescored = answers[0] is not served and not self._spec.frozen
-            source = Source.RESCORED if is_rescored else Source.SERVED
-        else:
-            source = Source.FROZEN if self._spec.frozen else Source.LEARNING
-        seen = served or answers[0]  # whoever picked this label went by the served answer
-        chances = seen.probabilities
-        chance = chances[seen.answer] if seen.answer < len(chances) else None
-        return self.fairness.record(
-            label, seen.answer, chance or 0.0, source, served.serial if served else 0
-        )
+    def record(
+        self, examples: Sequence[Example], *given: Sequence[Served | Verdict]
+    ) -> list[Milestone]:
+        """Count a block of labels, with each contender's answers to them."""
+        labels = [example.label for example in examples]
+        contenders = [
+            (
+                metrics,
+                [answer.answer for answer in own],
+                list(map(log_odds_of, labels, [answer.probabilities for answer in own])),
+            )
+            for metrics, own in zip(self.metrics, given, strict=True)
+        ]
+        # Whoever picked a label went by the served answer.
+        seen = [e.served or first for e, first in zip(examples, given[0], strict=True)]
+        answers, confidences = [answer.answer for answer in seen], list(map(_confidence, seen))
+        sources = self._sources(examples, given[0])
+        serials = [example.served.serial if example.served else 0 for example in examples]
+
+        milestones, fairness = [], self.fairness
+        for run in _runs_to_milestones(self.metrics[0].labels, len(labels)):
+            for metrics, own, log_odds in contenders:
+                metrics.record(labels[run], own[run], log_odds[run])
+            is_review = fairness.record(
+                labels[run], answers[run], confidences[run], sources[run], serials[run]
+            )
+            if run.stop <= len(labels):
+                figures = self.metrics[0].rolling() if fairness.was_fair else None
+                milestones.append(Milestone(run.stop - 1, figures, is_review))
+        return milestones
 
     def report(self) -> tuple[list[Figures], list[Problem]]:
         """Each contender's figures, and what is wrong with the labels."""
@@ -104,3 +127,26 @@ class Scores:
         self.fairness.restore(state["fairness"])
         for metrics, own in zip(self.metrics, state["metrics"], strict=True):
             metrics.restore(own)
+
+    def _sources(self, examples: Sequence[Example], given: Sequence[Served | Verdict]) -> list[int]:
+        sources: list[int] = [Source.FROZEN if self._spec.frozen else Source.LEARNING] * len(given)
+        for index, example in enumerate(examples):
+            if example.is_assumed or example.is_matured:
+                sources[index] = Source.EXPIRED
+            elif example.served:
+                is_rescored = given[index] is not example.served and not self._spec.frozen
+                sources[index] = Source.RESCORED if is_rescored else Source.SERVED
+        return sources
+
+
+def _confidence(given: Served | Verdict) -> int:
+    chances = given.probabilities
+    return int(CERTAIN * (chances[given.answer] or 0)) if given.answer < len(chances) else 0
+
+
+def _runs_to_milestones(earlier: int, count: int) -> Iterator[slice]:
+    """Cut a block of labels that follows so many `earlier` ones. The last run may pass its end."""
+    stop = 0
+    while (start := stop) < count:
+        stop += 1 if earlier + start < HANDFUL else HANDFUL - (earlier + start) % HANDFUL
+        yield slice(start, stop)

@@ -6,9 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
-from app.model.scoring.metrics import Metrics
+from app.model.scoring.metrics import Metrics, log_odds_of
 
 classes = st.integers(0, 1)
+
+
+def record(metrics, label, answer, probabilities):
+    metrics.record([label], [answer], [log_odds_of(label, probabilities)])
 
 
 def test_figures_without_data_are_none():
@@ -21,7 +25,7 @@ def test_figures_without_data_are_none():
 def test_counts_match_a_recount(pairs, window, later_window):
     metrics = Metrics(2, window)
     for label, answer in pairs:
-        metrics.record(label, answer, [0.5, 0.5])
+        record(metrics, label, answer, [0.5, 0.5])
         state, metrics = metrics.state(), Metrics(2, 1)
         metrics.restore(state)
     metrics.resize(2, later_window)
@@ -39,7 +43,7 @@ def test_counts_match_a_recount(pairs, window, later_window):
 def test_ranking_and_log_loss_match_scikit_learn_ties_included(rounds, positive):
     metrics, rounds = Metrics(2, 1000), [(0, 0.3), (1, 0.3), *rounds]
     for label, p in rounds:
-        metrics.record(label, 0, [1 - p, p] if positive else [p, 1 - p])
+        record(metrics, label, 0, [1 - p, p] if positive else [p, 1 - p])
     truth, chances = [label == positive for label, _ in rounds], [p for _, p in rounds]
     expected = roc_auc_score(truth, chances), average_precision_score(truth, chances)
     assert metrics.ranking(positive) == pytest.approx(expected)
@@ -48,9 +52,9 @@ def test_ranking_and_log_loss_match_scikit_learn_ties_included(rounds, positive)
 
 def test_a_class_can_be_added_and_one_not_on_offer_has_no_log_loss():
     metrics = Metrics(2, 10)
-    metrics.record(1, 0, [0.75, 0.25])
+    record(metrics, 1, 0, [0.75, 0.25])
     metrics.resize(3, 10)
-    metrics.record(2, 1, [0.4, 0.6])
-    metrics.record(0, 2, [None, 0.4, 0.6])
+    record(metrics, 2, 1, [0.4, 0.6])
+    record(metrics, 0, 2, [None, 0.4, 0.6])
     assert metrics.confusion == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
     assert metrics.log_loss == pytest.approx(math.log(4))
