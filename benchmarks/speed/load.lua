@@ -3,19 +3,24 @@
 
 local bodies, sent, run = {}, 0, nil
 
+-- A body is cut at its ids beforehand, since wrk shares its core with what it measures.
 function init(args)
-  for line in io.lines(args[1]) do table.insert(bodies, line) end
+  for line in io.lines(args[1]) do
+    local pieces = {}
+    for piece in (line .. '#ID#'):gmatch('(.-)#ID#') do table.insert(pieces, piece) end
+    table.insert(bodies, pieces)
+  end
   run = args[2]
 end
 
 function request()
   sent = sent + 1
-  local body, item = bodies[sent % #bodies + 1], 0
-  body = body:gsub('#ID#', function()
-    item = item + 1
-    return run .. '-' .. sent .. '-' .. item
-  end)
-  return wrk.format('POST', nil, { ['Content-Type'] = 'application/json' }, body)
+  local pieces, prefix = bodies[sent % #bodies + 1], run .. '-' .. sent .. '-'
+  local body = { pieces[1] }
+  for item = 2, #pieces do
+    body[2 * item - 2], body[2 * item - 1] = prefix .. item, pieces[item]
+  end
+  return wrk.format('POST', nil, { ['Content-Type'] = 'application/json' }, table.concat(body))
 end
 
 function done(summary, latency)
