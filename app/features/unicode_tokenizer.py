@@ -76,7 +76,8 @@ def _folded(text: str, free_long_forms: int) -> str:
 
 
 def _words(folded: str) -> Iterator[str]:
-    for match in _WORD.finditer(folded):
+    # By default each match gives up the GIL, and winning it back costs far more than the match.
+    for match in _WORD.finditer(folded, concurrent=False):
         run = match.group()
         if match.lastindex is None or len(run) == 1:
             yield run[:LONGEST_WORD]
