@@ -1,5 +1,6 @@
 """What the entries of a log mean."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple, cast
 
@@ -43,10 +44,14 @@ class Eviction(NamedTuple):
 
 
 Decoded = Example | Change | Eviction
+OwnEvents = Mapping[int, Labelled]  # by position
 
 
-def decode(entry: Entry) -> Decoded:
-    """An assumed label is the served answer here, since only the model knows its spec by then."""
+def decode(entry: Entry, own: Labelled | None = None) -> Decoded:
+    """The worker that wrote a label still has its `own` event, and need not read it back.
+
+    An assumed label is the served answer here, since only the model knows its spec by then.
+    """
     if entry.event == EVICTING:
         return Eviction(entry.position, entry.prediction.decode(), entry.time)
     if entry.event == EXPIRED:
@@ -54,19 +59,18 @@ def decode(entry: Entry) -> Decoded:
         return Example(
             entry.position, expired.row, expired.answer, 1.0, expired, False, True, entry.time
         )
-    event = decode_record(entry.event, _EVENT)
+    event = own or decode_record(entry.event, _EVENT)
     if not isinstance(event, Labelled):
         return Change(entry.position, event.parse(), event.promotes, entry.time)
-    if entry.prediction.startswith((HELD, HELD_AMENDED, MATURED)):
-        return _held_or_matured(entry, event)
-    row, served = event.row, None
-    if entry.prediction not in (b"", AMENDED):
+    row, served, amends = event.row, None, entry.prediction == AMENDED
+    if entry.prediction and not amends:
+        if entry.prediction.startswith((HELD, HELD_AMENDED, MATURED)):
+            return _held_or_matured(entry, event)
         with suppress(DamagedData):  # the label may have an instance of its own
             served = decode_record(entry.prediction, Served)
             row = _row_of(event, served)
     if row is None:
         raise DamagedData("A label has no instance.")
-    amends = entry.prediction == AMENDED
     return Example(
         entry.position, row, event.label, event.weight, served, amends, False, entry.time
     )

@@ -12,7 +12,7 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.model.challenger import Contest
 from app.model.classifier import Classifier, Labels
-from app.model.events import Change, Decoded, Eviction, Example, decode
+from app.model.events import Change, Decoded, Eviction, Example, OwnEvents, decode
 from app.model.history import History
 from app.model.label_arrival import ArrivalTracker
 from app.model.records import SavedState, Served, StoredSpec
@@ -107,12 +107,12 @@ class Model:
             raise InvalidInput(f"Each class has its own weights. Name one of {self.classes}.")
         return self.classifier.weight_table(positive)
 
-    def decode(self, entries: Sequence[Entry]) -> list[Decoded]:
+    def decode(self, entries: Sequence[Entry], own: OwnEvents | None = None) -> list[Decoded]:
         """The events of entries, without those that are damaged."""
         events = []
         for entry in entries:
             try:
-                events.append(decode(entry))
+                events.append(decode(entry, own.get(entry.position) if own else None))
             except DamagedData as error:
                 self._skip(entry.position, error)
         return events
@@ -269,4 +269,4 @@ class Model:
 
 
 def size_of(entries: Sequence[Entry]) -> int:
-    return sum(entry.nbytes for entry in entries)
+    return sum([len(entry.event) + len(entry.prediction) for entry in entries])

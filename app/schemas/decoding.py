@@ -10,8 +10,8 @@ import msgspec
 from app import limits
 from app.errors import InvalidInput, ServiceError, TooLarge, quoted
 from app.json_parsing import parse_json
-from app.schemas import json_limits, json_slices
-from app.schemas.instances import Body, FeedbackBatchRequest, PredictBatchRequest
+from app.schemas import json_limits
+from app.schemas.instances import Body
 
 Decoded = TypeVar("Decoded", bound=Body)
 
@@ -31,8 +31,6 @@ def decode(schema: type[Decoded], data: bytes) -> Decoded:
     """Decode a request's body, or raise an error that names the field and the cause."""
     json_limits.check(data)
     try:
-        if len(data) > json_slices.SLICE_BYTES:
-            return _decode_in_slices(schema, data)
         body: Decoded = _decoder(schema).decode(data)
     except (ValueError, RecursionError):
         # The second parser explains bad syntax better, and reads NaN, so its field can be named.
@@ -57,21 +55,6 @@ def _decoder(schema: type[Body]) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(schema)
 
 
-def _decode_in_slices(schema: type[Decoded], data: bytes) -> Decoded:
-    parts = map(_decoder(schema).decode, json_slices.slices(data, json_slices.SLICE_BYTES))
-    body: Decoded = next(parts)
-    for part in parts:
-        if not isinstance(body, PredictBatchRequest | FeedbackBatchRequest):
-            whole: Decoded = _decoder(schema).decode(data)  # the array was one instance's features
-            return whole
-        if not (body.items and part.items):
-            raise ValueError("a stray comma in the items")
-        body.items += part.items
-        if len(body.items) > limits.BATCH_ITEMS:
-            raise _too_many_items()
-    return body
-
-
 def _with_raw_features(instance: Any) -> Any:
     if isinstance(instance, dict) and "features" in instance:
         return instance | {"features": msgspec.Raw(json.dumps(instance["features"]).encode())}
@@ -89,7 +72,7 @@ def _refusal(message: str) -> ServiceError:
         return InvalidInput(f"{place} is {'required' if is_missing else 'not a known field'}.")
     place = quoted(path.removeprefix(".")) if path else "The body"
     if cause.startswith("Expected `array` of length"):
-        return _too_many_items()
+        return TooLarge(f"'items' is past the limit of {limits.BATCH_ITEMS:,} items.")
     if cause.startswith("Expected `object`"):
         return InvalidInput(f"{place} must be a JSON object.")
     if cause.startswith("Expected "):
@@ -100,7 +83,3 @@ def _refusal(message: str) -> ServiceError:
 
 def _in_words(union: re.Match[str]) -> str:
     return " or ".join(_TYPE_NAMES.get(name, name) for name in union[1].split(" | "))
-
-
-def _too_many_items() -> TooLarge:
-    return TooLarge(f"'items' is past the limit of {limits.BATCH_ITEMS:,} items.")

@@ -219,6 +219,9 @@ class Commit(NamedTuple):
     outcomes: list[Outcome] | None  # None if the cursor lagged too far, and nothing was written
     predictions: int = 0  # the model's count of them afterwards
 
+    def count_of(self, status: Status) -> int:
+        return [outcome.status for outcome in self.outcomes or ()].count(status)
+
 
 class HeldLabel(NamedTuple):
     label: int

@@ -11,14 +11,15 @@ from app.model.stats import stats_of
 from app.store.protocol import Cursor, Head, Store
 from app.worker import snapshots
 from app.worker.commit_queue import CommitQueue
+from app.worker.parts import SmallCalls
 from app.worker.replica import Replica
 
 
 class CachedModel:
-    def __init__(self, name: str, store: Store) -> None:
+    def __init__(self, name: str, store: Store, small_calls: SmallCalls) -> None:
         self.name = name
         self.replica = Replica(name, store)
-        self.queue = CommitQueue(self.replica)
+        self.queue = CommitQueue(self.replica, small_calls)
         self.users = 0
         self._store = store
         self._summarised_at: Cursor | None = None

@@ -61,13 +61,15 @@ class Call(ABC, Generic[Answer]):
     remembered_rows: Sequence[PackedRow] = ()
     unremembered_rows: Sequence[PackedRow] = ()
 
+    events: Sequence[Labelled] = ()  # of its latest `writes`, if those are labels
+
     # Only for a part of a large call. The first part is refused if any of the whole would be.
     whole: "Call[Answer] | None" = None
     is_continuation = False
 
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
-        self.row_sizes = [row.nbytes if row else 0 for row in rows]
+        self.row_sizes = [len(row.names) + len(row.values) if row else 0 for row in rows]
         self.nbytes = ITEM_BYTES * len(rows) + sum(self.row_sizes)
         self._style, self._has_rows = style, any(rows)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
@@ -196,7 +198,7 @@ class FeedbackCall(Call[Feedback]):
 
     def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
         items, index_of = self._items, model.classes.index
-        events = [Labelled(index_of(item.label), item.row, item.weight) for item in items]
+        self.events = [Labelled(index_of(item.label), item.row, item.weight) for item in items]
         return [
             Label(
                 None if item.id is None else str(item.id),
@@ -205,7 +207,7 @@ class FeedbackCall(Call[Feedback]):
                 item.row is None,
                 item.amend,
             )
-            for item, event in zip(items, events, strict=True)
+            for item, event in zip(items, self.events, strict=True)
         ]
 
     def answers(self, model: Model, result: CallResult) -> list[Feedback | ServiceError]:

@@ -1,10 +1,11 @@
 """What a group of calls will write in one commit, and their replies afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from app.errors import InvalidInput, ServiceError, TooLarge
+from app.model.events import OwnEvents
 from app.model.model import LabelResult, Model
 from app.model.records import Served
 from app.store.protocol import Label, Outcome, Remember, Status, needs_room
@@ -40,21 +41,32 @@ class Plan:
         writing = {call: own for call, own in self.writes_by_call.items() if own}
         return [call for call, own in writing.items() if needs_room(own)] or list(writing)
 
+    def own_events(self, outcomes: list[Outcome] | None) -> OwnEvents:
+        return {
+            outcome.position: event
+            for call, own in self._by_call(outcomes or [])
+            for outcome, event in zip(own, call.events, strict=False)
+            if outcome.position
+        }
+
     def answer(
         self, model: Model, outcomes: list[Outcome], results: dict[int, LabelResult]
     ) -> Replies:
         """Replies for all calls but those with outdated predictions, which go round again."""
         replies: Replies = {}
-        remaining = iter(outcomes)
         unremembered = _scored(model, [call.unremembered_rows for call in self.writes_by_call])
-        for (call, writes), served in zip(self.writes_by_call.items(), unremembered, strict=True):
-            own = list(islice(remaining, len(writes)))
-            if all(outcome.status is not Status.OUTDATED for outcome in own):
+        for (call, own), served in zip(self._by_call(outcomes), unremembered, strict=True):
+            if Status.OUTDATED not in [outcome.status for outcome in own]:
                 try:
                     replies[call] = call.answers(model, CallResult(own, served, results))
                 except ServiceError as error:
                     replies[call] = error
         return replies
+
+    def _by_call(self, outcomes: list[Outcome]) -> Iterator[tuple[AnyCall, list[Outcome]]]:
+        remaining = iter(outcomes)
+        for call, writes in self.writes_by_call.items():
+            yield call, list(islice(remaining, len(writes)))
 
 
 def _scored(model: Model, rows_by_call: list[Sequence[PackedRow]]) -> list[list[Served]]:

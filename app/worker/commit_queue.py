@@ -18,29 +18,31 @@ from app.store.protocol import Commit, Status
 from app.worker.calls import Answer, AnyCall, Call, FeedbackCall
 from app.worker.commit_plan import Plan, Replies
 from app.worker.costs import work_on
-from app.worker.parts import PART_BYTES, PartSizer, after_first_parts
+from app.worker.parts import PartSizer, SmallCalls, after_first_parts
 from app.worker.replica import Replica
 from app.worker.threads import is_long, offload
 
-_GROUP_BYTES = PART_BYTES
+_GROUP_BYTES = 500_000
 _QUEUE_BYTES = 256 * MIB
 
 
 class CommitQueue:
     """Calls are served by a task of the queue's own, so a client that hangs up cancels nothing."""
 
-    def __init__(self, replica: Replica) -> None:
+    def __init__(self, replica: Replica, small_calls: SmallCalls) -> None:
         self._replica = replica
         self._waiting: deque[AnyCall] = deque()
         self._waiting_bytes = 0
         self._worker: asyncio.Task[None] | None = None
-        self._sizer = PartSizer(replica)
+        self._small_calls = small_calls
+        self._sizer = PartSizer(replica, small_calls)
         self._large_calls_turn = asyncio.Lock()
         self._part_has_left = asyncio.Event()  # the latest part is stored, or has failed
 
     async def submit(self, call: Call[Answer]) -> list[Answer | ServiceError]:
         if self._waiting_bytes + call.nbytes > _QUEUE_BYTES:
             raise Overloaded(f"Too much is waiting for '{call.name}'. Nothing was stored; retry.")
+        self._small_calls.note(call)
         if self._sizer.end_of_part(call, 0) < len(call.row_sizes):
             self._waiting_bytes += call.nbytes
             background.start(_or_fail([call], self._serve_in_parts(call)))
@@ -100,7 +102,8 @@ class CommitQueue:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
             size = work_on(model, sum(call.nbytes for call in calls))
-            plan = await offload(size, Plan, model, calls, self._replica.predictions)
+            scoring = 0 if _are_labels(calls) else size  # encoding and answering take little time
+            plan = await offload(scoring, Plan, model, calls, self._replica.predictions)
             try:
                 commit = await self._replica.commit(
                     model, plan.writes, caught_up=caught_up, even_if_full=calls[0].is_continuation
@@ -109,21 +112,21 @@ class CommitQueue:
                 _send(dict.fromkeys(plan.in_need_of_room(), error))
                 continue
             caught_up = True
-            concluding = self._conclude(model, plan, commit, size)
+            concluding = self._conclude(model, plan, commit, scoring)
             if is_long(size) and _are_labels(calls) and _has_only_its_own(commit):
                 # The store can take the next group meanwhile.
                 self._replica.leave_backlog(model, commit, _or_fail(calls, concluding))
                 return
             await concluding
 
-    async def _conclude(self, model: Model, plan: Plan, commit: Commit, size: int) -> None:
+    async def _conclude(self, model: Model, plan: Plan, commit: Commit, scoring: int) -> None:
         started = time.perf_counter()
-        results = await self._replica.take_in(model, commit)
+        results = await self._replica.take_in(model, commit, plan.own_events(commit.outcomes))
         self._sizer.observe(len(results), time.perf_counter() - started)
         if model.spec is plan.spec:  # an outdated copy might have had other classes
             _send(plan.refusals)
         if commit.outcomes is not None:
-            _send(await offload(size, plan.answer, model, commit.outcomes, results))
+            _send(await offload(scoring, plan.answer, model, commit.outcomes, results))
 
 
 def _has_failed(call: AnyCall) -> bool:
@@ -136,8 +139,7 @@ def _are_labels(calls: list[AnyCall]) -> bool:
 
 def _has_only_its_own(commit: Commit) -> bool:
     """Whether it has entries, and all are its own labels, so that none changes the spec."""
-    appended = sum(outcome.status is Status.APPENDED for outcome in commit.outcomes or ())
-    return 0 < appended == len(commit.entries)
+    return 0 < commit.count_of(Status.APPENDED) == len(commit.entries)
 
 
 async def _or_fail(calls: list[AnyCall], work: Awaitable[None]) -> None:

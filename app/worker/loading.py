@@ -9,7 +9,7 @@ from typing import cast
 from app.errors import DamagedData, Unfilled
 from app.limits import MIB
 from app.model import migrations
-from app.model.events import Change
+from app.model.events import Change, OwnEvents
 from app.model.model import LabelResult, Model, size_of
 from app.model.records import Origin, decode_record
 from app.store.protocol import Cursor, Entry, Head, StaleCursor, Store
@@ -24,12 +24,15 @@ logger = logging.getLogger("driftline")
 PAGE_BYTES = MIB
 
 
-async def apply(model: Model, entries: Sequence[Entry]) -> dict[int, LabelResult]:
+async def apply(
+    model: Model, entries: Sequence[Entry], own: OwnEvents | None = None
+) -> dict[int, LabelResult]:
     """If this fails, the model may be half changed."""
     if not entries:
         return {}
     size = size_of(entries)
-    events = await offload(size, model.decode, entries)
+    own_bytes = sum([len(entry.event) for entry in entries if entry.position in own]) if own else 0
+    events = await offload(size - own_bytes, model.decode, entries, own)
     specs = [event.spec for event in events if isinstance(event, Change)]
     for spec in specs:
         await precompile_for(spec)

@@ -1,29 +1,54 @@
 """Cutting a large call into parts, between which other calls get their turn."""
 
+import math
+import time
+
 from app.errors import InvalidInput, StoreFull, TooLarge, Unavailable
 from app.worker.calls import ITEM_BYTES, AnyCall, FeedbackCall, OtherStyle
 from app.worker.replica import Replica
 
-# A part takes some milliseconds to store and to learn, of which little is a fixed cost.
-PART_BYTES = 500_000
-_PART_ITEMS = 250
+# Long parts learn a fifth faster, but hold Redis and the model for longer. So parts are short
+# while the worker also gets small calls, whose senders are waiting for an answer.
+_LONG_PART, _SHORT_PART = 500, 100  # items
+_SMALL_CALL = 10
+_RECENT_SECONDS = 5.0
+PART_BYTES = 1_000_000
 
 # Where one label can take milliseconds, parts are sized by the time that the latest ones took.
 _PART_SECONDS = 0.01
 _FIRST_LONG_ROUNDS = 4
 
 
+class SmallCalls:
+    """Whether any model of a worker has lately had a small call."""
+
+    def __init__(self) -> None:
+        self._latest = -math.inf
+
+    def note(self, call: AnyCall) -> None:
+        if len(call.row_sizes) <= _SMALL_CALL:
+            self._latest = time.monotonic()
+
+    @property
+    def are_recent(self) -> bool:
+        return time.monotonic() - self._latest < _RECENT_SECONDS
+
+
 class PartSizer:
-    def __init__(self, replica: Replica) -> None:
+    def __init__(self, replica: Replica, small_calls: SmallCalls) -> None:
+        self._small_calls = small_calls
         self._replica = replica
         self._long_rounds = _FIRST_LONG_ROUNDS
 
     def end_of_part(self, call: AnyCall, start: int) -> int:
         """The index after the last item of the part that begins at `start`."""
-        sizes, most = call.row_sizes, _PART_ITEMS
+        sizes = call.row_sizes
         if len(sizes) - start <= 1:
             return len(sizes)
-        model = self._replica.model
+        model, most = (
+            self._replica.model,
+            _SHORT_PART if self._small_calls.are_recent else _LONG_PART,
+        )
         if isinstance(call, FeedbackCall) and model and model.has_long_rounds:
             most = min(most, self._long_rounds)
         stop = min(start + most, len(sizes))
@@ -37,7 +62,7 @@ class PartSizer:
         """Note how long some labels took to learn."""
         if labels:
             self._long_rounds = max(
-                round(min(labels * _PART_SECONDS / seconds, 2 * self._long_rounds, _PART_ITEMS)), 1
+                round(min(labels * _PART_SECONDS / seconds, 2 * self._long_rounds, _LONG_PART)), 1
             )
 
 

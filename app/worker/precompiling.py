@@ -8,7 +8,7 @@ import signal
 import numpy as np
 
 from app.features import json_rows
-from app.schemas import json_limits, json_slices
+from app.schemas import json_limits
 from app.schemas.spec import Spec
 from learners.calibration.binary import LogOddsCalibrator
 from learners.calibration.softmax import Softmax
@@ -56,7 +56,6 @@ def _help_compile() -> None:
 def _exercise_surroundings() -> None:
     """All that the default model needs beside its learner."""
     json_rows.precompile()
-    json_slices.precompile()
     json_limits.measure(b"{}")
     one = np.ones(1)
     effective_weights(new_moments(), one)

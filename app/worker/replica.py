@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from app.errors import Unavailable, UnknownModel
+from app.model.events import OwnEvents
 from app.model.model import LabelResult, Model, size_of
 from app.store.protocol import (
     ANY_LAG,
@@ -134,8 +135,8 @@ class Replica:
             raise RuntimeError(f"Learning the earlier labels of '{self.name}' failed.")
         return commit
 
-    async def take_in(self, model: Model, commit: Commit) -> dict[int, LabelResult]:
-        results = await self._apply(model, commit.entries)
+    async def take_in(self, model: Model, commit: Commit, own: OwnEvents) -> dict[int, LabelResult]:
+        results = await self._apply(model, commit.entries, own)
         if not commit.outcomes:  # nothing was written, so the entries need not be all
             await self.catch_up(model)
         return results
@@ -150,8 +151,9 @@ class Replica:
 
     def _count_predictions(self, commit: Commit) -> None:
         """The store's count has those of other workers, but gets the unremembered ones late."""
-        own = sum(outcome.status is Status.REMEMBERED for outcome in commit.outcomes or ())
-        self.predictions = max(self.predictions + own, commit.predictions)
+        self.predictions = max(
+            self.predictions + commit.count_of(Status.REMEMBERED), commit.predictions
+        )
 
     async def _finish_backlog(self) -> None:
         if self._backlog:
@@ -160,9 +162,11 @@ class Replica:
                 self.model = None
             self._backlog = None
 
-    async def _apply(self, model: Model, entries: Sequence[Entry]) -> dict[int, LabelResult]:
+    async def _apply(
+        self, model: Model, entries: Sequence[Entry], own: OwnEvents | None = None
+    ) -> dict[int, LabelResult]:
         try:
-            results = await loading.apply(model, entries)
+            results = await loading.apply(model, entries, own)
         except Exception:
             self.model = None  # it may be half changed
             raise

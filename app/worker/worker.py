@@ -11,6 +11,7 @@ from app.store.protocol import Cursor, Head, Store
 from app.store.shared_call import SharedCall
 from app.worker.cached_model import CachedModel
 from app.worker.heads import spec_in
+from app.worker.parts import SmallCalls
 from app.worker.quotas import Quotas
 
 Item = TypeVar("Item")
@@ -22,6 +23,7 @@ class Worker:
         self.quotas = Quotas(store, functools.partial(self.learn_expired, at_once=True))
         self.cache: dict[str, CachedModel] = {}  # the least recently used first
         self.check_ready = SharedCall(store.check_writable)  # anyone may ask, and it costs a sync
+        self._small_calls = SmallCalls()
 
     async def read(
         self, name: str, reader: Callable[[Model], Item], *, quick: bool = False
@@ -43,7 +45,9 @@ class Worker:
 
     @contextmanager
     def using(self, name: str) -> Iterator[CachedModel]:
-        cached = self.cache.pop(name, None) or CachedModel(check_name(name), self.store)
+        cached = self.cache.pop(name, None) or CachedModel(
+            check_name(name), self.store, self._small_calls
+        )
         self.cache[name] = cached
         cached.users += 1
         try:

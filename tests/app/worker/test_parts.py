@@ -1,6 +1,7 @@
 """A large call is committed in parts, and is answered as if it were whole."""
 
 import asyncio
+import math
 
 import pytest
 
@@ -47,7 +48,7 @@ def commits(store, monkeypatch):
 async def test_parts_give_the_same_answers_and_model_as_single_labels(worker, store, commits):
     await create(worker, "singly")
     whole = await learn(worker, STREAM[:600])
-    assert commits == [250, 250, 100]
+    assert commits == [500, 100]
     singly = [(await learn(worker, [row], "singly"))[0] for row in STREAM[:600]]
     expected = await everything(worker, "singly")
     for answer in (*singly, *expected):
@@ -59,7 +60,18 @@ async def test_a_prediction_passes_the_parts_that_are_not_yet_stored(worker, com
     batch = asyncio.create_task(learn(worker, STREAM))
     await commits.has_begun.wait()
     (prediction,) = await learning.predict(worker, "m", [PredictItem(None, A, remember=False)])
-    assert (prediction.revision, (await batch)[-1].revision) == (250, 3000)
+    assert (prediction.revision, (await batch)[-1].revision) == (500, 3000)
+
+
+@pytest.mark.parametrize(("seconds", "sizes"), [(math.inf, [100, 100, 50]), (0, [250])])
+async def test_parts_are_short_soon_after_a_small_call(
+    worker, commits, monkeypatch, seconds, sizes
+):
+    monkeypatch.setattr(parts, "_RECENT_SECONDS", seconds)
+    await create(worker, "other")
+    await learning.predict(worker, "other", [PredictItem(None, A, remember=False)])
+    await learn(worker, STREAM[:250])
+    assert commits == sizes
 
 
 async def test_large_calls_do_not_mingle(worker):
@@ -77,23 +89,23 @@ async def test_a_bad_item_in_the_last_part_refuses_the_whole_call(worker, commit
     ("error", "raised", "message"),
     [
         (StoreUnavailable("Lost."), StoreUnavailable, "Lost"),
-        (StoreFull("Nothing was stored."), Unavailable, "first 500 items .* full"),
-        (OtherStyle(PLAIN), Unavailable, "first 500 items .* changed"),
+        (StoreFull("Nothing was stored."), Unavailable, "first 1,000 items .* full"),
+        (OtherStyle(PLAIN), Unavailable, "first 1,000 items .* changed"),
     ],
 )
 async def test_no_part_follows_one_that_failed(worker, commits, error, raised, message):
     commits.failures[3] = error
     with pytest.raises(raised, match=message):
         await learn(worker, STREAM)
-    assert (len(commits), (await monitoring.stats(worker, "m")).labels) == (3, 500)
-    assert (await learn(worker, STREAM[:300]))[-1].revision == 800
+    assert (len(commits), (await monitoring.stats(worker, "m")).labels) == (3, 1000)
+    assert (await learn(worker, STREAM[:300]))[-1].revision == 1300
 
 
 async def test_a_caller_that_hangs_up_leaves_no_call_half_stored(worker, commits):
     batch = asyncio.create_task(learn(worker, STREAM[:1000]))
     await commits.has_begun.wait()
     batch.cancel()
-    assert (await learn(worker, STREAM[:300]))[-1].revision == 1300
+    assert (await learn(worker, STREAM[:600]))[-1].revision == 1600
 
 
 async def test_large_instances_make_short_parts(worker, commits):
