@@ -63,9 +63,13 @@ class Call(ABC, Generic[Answer]):
 
     events: Sequence[Labelled] = ()  # of its latest `writes`, if those are labels
 
-    # Only for a part of a large call. The first part is refused if any of the whole would be.
+    # Only for a part of a large call.
     whole: "Call[Answer] | None" = None
     is_continuation = False
+
+    # Only for the whole of such parts.
+    had_room = False  # for one of them, so the rest are stored even if the store is then full
+    _incarnation = ""  # of the model that took the first
 
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
@@ -79,6 +83,16 @@ class Call(ABC, Generic[Answer]):
         if self._has_rows and self._style != model.spec.style:
             raise OtherStyle(model.spec.style)
         limits.check_for_classes(self.row_sizes, len(model.spec.classes))
+
+    def check_before_commit(self, model: Model) -> None:
+        """The first part stands for the whole call, and the others must meet the same model."""
+        if self.whole and not self.is_continuation:
+            self.whole._incarnation = model.cursor.incarnation
+            self.whole.check(model)
+        elif self.whole and self.whole._incarnation != model.cursor.incarnation:
+            raise InvalidInput(f"'{self.name}' was deleted and created again.")
+        else:
+            self.check(model)
 
     def part(self, start: int, stop: int) -> "Call[Answer]":
         part = self._of_items(slice(start, stop))

@@ -25,7 +25,7 @@ class Plan:
         self.refusals: Replies = {}
         for call in calls:
             try:
-                (call if call.is_continuation else call.whole or call).check(model)
+                call.check_before_commit(model)
             except (OtherStyle, TooLarge, InvalidInput) as error:
                 self.refusals[call] = error
         calls = [call for call in calls if call not in self.refusals]

@@ -14,7 +14,7 @@ from app.errors import Overloaded, ServiceError, StoreFull
 from app.limits import MIB
 from app.model.model import Model
 from app.store import background
-from app.store.protocol import Commit, Status
+from app.store.protocol import Commit, Status, needs_room
 from app.worker.calls import Answer, AnyCall, Call, FeedbackCall
 from app.worker.commit_plan import Plan, Replies
 from app.worker.costs import work_on
@@ -36,14 +36,14 @@ class CommitQueue:
         self._worker: asyncio.Task[None] | None = None
         self._small_calls = small_calls
         self._sizer = PartSizer(replica, small_calls)
-        self._large_calls_turn = asyncio.Lock()
+        self._parts_turn = asyncio.Lock()
         self._part_has_left = asyncio.Event()  # the latest part is stored, or has failed
 
     async def submit(self, call: Call[Answer]) -> list[Answer | ServiceError]:
         if self._waiting_bytes + call.nbytes > _QUEUE_BYTES:
             raise Overloaded(f"Too much is waiting for '{call.name}'. Nothing was stored; retry.")
         self._small_calls.note(call)
-        if self._sizer.end_of_part(call, 0) < len(call.row_sizes):
+        if self._sizer.may_cut(call):
             self._waiting_bytes += call.nbytes
             background.start(_or_fail([call], self._serve_in_parts(call)))
         else:
@@ -56,17 +56,21 @@ class CommitQueue:
         self._worker = self._worker or background.start(self._work())
 
     async def _serve_in_parts(self, call: AnyCall) -> None:
-        """Each part joins the end of the queue when the part before it is stored."""
+        """Large calls take turns, and each part is queued when the one before it is stored."""
         parts: list[AnyCall] = []
-        async with self._large_calls_turn:
-            self._waiting_bytes -= call.nbytes
+        try:
+            await self._replica.load()  # the size of a part depends on the learner
             stop = 0
+            # The last part may have failed to be stored, and the one before it to be learned.
             while stop < len(call.row_sizes) and not any(map(_has_failed, parts[-2:])):
-                start, stop = stop, self._sizer.end_of_part(call, stop)
-                parts.append(call.part(start, stop))
-                self._part_has_left.clear()
-                self._enqueue(parts[-1])
-                await self._part_has_left.wait()
+                async with self._parts_turn:
+                    start, stop = stop, self._sizer.end_of_part(call, stop)
+                    parts.append(call.part(start, stop))
+                    self._part_has_left.clear()
+                    self._enqueue(parts[-1])
+                    await self._part_has_left.wait()
+        finally:
+            self._waiting_bytes -= call.nbytes
         await asyncio.wait([part.reply for part in parts])
         answers: list[Any] = []
         for part, error in [(part, part.reply.exception()) for part in parts]:
@@ -102,31 +106,38 @@ class CommitQueue:
         caught_up = False
         while calls := [call for call in group if not call.reply.done()]:
             size = work_on(model, sum(call.nbytes for call in calls))
-            scoring = 0 if _are_labels(calls) else size  # encoding and answering take little time
-            plan = await offload(scoring, Plan, model, calls, self._replica.predictions)
+            # Labels are quickly encoded and answered, whereas predictions must be scored.
+            scored_bytes = 0 if _are_labels(calls) else size
+            plan = await offload(scored_bytes, Plan, model, calls, self._replica.predictions)
+            whole = calls[0].whole
             try:
                 commit = await self._replica.commit(
-                    model, plan.writes, caught_up=caught_up, even_if_full=calls[0].is_continuation
+                    model,
+                    plan.writes,
+                    caught_up=caught_up,
+                    even_if_full=bool(whole and whole.had_room),
                 )
             except StoreFull as error:
                 _send(dict.fromkeys(plan.in_need_of_room(), error))
                 continue
             caught_up = True
-            concluding = self._conclude(model, plan, commit, scoring)
+            if whole and not whole.had_room:
+                whole.had_room = needs_room(plan.writes)
+            concluding = self._conclude(model, plan, commit, scored_bytes)
             if is_long(size) and _are_labels(calls) and _has_only_its_own(commit):
                 # The store can take the next group meanwhile.
                 self._replica.leave_backlog(model, commit, _or_fail(calls, concluding))
                 return
             await concluding
 
-    async def _conclude(self, model: Model, plan: Plan, commit: Commit, scoring: int) -> None:
+    async def _conclude(self, model: Model, plan: Plan, commit: Commit, scored_bytes: int) -> None:
         started = time.perf_counter()
         results = await self._replica.take_in(model, commit, plan.own_events(commit.outcomes))
         self._sizer.observe(len(results), time.perf_counter() - started)
         if model.spec is plan.spec:  # an outdated copy might have had other classes
             _send(plan.refusals)
         if commit.outcomes is not None:
-            _send(await offload(scoring, plan.answer, model, commit.outcomes, results))
+            _send(await offload(scored_bytes, plan.answer, model, commit.outcomes, results))
 
 
 def _has_failed(call: AnyCall) -> bool:

@@ -40,16 +40,19 @@ class PartSizer:
         self._replica = replica
         self._long_rounds = _FIRST_LONG_ROUNDS
 
+    def may_cut(self, call: AnyCall) -> bool:
+        """Until the model is loaded, it is not known how long its labels take."""
+        if isinstance(call, FeedbackCall) and not self._replica.model:
+            return len(call.row_sizes) > _FIRST_LONG_ROUNDS
+        return self.end_of_part(call, 0) < len(call.row_sizes)
+
     def end_of_part(self, call: AnyCall, start: int) -> int:
         """The index after the last item of the part that begins at `start`."""
         sizes = call.row_sizes
         if len(sizes) - start <= 1:
             return len(sizes)
-        model, most = (
-            self._replica.model,
-            _SHORT_PART if self._small_calls.are_recent else _LONG_PART,
-        )
-        if isinstance(call, FeedbackCall) and model and model.has_long_rounds:
+        most = _SHORT_PART if self._small_calls.are_recent else _LONG_PART
+        if isinstance(call, FeedbackCall) and self._has_long_rounds:
             most = min(most, self._long_rounds)
         stop = min(start + most, len(sizes))
         while (
@@ -60,10 +63,14 @@ class PartSizer:
 
     def observe(self, labels: int, seconds: float) -> None:
         """Note how long some labels took to learn."""
-        if labels:
+        if labels and self._has_long_rounds:
             self._long_rounds = max(
                 round(min(labels * _PART_SECONDS / seconds, 2 * self._long_rounds, _LONG_PART)), 1
             )
+
+    @property
+    def _has_long_rounds(self) -> bool:
+        return bool(self._replica.model and self._replica.model.has_long_rounds)
 
 
 def after_first_parts(error: BaseException, stored: int) -> BaseException:

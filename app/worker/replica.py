@@ -76,6 +76,10 @@ class Replica:
                     raise
             raise Unavailable(f"The log of '{self.name}' keeps moving from under this worker.")
 
+    async def load(self) -> None:
+        if not self.model:
+            await self.use(self.catch_up)
+
     async def read(self, reader: Callable[[Model], Result], *, quick: bool = False) -> Result:
         """Look at the model with every event applied that was stored before now.
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import math
+from contextlib import aclosing
 
 import pytest
 
 from app.errors import InvalidInput, StoreFull, StoreUnavailable, Unavailable
 from app.features.flattening import PLAIN, featurize
-from app.schemas.items import PredictItem
+from app.schemas.items import FeedbackItem, PredictItem
 from app.service import learning, monitoring
+from app.store import open_store
 from app.worker import parts
 from app.worker.calls import OtherStyle
 from app.worker.worker import Worker
@@ -74,9 +76,36 @@ async def test_parts_are_short_soon_after_a_small_call(
     assert commits == sizes
 
 
-async def test_large_calls_do_not_mingle(worker):
-    batches = await asyncio.gather(*(learn(worker, STREAM[:700]) for _ in range(3)))
-    assert [own.revision for batch in batches for own in batch] == [*range(1, 2101)]
+async def test_large_calls_take_turns(worker, commits):
+    await learn(worker, STREAM[:20])
+    long, short = await asyncio.gather(learn(worker, STREAM), learn(worker, STREAM[:501]))
+    assert commits[1:6] == [500, 500, 500, 1, 500]
+    assert (short[-1].revision, long[-1].revision) == (1521, 3521)
+
+
+async def test_no_part_goes_to_a_later_model_of_the_same_name(worker, store, monkeypatch):
+    commit = store.commit
+
+    async def after_creating_again(name, cursor, writes, **options):
+        if cursor.position:
+            await store.delete(name, cursor.incarnation)
+            await create(Worker(store))
+        return await commit(name, cursor, writes, **options)
+
+    monkeypatch.setattr(store, "commit", after_creating_again)
+    with pytest.raises(Unavailable, match=r"first 500 items .* changed"):
+        await learn(worker, STREAM[:1200])
+    assert (await monitoring.stats(worker, "m")).labels == 0
+
+
+async def test_labels_by_id_do_not_lead_instances_into_a_full_redis(redis):
+    async with aclosing(open_store(redis.url)) as store:
+        await create(worker := Worker(store))
+        items = [FeedbackItem(n, None, 1) for n in range(500)] + [FeedbackItem(None, A, 1)] * 600
+        redis.client().config_set("maxmemory", 1)
+        with pytest.raises(Unavailable, match=r"first 500 items .* full"):
+            await learning.feedback(worker, "m", items, is_batch=True)
+        assert (await store.head("m")).cursor.position == 0
 
 
 async def test_a_bad_item_in_the_last_part_refuses_the_whole_call(worker, commits):
@@ -105,7 +134,7 @@ async def test_a_caller_that_hangs_up_leaves_no_call_half_stored(worker, commits
     batch = asyncio.create_task(learn(worker, STREAM[:1000]))
     await commits.has_begun.wait()
     batch.cancel()
-    assert (await learn(worker, STREAM[:600]))[-1].revision == 1600
+    assert (await learn(worker, STREAM[:1500]))[-1].revision == 2500
 
 
 async def test_large_instances_make_short_parts(worker, commits):
@@ -118,6 +147,5 @@ async def test_large_instances_make_short_parts(worker, commits):
 async def test_a_learner_with_long_rounds_gets_short_parts(worker, commits, monkeypatch):
     monkeypatch.setattr(parts, "_PART_SECONDS", 1e-9)
     await create(worker, "boa", learner={"kind": "boa"})
-    await learn(worker, STREAM[:1], "boa")
-    await learn(worker, STREAM[:5], "boa")
-    assert commits == [1] * 6
+    await learn(Worker(worker.store), STREAM[:7], "boa")  # which has yet to load the model
+    assert commits == [4, 1, 1, 1]
