@@ -14,6 +14,8 @@ NO_INSTANCE = "An instance needs 'features', 'text' or both."
 
 _ESCAPE = "\\"
 
+_WORTH_A_KERNEL = 100  # characters; Python splits a shorter text before a kernel has started
+
 
 class Style(NamedTuple):
     """The settings of a model's spec that change how its instances are flattened."""
@@ -71,8 +73,8 @@ class RowBuilder:
         for prefix, content in fields.items():
             if not content:
                 continue
-            (words,) = ascii_tokenizer.pack_words([content], prefix, pairs)
-            if words:
+            is_long = len(content) >= _WORTH_A_KERNEL
+            if is_long and (words := ascii_tokenizer.pack_words([content], prefix, pairs)[0]):
                 self.add_packed(words, prefix)
             else:
                 share = math.ceil(FREE_LONG_FORMS / len(fields))

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, repeat
+from itertools import groupby, pairwise, repeat, starmap
 from typing import Any, Self, cast
 
 import msgspec
@@ -11,7 +11,7 @@ import numpy as np
 
 from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.model.challenger import Contest
-from app.model.classifier import Classifier, Labels
+from app.model.classifier import Classifier, Labels, Verdict
 from app.model.events import Change, Decoded, Eviction, Example, OwnEvents, decode
 from app.model.history import History
 from app.model.label_arrival import ArrivalTracker
@@ -28,7 +28,6 @@ from app.schemas.replies import (
 from app.schemas.spec import Spec
 from app.store.protocol import Cursor, Entry
 from learners import DriftState, Learner
-from learners.kernels.arrays import Codes
 from learners.sparse.rows import PackedRow, Rows
 from learners.sparse.weight_table import WeightTable
 
@@ -250,22 +249,33 @@ class Model:
         else:
             status, (verdicts, trace) = "learned", self.classifier.learn(rows, labels)
             nonzeros, drift = trace.nonzeros.tolist(), trace.drift.tolist()
-            states = self._note_drifts(examples, trace.drift)
-        outcomes = self.scoreboard.score(examples, verdicts, nonzeros, drift, self.history)
+            self.counters.drift_state, detector = drift[-1], self.spec.detector
+            states = [DRIFT_NAMES[state] if detector else None for state in drift]
+        outcomes = self._score(examples, verdicts, nonzeros, drift)
         if self.contest:
             self.contest.follow(examples, rows, labels, verdicts)
         results = map(LabelResult, repeat(status), outcomes, nonzeros, states)
         return dict(zip([example.position for example in examples], results, strict=True))
 
-    def _note_drifts(self, examples: list[Example], drift: Codes) -> list[DriftName | None]:
-        """Returns the state after each label, as a reply names it."""
-        detector, counters = self.spec.detector, self.counters
-        counters.drift_state = int(drift[-1])
-        for index in np.flatnonzero(drift == DriftState.DRIFT):
-            counters.drifts += 1
-            counters.last_drift = examples[index].position
-            self.history.note(counters.last_drift, examples[index].time, "drift", detector or "")
-        return [DRIFT_NAMES[state] if detector else None for state in drift.tolist()]
+    def _score(
+        self,
+        examples: list[Example],
+        verdicts: list[Verdict],
+        nonzeros: list[int],
+        drift: list[int],
+    ) -> list[bool | None]:
+        """The labels are cut at each drift, so that the history is the same for any blocks."""
+        counters, outcomes, drifting = self.counters, [], int(DriftState.DRIFT)
+        cuts = [index for index, state in enumerate(drift) if state == drifting or not index]
+        for block in starmap(slice, pairwise([*cuts, len(drift)])):
+            if drift[block.start] == drifting:
+                first = examples[block.start]
+                counters.drifts, counters.last_drift = counters.drifts + 1, first.position
+                self.history.note(first.position, first.time, "drift", self.spec.detector or "")
+            outcomes += self.scoreboard.score(
+                examples[block], verdicts[block], nonzeros[block], drift[block], self.history
+            )
+        return outcomes
 
 
 def size_of(entries: Sequence[Entry]) -> int:

@@ -127,6 +127,8 @@ class Scores:
         self.fairness.restore(state["fairness"])
         for metrics, own in zip(self.metrics, state["metrics"], strict=True):
             metrics.restore(own)
+            if metrics.labels != sum(self.fairness.counts):
+                raise ValueError("the metrics and the reviews must have counted the same labels")
 
     def _sources(self, examples: Sequence[Example], given: Sequence[Served | Verdict]) -> list[int]:
         sources: list[int] = [Source.FROZEN if self._spec.frozen else Source.LEARNING] * len(given)
