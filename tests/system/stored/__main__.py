@@ -32,6 +32,8 @@ def fill(server, client, models):
         client.predict(model, id="labelled", text="cheap")
         client.feedback(model, id="labelled", label="ham")
         client.feedback(model, id="labelled", text="cheap", label="spam", amend=True)
+        block = [{"id": n, "text": f"item {n}", "label": "ham"} for n in range(3)]
+        client.feedback_batch(model, block)
     server.kill()
 
 
