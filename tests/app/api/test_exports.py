@@ -37,7 +37,8 @@ def test_a_model_moves_to_the_other_store_and_resumes_exactly(
         assert learned(other, name) == learned(client, name)
         assert other.create_model(name, SPEC) == client.get_model(name)
         labels = [{"id": item["id"], "label": item["label"]} for item in items]
-        assert other.feedback_batch(name, labels) == client.feedback_batch(name, labels)
+        for own in (labels[:1300], labels[1300:]):  # a duplicate's reply has the latest revision
+            assert other.feedback_batch(name, own) == client.feedback_batch(name, own)
         assert learned(other, name) == learned(client, name)
         assert other.stats(name)["labels"] == 2600
 

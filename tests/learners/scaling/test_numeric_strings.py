@@ -86,7 +86,7 @@ def test_labels_with_strings_teach_what_labels_with_numbers_do():
 
 def test_an_explanation_names_the_number():
     (xs, ys), classifier = payments(300), Classifier.of(Spec())
-    classifier.learn(rows_of(xs), Labels((ys + 1) // 2, np.ones(300), np.zeros(300, bool)))
+    classifier.learn(rows_of(xs), Labels((ys + 1) // 2, np.ones(300), np.zeros(300, np.int8)))
     text, number = (classifier.contributions(rows_of([{"amount": x}]), 1, 9) for x in ("85", 85))
     assert text == number
     assert text["amount"] > 1
