@@ -53,7 +53,7 @@ def vowpal_wabbit(folder: Path, flags: str) -> float:
 def kernel(learner: SparseLearner, seen: Rows) -> float:
     """The loop alone, on rows whose features have their slots."""
     batch, trace = learner._weights.admit(seen), Trace.blank(len(seen))
-    return speed_of(lambda: learner._run(learner._weights.vector, batch, rows.matrix().ys, trace))
+    return speed_of(lambda: learner._run_rows(seen, batch, rows.matrix().ys, trace))
 
 
 def measure(folder: Path) -> None:
