@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
 from app.api.access import Access, declare_keys
+from app.api.direct_route import DirectDispatch
 from app.api.request_log import RequestLog
 from app.api.strictness import refuse_extras
 from app.api.timings import Timings
@@ -76,5 +77,5 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     pages.install(app)
     if settings.keys:
         declare_keys(app.openapi())
-    guarded = Access(app, settings.keys, settings.host_names)
+    guarded = Access(DirectDispatch(app), settings.keys, settings.host_names)
     return RequestLog(guarded, timings, log_all=settings.log_requests)

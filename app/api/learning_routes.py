@@ -84,9 +84,8 @@ _OPERATIONS: dict[str, _Operation[Any]] = {
 
 
 def install(app: FastAPI) -> None:
-    """Add the four routes ahead of all others, since the router tries routes in order."""
-    admission, routes = Admission(), app.router.routes
-    for position, (path, operation) in enumerate(_OPERATIONS.items()):
+    admission = Admission()
+    for path, operation in _OPERATIONS.items():
         schema = {"$ref": _SCHEMAS + operation.body.__name__}
         content = {"application/json": {"schema": schema, "examples": operation.examples}}
         app.router.add_api_route(
@@ -101,7 +100,6 @@ def install(app: FastAPI) -> None:
             openapi_extra={"requestBody": {"required": True, "content": content}},
             route_class_override=DirectRoute,
         )
-        routes.insert(position, routes.pop())
 
 
 @cache
