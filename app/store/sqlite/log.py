@@ -6,6 +6,8 @@ from contextlib import closing
 from app.store.protocol import Cursor, Entry, StaleCursor
 from app.store.sqlite.row import Row
 
+_TRIMMED_AT_ONCE = 500  # entries, which take some milliseconds to overwrite
+
 
 class Log:
     def __init__(self, row: Row) -> None:
@@ -48,3 +50,10 @@ class Log:
 
     def trim(self, up_to: int) -> None:
         self._row.sql("DELETE FROM log WHERE model = ? AND position <= ?", up_to)
+
+    def trim_some(self, up_to: int) -> bool:
+        """Returns whether more remain."""
+        first: int | None = self._row.sql("SELECT min(position) FROM log WHERE model = ?").get
+        last = min((first or up_to) + _TRIMMED_AT_ONCE, up_to)
+        self.trim(last)
+        return last < up_to

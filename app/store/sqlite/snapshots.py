@@ -43,9 +43,12 @@ class Snapshots:
             if index == snapshot.chunks - 1 and not snapshot.replaces:
                 row.snapshot, row.fallback = pointer, row.snapshot
                 row.draft, row.lease_end = None, 0
-                for fallback in _decoded(row.fallback):
-                    self._log.trim(fallback.position)
         return True
+
+    def trim_some(self) -> bool:
+        """Delete the oldest entries before the fallback. Returns whether more may remain."""
+        fallbacks = _decoded(self._row.fallback)
+        return any(self._log.trim_some(fallback.position) for fallback in fallbacks)
 
     def has_dead_draft(self) -> bool:
         return self._row.draft is not None and self._row.lease_end <= self._row.now

@@ -154,9 +154,13 @@ class SqliteStore:
         *,
         needs_room: bool = False,
     ) -> bool:
-        return await self._change(
+        is_written = await self._change(
             name, lambda model: model.snapshots.write_chunk(incarnation, snapshot, index, data)
         )
+        if is_written and index == snapshot.chunks - 1 and not snapshot.replaces:
+            # In steps, or every model's labels would wait until the whole log was overwritten.
+            await self._writer.in_steps(lambda db: StoredModel(db, name).snapshots.trim_some())
+        return is_written
 
     async def abandon(self, name: str, snapshot: Snapshot) -> None:
         await self._change(name, lambda model: model.snapshots.abandon(snapshot))
