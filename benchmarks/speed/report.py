@@ -17,13 +17,18 @@ def interleaved(runs: Mapping[Key, Callable[[], object]], repeats: int) -> dict[
 
 
 def ratio(own: Floats, other: Floats) -> str:
-    return f"{np.median(own / other):.2f}"
+    """Of the medians as they are shown, so that a reader can check it."""
+    return f"{_median(own) / _median(other):.2f}"
 
 
 def rounded(figures: Floats) -> str:
-    """The median, to three digits."""
-    median = float(f"{np.median(figures):.3g}")
+    median = _median(figures)
     return f"{median:,.0f}" if median >= 100 else f"{median:g}"
+
+
+def _median(figures: Floats) -> float:
+    """To three digits."""
+    return float(f"{np.median(figures):.3g}")
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
