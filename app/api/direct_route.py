@@ -1,4 +1,4 @@
-"""Routes that skip FastAPI's middleware, router and injection, which cost more than a prediction."""
+"""Routes that skip FastAPI's middleware, router and dependency injection, for speed."""
 
 from typing import Any
 
