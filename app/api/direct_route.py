@@ -4,12 +4,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.routing import APIRoute
-from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from app.api.errors import response_to
 from app.api.strictness import check_query
-from app.errors import InvalidInput, ServiceError
+from app.errors import ServiceError
 
 
 class DirectRoute(APIRoute):
@@ -26,8 +25,6 @@ class DirectRoute(APIRoute):
             response = await self.endpoint(Request(scope, receive))
         except ServiceError as error:
             response = response_to(error)
-        except ClientDisconnect:
-            response = response_to(InvalidInput("The connection closed before the body ended."))
         await response(scope, receive, send)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from app.api.json_io import JsonResponse
 from app.errors import InternalError, InvalidInput, ServiceError, Unauthorized, Unavailable, quoted
@@ -68,7 +67,3 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def faulted(request: Request, error: Exception) -> Response:
         return response_to_fault()  # Starlette then raises the error again, for `RequestLog`
-
-    @app.exception_handler(ClientDisconnect)
-    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
-        return await refused(request, InvalidInput("The connection closed before the body ended."))

@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
 
 from app import limits
-from app.errors import NotJson
+from app.errors import InvalidInput, NotJson
 from app.json_parsing import parse_json
 
 
@@ -48,9 +49,12 @@ async def read_body(request: Request, limit: int) -> bytes:
     declared, unit = request.headers.get("content-length", ""), "bytes in a request's body"
     limits.check(int(declared) if declared.isdecimal() else 0, limit, unit)
     body = io.BytesIO()  # `getvalue` does not copy, as joining the chunks would
-    async for chunk in request.stream():
-        body.write(chunk)
-        limits.check(body.tell(), limit, unit)
+    try:
+        async for chunk in request.stream():
+            body.write(chunk)
+            limits.check(body.tell(), limit, unit)
+    except ClientDisconnect:
+        raise InvalidInput("The connection closed before the body ended.") from None
     return body.getvalue()
 
 
