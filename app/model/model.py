@@ -279,4 +279,4 @@ class Model:
 
 
 def size_of(entries: Sequence[Entry]) -> int:
-    return sum([len(entry.event) + len(entry.prediction) for entry in entries])
+    return sum(entry.nbytes for entry in entries)

@@ -73,7 +73,7 @@ class Call(ABC, Generic[Answer]):
 
     def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
         self.name = name
-        self.row_sizes = [len(row.names) + len(row.values) if row else 0 for row in rows]
+        self.row_sizes = [row.nbytes if row else 0 for row in rows]
         self.nbytes = ITEM_BYTES * len(rows) + sum(self.row_sizes)
         self._style, self._has_rows = style, any(rows)
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()

@@ -133,6 +133,4 @@ def log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
         return math.nan
     # Of two classes, each must have exactly the other's negative, or rounding would break ties.
     rest = (probabilities[1 - label] or 0.0) if len(probabilities) == 2 else 1 - own
-    if own < _LEAST_CHANCE or rest < _LEAST_CHANCE:
-        own, rest = max(own, _LEAST_CHANCE), max(rest, _LEAST_CHANCE)
-    return math.log(own) - math.log(rest)
+    return math.log(max(own, _LEAST_CHANCE)) - math.log(max(rest, _LEAST_CHANCE))
