@@ -89,13 +89,13 @@ def test_weights_match_after_every_round(kind, data, seed, cap):
     parameters = data.draw(st.fixed_dictionaries(PARAMETERS[kind])) | {"max_weights": cap}
     learner, twin = LEARNERS[kind](**parameters), reference.TWINS[kind](**parameters)
     # `auto` keeps single precision, whose last bit may be rounded either way.
-    error = {"rel": 1e-5, "abs": 1e-6} if kind == "auto" else {"rel": 1e-9, "abs": 1e-9}
+    rel, of_score, of_weight = (1e-5, 1e-6, 1e-6) if kind == "auto" else (1e-9, 1e-9, 1e-10)
     for t, (x, y) in enumerate(zip(*drifting_stream(60, seed=seed, flip_every=25), strict=True)):
         x = {name: value / 2 for name, value in x.items() if t % 20 != 19}  # and some rows empty
-        assert learner.learn_one(x, y) == pytest.approx(twin.score(x), **error)
+        assert learner.learn_one(x, y) == pytest.approx(twin.score(x), rel=rel, abs=of_score)
         twin.learn(x, y)
         weights = twin.w
-        assert learner.weights() == pytest.approx(weights, **error)
+        assert learner.weights() == pytest.approx(weights, rel=rel, abs=of_weight)
         assert learner.nonzero_weights == len(weights)
         assert learner.footprint().stored_features == twin.stored
         if t == 40 and cap == 20 and hasattr(twin, "limit_weights"):  # the ball has its own test

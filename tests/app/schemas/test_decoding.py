@@ -48,5 +48,6 @@ def test_parsed_values_give_the_same_items_and_are_left_unchanged():
     body = {"model": "m", "items": [{"features": {"é": 0.1, "b": [1]}, "id": 7}], "explain": True}
     data = json.dumps(body).encode()
     items = convert(PredictBatchRequest, body).as_items(PLAIN)
-    assert items == decode(PredictBatchRequest, data).as_items(PLAIN)
+    decoded = decode(PredictBatchRequest, data)
+    assert ("m", items) == (decoded.model, decoded.as_items(PLAIN))
     assert body == json.loads(data)
