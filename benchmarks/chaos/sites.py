@@ -28,9 +28,8 @@ Fault: TypeAlias = Callable[[Traffic], None]
 
 SERVERS = 2
 
-_LABEL_OF_THE_LEDGER = (
-    rb"(?s)\{%b\}.*\xa5label" % LEDGER.encode()
-)  # the event's tag, in MessagePack
+# A label's event has the tag "label", in MessagePack.
+_LABEL_OF_THE_LEDGER = rb"(?s)\{%b\}.*\xa5label" % LEDGER.encode()
 _FIRST_OF_SEVERAL_CHUNKS = rb'\r\n\{"id":[^\r]*"chunks":(?!1,)[^\r]*\r\n\$1\r\n0\r\n'
 
 
