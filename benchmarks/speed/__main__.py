@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from app.worker.precompiling import precompile
-from benchmarks.speed import costs, footprint, kernels, latency, throughput
+from benchmarks.speed import bounds, costs, footprint, kernels, latency, throughput
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels.measure,
     "requests": throughput.single_requests,
     "batches": throughput.batches,
+    "bounds": bounds.measure,
     "latency": latency.one_connection,
     "size": latency.against_size,
     "neighbour": latency.beside_batches,

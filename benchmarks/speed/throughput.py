@@ -63,14 +63,20 @@ def river(new: Callable[[], Any], items: list[dict[str, Any]], field: str) -> fl
     return len(items) / (time.perf_counter() - started)
 
 
-def batches(folder: Path) -> None:
+def batch_cases() -> dict[str, tuple[str, list[dict[str, Any]], Callable[[], Any], str]]:
+    """By model: the kind of input, its rows, River's learner for it, and the field that has it."""
+
     def bag_of_words() -> Any:
         return feature_extraction.BagOfWords() | linear_model.LogisticRegression()
 
-    cases = {
+    return {
         "salc": ("counts", rows.counts(), linear_model.LogisticRegression, "features"),
         "auto": ("raw text", rows.texts(), bag_of_words, "text"),
     }
+
+
+def batches(folder: Path) -> None:
+    cases = batch_cases()
     with service(folder, MODELS) as (url, _):
         runs: dict[Any, Callable[[], object]] = {}
         for model, (_, items, new, field) in cases.items():
