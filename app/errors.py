@@ -38,6 +38,10 @@ class UnknownId(ServiceError):
     status, code = 404, "unknown_id"
 
 
+class NotKept(UnknownId):
+    """The archive has no example under an id."""
+
+
 class UnknownCheckpoint(ServiceError):
     status, code = 404, "unknown_checkpoint"
 
@@ -52,6 +56,10 @@ class CheckpointConflict(ServiceError):
 
 class NoChallenger(ServiceError):
     status, code = 409, "no_challenger"
+
+
+class UntaughtChallenger(ServiceError):
+    status, code = 409, "untaught_challenger"
 
 
 class ModelConflict(ServiceError):

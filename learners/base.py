@@ -155,6 +155,10 @@ class Learner(ABC):
         """Change the cap, and meet it at once."""
 
     @abstractmethod
+    def forget(self, rows: Rows) -> None:
+        """Drop all that is stored of the rows' features, their names included."""
+
+    @abstractmethod
     def footprint(self) -> Footprint: ...
 
     @abstractmethod
@@ -226,6 +230,7 @@ class Algorithm(Learner):
         self.learn_many([{"a": 1, "b": 1}] * 2, [1, 1])
         self.score_one({"a": 1})
         self.weights()
+        self.forget(Rows.from_dicts([{"c": 1}]))
         self.limit_weights(1)
 
 

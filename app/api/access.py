@@ -21,7 +21,8 @@ _PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json")
 @functools.lru_cache(64)
 def scope_needed(method: str, path: str) -> Scope | None:
     """The scope that a request needs, or None if it is public. The default is `admin`."""
-    if method in ("GET", "HEAD") and path.rstrip("/").split("/")[3:] != ["export"]:
+    shows_instances = path.rstrip("/").split("/")[3:] in (["export"], ["examples"])
+    if method in ("GET", "HEAD") and not shows_instances:
         return None if path in _PUBLIC or path.startswith("/static/") else Scope.READ
     if method == "POST" and path.removesuffix("/batch") in ("/predict", "/feedback"):
         return Scope(path.split("/")[1])

@@ -11,7 +11,15 @@ from typing import Any
 from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
-from app.api import errors, learning_routes, model_routes, monitoring_routes, pages, state_routes
+from app.api import (
+    errors,
+    example_routes,
+    learning_routes,
+    model_routes,
+    monitoring_routes,
+    pages,
+    state_routes,
+)
 from app.api.access import Access, declare_keys
 from app.api.direct_route import DirectDispatch
 from app.api.request_log import RequestLog
@@ -61,7 +69,9 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
         title="Driftline",
         version=version("driftline"),
         description=_DESCRIPTION,
-        openapi_tags=[{"name": name} for name in ("models", "learning", "monitoring", "state")],
+        openapi_tags=[
+            {"name": name} for name in ("models", "learning", "monitoring", "examples", "state")
+        ],
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
         dependencies=[Depends(refuse_extras)],
@@ -71,7 +81,7 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     )
     errors.install(app)
     learning_routes.install(app)
-    for routes in (monitoring_routes, model_routes, state_routes):
+    for routes in (monitoring_routes, model_routes, example_routes, state_routes):
         app.include_router(routes.router)
 
     pages.install(app)

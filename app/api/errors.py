@@ -50,6 +50,7 @@ def install(app: FastAPI) -> None:
             for field in FIXED_AT_CREATION & error.body.keys():
                 changeable = ", ".join(LiveSettings.model_fields)
                 message = f"'{field}' cannot change on a live model. These can: {changeable}."
+                message += " POST /models/NAME/rebuild changes any field."
                 return await refused(request, InvalidInput(message))
         return await refused(request, refusal(error.errors(), skip=1))
 

@@ -43,6 +43,7 @@ CHANGES = _body(
     wait=("Wait a week for labels", {"label_ttl_seconds": 604800}),
 )
 ROLLBACK = _body(named=("To a named checkpoint", {"checkpoint": "known-good"}))
+REBUILD = _body(pairs=("With word pairs", {"word_pairs": True}))
 PREDICT = _examples(
     text=("Text", {"model": MODEL, "id": "msg-17", "text": "Cheap watches, today only"}),
     why=(
@@ -56,6 +57,7 @@ PREDICT = _examples(
 )
 FEEDBACK = _examples(
     by_id=("The label of a prediction", {"model": MODEL, "id": "msg-17", "label": "spam"}),
+    amended=("Its correction", {"model": MODEL, "id": "msg-17", "label": "ham", "amend": True}),
     whole=("A labelled instance", {"model": MODEL, "text": "Lunch at noon?", "label": "ham"}),
 )
 PREDICT_BATCH = _examples(

@@ -35,6 +35,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "reported_mistakes": ("Labels that contradict an answer.", lambda s: s.reported_mistakes),
     "pending": ("Predictions that wait for a label.", lambda s: s.pending),
     "held": ("Labels that wait for their prediction to expire.", lambda s: s.held),
+    "examples": ("Labelled examples that are kept.", lambda s: s.examples),
     "expired": ("Predictions that waited too long.", lambda s: s.expired),
     "evicted": ("Predictions that went early, for room or a limit.", lambda s: s.evicted),
     "skipped_events": ("Stored events that could not be read.", lambda s: s.skipped_events),

@@ -10,9 +10,9 @@ from app.api.csv_output import as_csv
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
 from app.schemas.replies import Weights
-from app.schemas.requests import ModelChanges, ModelPage, ModelSpec, NewModel
+from app.schemas.requests import ModelChanges, ModelPage, ModelSpec, NewModel, PatchedSpec
 from app.schemas.spec import Spec
-from app.service import learning, models, monitoring
+from app.service import configuring, learning, models, monitoring
 from app.service.copying import create_or_copy
 from app.worker.threads import offload
 
@@ -56,12 +56,13 @@ async def get_model(request: Request, name: Name) -> Response:
     return JsonResponse(_named(name, await models.spec_of(worker_of(request), name)))
 
 
-@router.patch("/{name}", response_model=ModelSpec, responses=documented(404, 415))
+@router.patch("/{name}", response_model=PatchedSpec, responses=documented(404, 415))
 async def update_model(
     request: Request, name: Name, changes: Annotated[ModelChanges, examples.CHANGES]
 ) -> Response:
     """Change the settings that are sent, and keep what the model has learned."""
-    return JsonResponse(_named(name, await models.configure(worker_of(request), name, changes)))
+    spec, rebuild = await configuring.configure(worker_of(request), name, changes)
+    return JsonResponse(_named(name, spec) | ({"rebuild": rebuild} if rebuild else {}))
 
 
 @router.get(
@@ -100,4 +101,4 @@ async def delete_model(request: Request, name: Name) -> None:
 
 
 def _named(name: str, spec: Spec) -> dict[str, Any]:
-    return {"name": name, **spec.as_dict()}
+    return {"name": name, **spec.shown()}

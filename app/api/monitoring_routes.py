@@ -46,7 +46,7 @@ async def get_history(request: Request, name: Name, after: Cursor = 0) -> Respon
 
 @router.get("/models/{name}/events", response_model=EventPage, responses=_OF_A_MODEL)
 async def get_events(request: Request, name: Name, after: Cursor = 0) -> Response:
-    """The latest 200 drifts, rollbacks, promotions, imports and copies."""
+    """The latest 200 drifts, rollbacks, promotions, imports, copies, renames and rebuilds."""
     return JsonResponse(await monitoring.events(worker_of(request), name, after))
 
 

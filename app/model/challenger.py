@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.model.classifier import Classifier, Labels, Verdict
-from app.model.events import Example
+from app.model.events import Example, rows_of
 from app.model.scoring.scores import Scores, is_scored
 from app.schemas.replies import ContenderStats, ContestStats
 from app.schemas.spec import Spec
@@ -24,6 +24,8 @@ class Contest:
     def follow(
         self, examples: Sequence[Example], rows: Rows, labels: Labels, champion: Sequence[Verdict]
     ) -> None:
+        if any(e.other_row for e in examples):
+            rows = rows_of(examples, self.challenger.spec.style)
         frozen = self._spec.frozen
         own = self.challenger.decide(rows) if frozen else self.challenger.learn(rows, labels)[0]
         scored = [i for i, example in enumerate(examples) if is_scored(example, self._spec)]

@@ -24,6 +24,7 @@ from learners.sparse.weight_table import WeightTable
 Flags = NDArray[np.bool_]
 
 _BLANKS_FOR_A_NEW_CLASS = 200
+_MOST_REPEATS = 8
 _NO_CLASSES = np.zeros(0, np.int64)
 
 
@@ -79,6 +80,20 @@ class Classifier(ABC):
         """Take a hint from labels that are held."""
         if self.spec.algorithm.is_guarded:
             self.learner.learn_early(rows, self._signed(classes, np.ones(len(classes))))
+
+    def insist(self, row: Rows, label: int) -> None:
+        """Repeat a corrected label until it is the answer, since the wrong one is still learned."""
+        signed = self._signed(np.array([label]), np.ones(1))
+        learn = (
+            self.learner.learn_early if self.spec.algorithm.is_guarded else self.learner.learn_rows
+        )
+        for _ in range(_MOST_REPEATS):
+            if self.decide(row)[0].answer == label:
+                break
+            learn(row, signed)
+
+    def hold_back(self, first_class: int | None) -> None:  # noqa: B027
+        """Answer no class from this one on. With None, answer all again."""
 
     def weigh_rows_by_class(self) -> None:
         """Until the spec next changes, class weights weigh the rows and shift no score."""
@@ -222,7 +237,8 @@ class ManyClasses(Classifier):
 
     def __init__(self, spec: Spec, learner: Learner) -> None:
         super().__init__(spec, learner)
-        self._is_retired = spec.retirements()
+        self._is_retired, self._merges = spec.retirements(), spec.merges()
+        self._first_held_back: int | None = None
         of_log_odds = spec.algorithm.scores_are_log_odds
         self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
 
@@ -232,6 +248,8 @@ class ManyClasses(Classifier):
 
     def _signed(self, classes: Integers, weights: Floats) -> Floats:
         is_own = classes[:, None] == np.arange(len(self._is_retired))
+        for merged, into in self._merges_in_use():
+            is_own[:, merged] = is_own[:, into]
         return np.where(is_own, weights[:, None], -weights[:, None])
 
     def _calibrate(self, scores: Floats, classes: Integers, evidence: Floats) -> list[Verdict]:
@@ -239,7 +257,20 @@ class ManyClasses(Classifier):
         return self._verdicts(scores, *self._calibrator.learn(scores, classes, evidence))
 
     def _shifted(self, scores: Floats) -> Floats:
-        return scores if self._shifts is None else scores + self._shifts
+        for merged, into in self._merges_in_use():
+            scores[:, into] = np.maximum(scores[:, into], scores[:, merged])
+        if self._shifts is not None:
+            scores = scores + self._shifts
+        if self._first_held_back:
+            scores[:, self._first_held_back :] = scores.min(axis=1, keepdims=True)
+        return scores
+
+    def _merges_in_use(self) -> list[tuple[int, int]]:
+        """A class that had labels before its merge goes on learning, as a twin of the other."""
+        return [pair for pair in self._merges.items() if self._calibrator.label_counts[pair[0]]]
+
+    def hold_back(self, first_class: int | None) -> None:
+        self._first_held_back = first_class
 
     def weight_table(self, class_index: int) -> WeightTable:
         return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
@@ -251,8 +282,10 @@ class ManyClasses(Classifier):
                 lambda core: cast(OneVsRest, core).with_classes(len(spec.classes), blanks)
             )
         self._configure(spec)
-        self._is_retired = spec.retirements()
+        self._is_retired, self._merges = spec.retirements(), spec.merges()
         self._calibrator.set_classes(self._is_retired)
+        for _, into in self._merges_in_use():  # a class without a label would never be the answer
+            self._calibrator.label_counts[into] = max(self._calibrator.label_counts[into], 1)
         self.learner.limit_weights(spec.max_weights)
         return self
 

@@ -1,16 +1,28 @@
 """What the entries of a log mean."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, cast
 
 import msgspec
 
 from app.errors import DamagedData
-from app.model.records import Event, Labelled, Served, decode_record
+from app.features.flattening import Style
+from app.model.records import Event, Labelled, OtherRow, Served, decode_record
 from app.schemas.spec import Spec
-from app.store.protocol import AMENDED, EVICTING, EXPIRED, HELD, HELD_AMENDED, MATURED, Entry
-from learners.sparse.rows import PackedRow
+from app.store.protocol import (
+    AMENDED,
+    ERASING,
+    EVICTING,
+    EXPIRED,
+    HELD,
+    HELD_AMENDED,
+    MATURED,
+    REBUILT,
+    RELABELLED,
+    Entry,
+)
+from learners.sparse.rows import PackedRow, Rows
 
 _EVENT = cast(type[Event], Event)
 
@@ -26,6 +38,15 @@ class Example(msgspec.Struct, gc=False):
     time: int = 0
     is_held: bool = False  # it comes again, matured, when its prediction expires
     is_matured: bool = False
+    other_row: OtherRow | None = None
+    relabels: int = 0  # the position of the kept example that it amends
+
+    def row_in(self, style: Style) -> PackedRow:
+        return self.other_row[1] if self.other_row and self.other_row[0] == style else self.row
+
+
+def rows_of(examples: Sequence[Example], style: Style) -> Rows:
+    return Rows.from_packed([e.row_in(style) if e.other_row else e.row for e in examples])
 
 
 class Change(NamedTuple):
@@ -33,17 +54,19 @@ class Change(NamedTuple):
     spec: Spec
     promotes: bool
     time: int = 0
+    rebuild: str = ""
 
 
-class Eviction(NamedTuple):
-    """Predictions are going before their time."""
+class Notice(NamedTuple):
+    """Of something that the store has done: EVICTING, ERASING or REBUILT."""
 
     position: int
-    cause: str
+    kind: bytes
+    detail: str
     time: int
 
 
-Decoded = Example | Change | Eviction
+Decoded = Example | Change | Notice
 OwnEvents = Mapping[int, Labelled]  # by position
 
 
@@ -52,43 +75,44 @@ def decode(entry: Entry, own: Labelled | None = None) -> Decoded:
 
     An assumed label is the served answer here, since only the model knows its spec by then.
     """
-    if entry.event == EVICTING:
-        return Eviction(entry.position, entry.prediction.decode(), entry.time)
+    if entry.event in (EVICTING, ERASING, REBUILT):
+        return Notice(entry.position, entry.event, entry.prediction.decode(), entry.time)
     if entry.event == EXPIRED:
         expired = decode_record(entry.prediction, Served)
-        return Example(
-            entry.position, expired.row, expired.answer, 1.0, expired, False, True, entry.time
-        )
+        example = _example(entry, Labelled(expired.answer, None), expired)
+        example.is_assumed = True
+        return example
     event = own or decode_record(entry.event, _EVENT)
     if not isinstance(event, Labelled):
-        return Change(entry.position, event.parse(), event.promotes, entry.time)
-    row, served, amends = event.row, None, entry.prediction == AMENDED
-    if entry.prediction and not amends:
-        if entry.prediction.startswith((HELD, HELD_AMENDED, MATURED)):
-            return _held_or_matured(entry, event)
-        with suppress(DamagedData):  # the label may have an instance of its own
-            served = decode_record(entry.prediction, Served)
-            row = _row_of(event, served)
-    if row is None:
-        raise DamagedData("A label has no instance.")
-    return Example(
-        entry.position, row, event.label, event.weight, served, amends, False, entry.time
-    )
+        return Change(entry.position, event.parse(), event.promotes, entry.time, event.rebuild)
+    if not entry.prediction:
+        return _example(entry, event, None)
+    if entry.prediction.startswith((AMENDED, RELABELLED)):
+        example = _example(entry, event, None)
+        example.amends, example.relabels = True, int(entry.prediction.partition(b":")[2] or 0)
+        return example
+    if entry.prediction.startswith((HELD, HELD_AMENDED, MATURED)):
+        return _held_or_matured(entry, event)
+    with suppress(DamagedData):
+        return _example(entry, event, decode_record(entry.prediction, Served))
+    return _example(entry, event, None)  # the label may have an instance of its own
 
 
 def _held_or_matured(entry: Entry, event: Labelled) -> Example:
     """With a damaged prediction both entries are skipped, so the label's reply is true."""
     mark = next(mark for mark in (HELD, HELD_AMENDED, MATURED) if entry.prediction.startswith(mark))
-    served = decode_record(entry.prediction.removeprefix(mark), Served)
-    return Example(
-        *(entry.position, _row_of(event, served), event.label, event.weight, served),
-        amends=mark == HELD_AMENDED,
-        time=entry.time,
-        is_held=mark != MATURED,
-        is_matured=mark == MATURED,
-    )
+    example = _example(entry, event, decode_record(entry.prediction.removeprefix(mark), Served))
+    example.amends = mark == HELD_AMENDED
+    example.is_held, example.is_matured = mark != MATURED, mark == MATURED
+    return example
 
 
-def _row_of(event: Labelled, served: Served) -> PackedRow:
+def _example(entry: Entry, event: Labelled, served: Served | None) -> Example:
     """An empty instance beside an id is a serialiser's blank field, not a correction."""
-    return event.row if event.row and event.row.values else served.row
+    source = served if served and not (event.row and event.row.values) else event
+    if source.row is None:
+        raise DamagedData("A label has no instance.")
+    return Example(
+        *(entry.position, source.row, event.label, event.weight, served, False, False, entry.time),
+        other_row=source.other_row,
+    )

@@ -75,6 +75,13 @@ class History(msgspec.Struct):
     def copy(self) -> "History":
         return History(list(self.points), list(self.events), self.gravest)
 
+    def with_figures_of(self, other: "History") -> "History":
+        """A copy with the other's points and drifts, and this one's further events."""
+        events = [event for event in self.events if event.kind != "drift"]
+        events += [event for event in other.events if event.kind == "drift"]
+        events.sort(key=lambda event: event.revision or 0)
+        return History(list(other.points), events[-_MOST_EVENTS:], other.gravest)
+
     def placed_at(self, revision: int) -> "History":
         """A copy in which each event has a revision."""
         placed = self.copy()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, repeat, starmap
 from typing import Any, Self, cast
 
@@ -12,11 +12,15 @@ import numpy as np
 from app.errors import DamagedData, InvalidInput, NewerFormat
 from app.model.challenger import Contest
 from app.model.classifier import Classifier, Labels, Verdict
-from app.model.events import Change, Decoded, Eviction, Example, OwnEvents, decode
+from app.model.events import Change, Decoded, Example, Notice, OwnEvents, decode, rows_of
 from app.model.history import History
 from app.model.label_arrival import ArrivalTracker
+from app.model.lineage import Lineage, Need
+from app.model.merges import Merges
 from app.model.records import SavedState, Served, StoredSpec
 from app.model.scoring.scoreboard import Scoreboard
+from app.model.sorted_runs import SortedRuns
+from app.model.spec_effects import needs_after, renamings
 from app.schemas.classes import Classes
 from app.schemas.replies import (
     DRIFT_NAMES,
@@ -26,7 +30,7 @@ from app.schemas.replies import (
     FeedbackStatus,
 )
 from app.schemas.spec import Spec
-from app.store.protocol import Cursor, Entry
+from app.store.protocol import ERASING, EVICTING, Cursor, Entry, StaleCursor
 from learners import DriftState, Learner
 from learners.sparse.rows import PackedRow, Rows
 from learners.sparse.weight_table import WeightTable
@@ -61,16 +65,27 @@ class Model:
     def __init__(self, spec: Spec, cursor: Cursor) -> None:
         self.spec = spec
         self.cursor = cursor
-        self.classes = Classes(spec.classes)
+        self.classes, self.merges = Classes(spec.classes, spec.former_classes), Merges(spec)
         self.classifier = Classifier.of(spec)
+        self.lineage = Lineage()
         self.reset_stats()
 
     def reset_stats(self) -> None:
         """All but what the learner has learned."""
         self.counters, self.history = Counters(), History()
         self.scoreboard = Scoreboard(self.spec)
-        self._deliveries = ArrivalTracker()
+        self._deliveries, self._runs = ArrivalTracker(), SortedRuns()
         self.contest = Contest(self.spec) if self.spec.challenger else None
+
+    def take_stats_of(self, other: "Model") -> None:
+        """Of its own learner, and not of the contest."""
+        self.scoreboard, self._deliveries, self._runs = (
+            other.scoreboard,
+            other._deliveries,
+            other._runs,
+        )
+        self.counters = replace(other.counters, log_bytes=self.counters.log_bytes)
+        self.history = self.history.with_figures_of(other.history)
 
     @property
     def learner(self) -> Learner:
@@ -101,7 +116,9 @@ class Model:
     def weight_table(self, class_key: str | None) -> WeightTable:
         """By default, the positive class's."""
         if class_key is not None:
-            return self.classifier.weight_table(self.classes.index_of_key(class_key))
+            return self.classifier.weight_table(
+                self.merges.label(self.classes.index_of_key(class_key))
+            )
         if (positive := self.spec.positive_index()) is None:
             raise InvalidInput(f"Each class has its own weights. Name one of {self.classes}.")
         return self.classifier.weight_table(positive)
@@ -129,11 +146,13 @@ class Model:
         for kind, run in groupby(events, type):
             if kind is Example:
                 examples = self._with_assumptions(cast(Iterable[Example], run))
-                for is_held, alike in groupby(examples, lambda example: example.is_held):
+                if self.merges:
+                    examples = list(map(self.merges.example, examples))
+                for (is_held, _), alike in groupby(examples, _block_of):
                     results |= (self._hold if is_held else self._learn)(list(alike))
-            elif kind is Eviction:
-                for position, cause, time in cast(Iterable[Eviction], run):
-                    self.history.note(position, time, "eviction", cause)
+            elif kind is Notice:
+                for notice in cast(Iterable[Notice], run):
+                    self._take_notice(notice)
             else:
                 for change in cast(Iterable[Change], run):
                     self._change(change)
@@ -163,34 +182,43 @@ class Model:
         parts: dict[str, Any] = self.classifier.state() | {
             "scoreboard": self.scoreboard.state(),
             "deliveries": dict(vars(self._deliveries)),
+            "runs": self._runs.state(),
             "tally": dict(vars(self.counters)),
             "contest": self.contest.state() if self.contest else None,
         }
         return SavedState(
-            StoredSpec.of(self.spec), self.cursor.position, parts, self.history.copy()
+            StoredSpec.of(self.spec),
+            self.cursor.position,
+            parts,
+            self.history.copy(),
+            self.lineage.copy(),
         )
 
     @classmethod
     def restored(cls, saved: SavedState, cursor: Cursor) -> Self:
         model = cls(saved.spec.parse(), cursor)
         model.history = saved.history.placed_at(cursor.position)
+        model.lineage = saved.lineage.placed_at(cursor.position)
         try:
             model.classifier.restore(saved.parts)
             model.scoreboard.restore(saved.parts["scoreboard"])
             model._deliveries = ArrivalTracker(**saved.parts["deliveries"])
+            model._runs.restore(saved.parts["runs"])
             model.counters = Counters(**saved.parts["tally"])
             if model.contest:
                 model.contest.restore(saved.parts["contest"])
         except (LookupError, TypeError, ValueError) as error:
             raise NewerFormat.unknown("A snapshot", repr(error)) from error
+        model.classifier.hold_back(model.lineage.first_cold_class)
         return model
 
     def configure(self, spec: Spec) -> None:
         """Change the live settings."""
-        before, self.spec, self.classes = self.spec, spec, Classes(spec.classes)
+        before, self.spec = self.spec, spec
+        self.classes, self.merges = Classes(spec.classes, spec.former_classes), Merges(spec)
         self.scoreboard.configure(spec)
         self.classifier = self.classifier.changed_to(spec)
-        if self.contest and spec.as_dict()["challenger"] == before.as_dict()["challenger"]:
+        if self.contest and spec.challenger == before.challenger:
             self.contest.configure(spec)
         else:
             self.contest = Contest(spec) if spec.challenger else None
@@ -201,7 +229,27 @@ class Model:
                 return self._skip(change.position, DamagedData("A challenger is missing."))
             self.classifier, self.counters.drift_state = self.contest.challenger, DriftState.STABLE
             self.history.note(change.position, change.time, "promotion", change.spec.learner.kind)
-        return self.configure(change.spec)
+            self.lineage.supersede(0, change.position)
+        for detail in renamings(self.spec, change.spec):
+            self.history.note(change.position, change.time, "rename", detail)
+        for need in needs_after(self.spec, change, has_labels=self.scoreboard.has_labels):
+            self.lineage.add(need)
+        self.configure(change.spec)
+        return self.classifier.hold_back(self.lineage.first_cold_class)
+
+    def _take_notice(self, notice: Notice) -> None:
+        position, kind, detail, time = notice
+        if kind == EVICTING:
+            self.history.note(position, time, "eviction", detail)
+        elif kind == ERASING:
+            self.lineage.add(Need("erasure", position))
+        elif self.lineage.is_being_installed:
+            done = self.lineage.note_installed(position)
+            self.history.note(
+                position, time, "rebuild", f"{done.method}: {', '.join(done.reasons)}"
+            )
+        else:  # this copy is from before the rebuild
+            raise StaleCursor
 
     def _with_assumptions(self, examples: Iterable[Example]) -> list[Example]:
         if not (rule := self.spec.on_expiry):
@@ -217,10 +265,9 @@ class Model:
 
     def _hold(self, examples: list[Example]) -> dict[int, LabelResult]:
         if not self.spec.frozen and (first := [e for e in examples if not e.amends]):
-            rows = Rows.from_packed([example.row for example in first])
             classes = np.array([example.label for example in first])
             for classifier in self.contenders:
-                classifier.learn_early(rows, classes)
+                classifier.learn_early(rows_of(first, classifier.spec.style), classes)
         state = self.learner.nonzero_weights, self.drift_state
         return {e.position: LabelResult("held", self.scoreboard.hold(e), *state) for e in examples}
 
@@ -228,7 +275,7 @@ class Model:
         if not examples:
             return {}
         try:
-            rows = Rows.from_packed([example.row for example in examples])
+            rows = rows_of(examples, self.spec.style)
         except ValueError as error:
             raise NewerFormat.unknown("A label's instance", error) from error
         # As when the event that added the class was damaged.
@@ -254,8 +301,21 @@ class Model:
         outcomes = self._score(examples, verdicts, nonzeros, drift)
         if self.contest:
             self.contest.follow(examples, rows, labels, verdicts)
+        if not self.spec.frozen:
+            self._note_needs(examples)
         results = map(LabelResult, repeat(status), outcomes, nonzeros, states)
         return dict(zip([example.position for example in examples], results, strict=True))
+
+    def _note_needs(self, examples: list[Example]) -> None:
+        """Of a block that was just learned."""
+        if (first := examples[0]).relabels:
+            self.lineage.add(Need("relabel", first.position, first.relabels))
+            for classifier in self.contenders:
+                classifier.insist(rows_of(examples, classifier.spec.style), first.label)
+        elif self.spec.algorithm.is_guarded:  # a named algorithm takes labels in their order
+            in_runs = [e.position for e in examples if not e.amends and self._runs.observe(e.label)]
+            if in_runs and self.spec.max_examples:
+                self.lineage.add(Need("sorted_labels", in_runs[-1]))
 
     def _score(
         self,
@@ -276,6 +336,11 @@ class Model:
                 examples[block], verdicts[block], nonzeros[block], drift[block], self.history
             )
         return outcomes
+
+
+def _block_of(example: Example) -> tuple[bool, int]:
+    """Equal for neighbours that are learned together. A relabelling is learned alone."""
+    return example.is_held, example.relabels and example.position
 
 
 def size_of(entries: Sequence[Entry]) -> int:

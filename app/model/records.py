@@ -11,8 +11,10 @@ import msgspec
 import numpy as np
 
 from app.errors import DamagedData, NewerFormat
+from app.features.flattening import Style
 from app.model import migrations
 from app.model.history import History
+from app.model.lineage import Lineage
 from app.schemas.spec import Spec
 from learners.sparse.rows import PackedRow
 
@@ -30,10 +32,11 @@ class StoredSpec(msgspec.Struct, tag="configure", omit_defaults=True):
 
     json: str  # MessagePack could not hold a class beyond 64 bits
     promotes: bool = False  # the challenger takes over
+    rebuild: str = ""  # the body of a request to rebuild the model, as JSON
 
     @classmethod
-    def of(cls, spec: Spec, *, promotes: bool = False) -> "StoredSpec":
-        return cls(json.dumps(spec.as_dict()), promotes)
+    def of(cls, spec: Spec, *, promotes: bool = False, rebuild: str = "") -> "StoredSpec":
+        return cls(json.dumps(spec.as_dict()), promotes, rebuild)
 
     def parse(self) -> Spec:
         try:
@@ -49,6 +52,10 @@ class Origin(msgspec.Struct):
     starts_blank: bool = True  # otherwise it cannot be used until a snapshot has replaced its state
 
 
+# An instance flattened once more, for a challenger that needs another style.
+OtherRow = tuple[Style, PackedRow]
+
+
 class Served(msgspec.Struct, array_like=True):
     """A prediction that waits for its label.
 
@@ -61,12 +68,14 @@ class Served(msgspec.Struct, array_like=True):
     probabilities: list[float | None]  # by class
     revision: int
     serial: int = 0  # about how many predictions the model had made by then; 0 if unknown
+    other_row: OtherRow | None = None
 
 
 class Labelled(msgspec.Struct, tag="label", omit_defaults=True):
     label: int  # an index into the classes
     row: PackedRow | None  # None where the waiting prediction has it
     weight: float = 1.0
+    other_row: OtherRow | None = None
 
 
 Event = Labelled | StoredSpec
@@ -79,6 +88,7 @@ class SavedState(msgspec.Struct):
     position: int
     parts: dict[str, Any]
     history: History = msgspec.field(default_factory=History)
+    lineage: Lineage = msgspec.field(default_factory=Lineage)
 
 
 def encode_record(record: object) -> bytes:

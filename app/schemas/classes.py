@@ -1,6 +1,7 @@
 """A model's classes, and the ways in which a label may spell them."""
 
 import json
+from collections.abc import Mapping
 from typing import TypeAlias
 
 from app.errors import InvalidInput, quoted
@@ -25,8 +26,10 @@ def as_json(value: Spelling) -> str:
 
 
 class Classes:
-    def __init__(self, values: list[Class]) -> None:
+    def __init__(self, values: list[Class], former: Mapping[str, Class] | None = None) -> None:
+        """A label may also have a `former` name."""
         self.values = values
+        self._former = former or {}
         self.keys = [as_key(value) for value in values]
         self._indices = {as_json(value): index for index, value in enumerate(values)}
         self._as_listed: dict[object, int] = {(type(v), v): index for index, v in enumerate(values)}
@@ -42,7 +45,9 @@ class Classes:
         """
         if (index := self._as_listed.get((type(label), label))) is not None:
             return index
-        if (index := self._find(label)) is None:
+        if (index := self._find(label)) is None and as_key(label) in self._former:
+            index = self._find(self._former[as_key(label)])
+        if index is None:
             raise InvalidInput(f"The label {quoted(label)} is not one of the classes {self}.")
         return index
 
@@ -57,4 +62,5 @@ class Classes:
         return self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
 
     def __str__(self) -> str:
-        return f"[{', '.join(map(as_json, self.values))}]"
+        current = (value for value in self.values if as_key(value) not in self._former)
+        return f"[{', '.join(map(as_json, current))}]"

@@ -15,7 +15,7 @@ from app.errors import InvalidInput, ServiceError
 from app.features.flattening import NO_INSTANCE, Style
 from app.features.json_rows import featurize_json
 from app.schemas.classes import Spelling
-from app.schemas.items import FeedbackItem, PredictItem
+from app.schemas.items import FeedbackItem, PredictItem, Sent
 from app.schemas.replies import Id
 from learners.base import HEAVIEST_ROW, LIGHTEST_ROW
 from learners.sparse.rows import PackedRow
@@ -49,6 +49,9 @@ class Instance(Body, kw_only=True):
         (row,) = featurize_json([self.features], [self.text], style)
         return row
 
+    def sent(self) -> Sent:
+        return Sent(bytes(self.features), self.text)
+
     def checked_id(self) -> Id | None:
         limits.check(len(str(self.id)), limits.ID_CHARACTERS, "characters in an id")
         return self.id
@@ -68,7 +71,9 @@ class InstanceToPredict(Instance, kw_only=True):
         if row is None:
             raise InvalidInput(NO_INSTANCE)
         remember, explain = remember and self.remember, explain or self.explain
-        return PredictItem(self.checked_id(), row, remember, explain)
+        return PredictItem(
+            self.checked_id(), row, remember, explain, self.sent() if remember else None
+        )
 
 
 class InstanceToLearn(Instance, kw_only=True):
@@ -77,16 +82,17 @@ class InstanceToLearn(Instance, kw_only=True):
         Annotated[float, Meta(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)] | None,
         Meta(description="How much it counts in learning, if not 1."),
     ] = None
-    amend: Annotated[bool, Meta(description="Learn it even if its id was given another label.")] = (
-        False
-    )
+    amend: Annotated[bool, Meta(description="Replace the label that its id was given.")] = False
 
     def as_item(self, row: PackedRow | None) -> FeedbackItem:
         if row is None and self.id is None:
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
-        if self.amend and not (self.id is not None and row and row.values):
-            raise InvalidInput("To amend a label, send its 'id', and its instance again.")
-        return FeedbackItem(self.checked_id(), row, self.label, self.weight or 1.0, self.amend)
+        if self.amend and self.id is None:
+            raise InvalidInput("To amend a label, send its 'id'.")
+        # An empty instance beside an id is a serialiser's blank field.
+        sent = self.sent() if row and row.values else None
+        row = row if sent or not self.amend else None
+        return FeedbackItem(self.checked_id(), row, self.label, self.weight, self.amend, sent)
 
 
 class PredictRequest(InstanceToPredict, kw_only=True):

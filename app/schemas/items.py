@@ -1,5 +1,7 @@
 """The items of a request to predict or to learn, with their instances flattened."""
 
+from typing import Any
+
 import msgspec
 
 from app.schemas.classes import Spelling
@@ -7,16 +9,26 @@ from app.schemas.replies import Id
 from learners.sparse.rows import PackedRow
 
 
+class Sent(msgspec.Struct, array_like=True, gc=False):
+    """An instance as it was sent."""
+
+    features: bytes  # JSON, or empty
+    text: Any
+
+
 class PredictItem(msgspec.Struct, gc=False):
     id: Id | None
     row: PackedRow
     remember: bool = True
     explain: bool = False
+    sent: Sent | None = None
 
 
 class FeedbackItem(msgspec.Struct, gc=False):
     id: Id | None
     row: PackedRow | None
     label: Spelling
-    weight: float = 1.0
+    weight: float | None = None
     amend: bool = False
+    sent: Sent | None = None
+    is_from_archive: bool = False  # its instance is that of the id's kept example

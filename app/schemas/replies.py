@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
+
+import msgspec
 
 from app.schemas.classes import Class
 
 Id: TypeAlias = str | int
 FeedbackStatus: TypeAlias = Literal["learned", "held", "not_learned", "duplicate"]
-EventKind = Literal["drift", "rollback", "promotion", "import", "copy", "eviction"]
+EventKind = Literal[
+    "drift", "rollback", "promotion", "import", "copy", "eviction", "rename", "rebuild"
+]
+RebuildReason: TypeAlias = Literal[
+    "relabel", "erasure", "merge", "new_class", "sorted_labels", "challenger", "request"
+]
+RebuildMethod: TypeAlias = Literal["from_start", "from_checkpoint", "in_place", "challenger"]
+ExampleStatus: TypeAlias = Literal["learned", "assumed", "held", "not_learned", "rolled_back"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
 DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
 ProblemCode: TypeAlias = Literal[
@@ -63,6 +72,13 @@ class Feedback:
     revision: int
     nonzero_weights: int
     drift_state: DriftName | None
+
+
+@dataclass(slots=True)
+class Amendment(Feedback):
+    """`rebuild` is how the earlier label will be unlearned, or null if it stays learned."""
+
+    rebuild: RebuildMethod | None
 
 
 @dataclass(slots=True)
@@ -174,6 +190,7 @@ class Stats:
     expired: int = 0
     evicted: int = 0
     held: int = 0
+    examples: int = 0
     last_eviction: datetime | None
     skipped_events: int
     window: WindowStats
@@ -221,6 +238,43 @@ class Revised:
 
 
 @dataclass(slots=True)
+class Rebuild:
+    """The rebuild that is due or under way, or else the latest.
+
+    `progress` runs from 0 to 1. `revision` is the one from which it holds, once it is done.
+    """
+
+    model: str
+    state: Literal["none", "waiting", "running", "done"]
+    reasons: list[RebuildReason]
+    method: RebuildMethod | None
+    detail: str
+    progress: float | None
+    revision: int | None
+
+
+class ExampleLine(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A kept example, in the form that /feedback takes, and with three more fields."""
+
+    id: str | None = None
+    label: Class
+    text: Any = None
+    features: msgspec.Raw | None = None
+    weight: float
+    time: datetime
+    revision: int
+    status: ExampleStatus
+
+
+@dataclass(slots=True)
+class Erasure:
+    model: str
+    erased: int
+    detail: str
+    rebuild: Rebuild
+
+
+@dataclass(slots=True)
 class HistoryPoint:
     """Accuracy and baselines are over the window. The drift state is the gravest since the last."""
 
@@ -244,7 +298,7 @@ class HistoryPage:
 
 @dataclass(slots=True)
 class Event:
-    """`detail` is the detector, checkpoint, new learner, source, checksum or limit."""
+    """`detail` depends on the kind: it is the detector, checkpoint, new name and so on."""
 
     revision: int
     time: datetime

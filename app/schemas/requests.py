@@ -7,8 +7,16 @@ from pydantic import ConfigDict, Field
 
 from app.errors import InvalidInput, quoted
 from app.schemas.base import Schema
-from app.schemas.replies import ExplainedPrediction, FailedItem, Feedback, Prediction, Stats
-from app.schemas.spec import LiveSettings, Spec
+from app.schemas.replies import (
+    Amendment,
+    ExplainedPrediction,
+    FailedItem,
+    Feedback,
+    Prediction,
+    Rebuild,
+    Stats,
+)
+from app.schemas.spec import ClassNames, LiveSettings, Spec
 
 
 class ModelSpec(Spec):
@@ -44,6 +52,32 @@ class ModelChanges(LiveSettings):
 
     model_config = ConfigDict(json_schema_extra=_without_defaults)
 
+    rename_classes: ClassNames = Field(
+        {}, description="New names by the old. A name that exists merges the two classes."
+    )
+
+
+class PatchedSpec(ModelSpec):
+    """The spec. A change that calls for a rebuild also has that."""
+
+    rebuild: Rebuild | None = None
+
+
+class RebuildRequest(Spec):
+    """The fields of the spec to change. The others stay as they are."""
+
+    model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+    forget_unkept: bool = Field(
+        False, description="Start blank even if some of what the model has learned is not kept."
+    )
+
+    def complete(self) -> None:
+        """It takes its defaults from the model."""
+
+    def changes(self) -> dict[str, Any]:
+        return self.model_dump(include=self.model_fields_set - {"forget_unkept"})
+
 
 class RollbackRequest(Schema):
     checkpoint: str
@@ -57,7 +91,7 @@ class PredictionBatch:
 
 @dataclass
 class FeedbackBatch:
-    results: list[Feedback | FailedItem]
+    results: list[Amendment | Feedback | FailedItem]
     failed: int
 
 

@@ -31,6 +31,9 @@ RowWeight = Annotated[float, Field(ge=LIGHTEST_ROW, le=HEAVIEST_ROW)]
 ClassWeights = Annotated[
     dict[str, RowWeight], Field(max_length=limits.CLASSES), BeforeValidator(first_keys)
 ]
+ClassNames = Annotated[
+    dict[str, ClassValue], Field(max_length=limits.CLASSES), BeforeValidator(first_keys)
+]
 
 
 def _one_of(classes: Classes, field: str, spelling: Class) -> Class:
@@ -65,6 +68,7 @@ class Challenger(Schema):
     drift: DetectorSpec | None = None
     preprocess: Literal["none", "auto"] | None = None
     max_weights: Integer | None = Field(None, ge=1, le=LARGEST_COUNT)
+    word_pairs: bool | None = Field(None, description="By default, as the model has it.")
 
 
 class LiveSettings(Schema):
@@ -110,6 +114,13 @@ class LiveSettings(Schema):
     max_labelled_ids: Integer = _count(
         5_000_000, LARGEST_COUNT, "How many used ids are remembered, to recognise a resend."
     )
+    max_examples: Integer = Field(
+        100_000, ge=0, le=LARGEST_COUNT, description="How many labelled examples are kept, as sent."
+    )
+    max_example_bytes: Integer = _count(512 * limits.MIB, 2**40, "The same in bytes.")
+    example_ttl_seconds: float = Field(
+        400 * _DAY, ge=0.001, le=3650 * _DAY, description="How long an example is kept."
+    )
     window: Integer = _count(1000, 1_000_000, "Labels in the rolling metrics.")
     on_expiry: OnExpiry | None = Field(None, description="Learn predictions that get no label.")
     challenger: Challenger | None = Field(None, description="A second learner, to compare.")
@@ -133,6 +144,9 @@ class Spec(LiveSettings):
         "for learners but `auto`, takes numbers as sent and text as word counts.",
     )
     word_pairs: bool = Field(False, description="Whether neighbouring words are features too.")
+    former_classes: ClassNames = Field(
+        {}, description="Names that `rename_classes` has replaced. A label may still have one."
+    )
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
@@ -148,6 +162,7 @@ class Spec(LiveSettings):
         self._check_classes()
         classes = Classes(self.classes)
         self._resolve_positive_class(classes)
+        self._resolve_former_classes(classes)
         self._resolve_retired_classes(classes)
         self._resolve_class_weights(classes)
         self._resolve_on_expiry(classes)
@@ -170,10 +185,16 @@ class Spec(LiveSettings):
             if getattr(self, field) is not None:
                 raise ValueError(f"'{field}' is for two classes, and must be null with more")
 
+    def _resolve_former_classes(self, classes: Classes) -> None:
+        former = self.former_classes.items()
+        self.former_classes = {old: _one_of(classes, "former_classes", new) for old, new in former}
+        if (merges := self.merges()).keys() & merges.values():
+            raise ValueError("'former_classes' must merge a class into one that remains")
+
     def _resolve_retired_classes(self, classes: Classes) -> None:
         retired = {_one_of(classes, "retired_classes", value) for value in self.retired_classes}
         self.retired_classes = [value for value in self.classes if value in retired]
-        if len(self.classes) - len(retired) < 2:
+        if self.retirements().count(False) < 2:
             raise ValueError("'retired_classes' must leave two classes or more")
 
     def _resolve_class_weights(self, classes: Classes) -> None:
@@ -199,16 +220,15 @@ class Spec(LiveSettings):
                 own = self.promoted()
             except InvalidInput as error:
                 raise ValueError(f"'challenger': {error}") from None
-            self.challenger.preprocess, self.challenger.max_weights = (
-                own.preprocess,
-                own.max_weights,
-            )
+            for field in ("preprocess", "max_weights", "word_pairs"):
+                setattr(self.challenger, field, getattr(own, field))
 
     def promoted(self) -> "Spec":
         """With the challenger's learner in place of its own."""
         body = self.as_dict()
         challenger = body.pop("challenger")
-        shared = {field: value for field, value in body.items() if field not in challenger}
+        own = challenger.keys() - {"word_pairs"}
+        shared = {field: value for field, value in body.items() if field not in own}
         return validate(Spec, shared | {f: v for f, v in challenger.items() if v is not None})
 
     def check_row_weight(self, weight: float) -> None:
@@ -222,6 +242,14 @@ class Spec(LiveSettings):
     @property
     def style(self) -> Style:
         return Style(keeps_blanks=self.preprocess == "auto", word_pairs=self.word_pairs)
+
+    @property
+    def challenger_style(self) -> Style | None:
+        """None unless there is a challenger that flattens otherwise."""
+        if not (own := self.challenger):
+            return None
+        style = Style(keeps_blanks=own.preprocess == "auto", word_pairs=bool(own.word_pairs))
+        return None if style == self.style else style
 
     @property
     def detector(self) -> str | None:
@@ -239,7 +267,22 @@ class Spec(LiveSettings):
         return None if self.positive_class is None else self.classes.index(self.positive_class)
 
     def retirements(self) -> list[bool]:
-        return [value in self.retired_classes for value in self.classes]
+        """By class, whether it is never predicted."""
+        gone = {*map(as_key, self.retired_classes), *self.former_classes}
+        return [as_key(value) in gone for value in self.classes]
+
+    def merges(self) -> dict[int, int]:
+        """The number of each merged class, and that of the class that it was merged into."""
+        if not self.former_classes:
+            return {}
+        numbers = {as_key(value): number for number, value in enumerate(self.classes)}
+        former = self.former_classes.items()
+        return {numbers[old]: numbers[as_key(new)] for old, new in former if old in numbers}
+
+    def shown(self) -> dict[str, Any]:
+        """As the API gives it, where a merged class is only among the former ones."""
+        current = [value for value in self.classes if as_key(value) not in self.former_classes]
+        return self.as_dict() | {"classes": current}
 
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")
@@ -247,3 +290,4 @@ class Spec(LiveSettings):
 
 
 FIXED_AT_CREATION = frozenset(Spec.model_fields.keys() - LiveSettings.model_fields.keys())
+ARCHIVE_SETTINGS = frozenset({"max_examples", "max_example_bytes", "example_ttl_seconds"})

@@ -15,7 +15,7 @@ from app.worker import loading, snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
 
-_UNDO, _REDO = "undo", "redo"
+UNDO, _REDO = "undo", "redo"
 _AUTOMATIC = "auto-"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:+-]{0,63}")
 
@@ -34,7 +34,7 @@ async def keep(worker: Worker, name: str, title: str) -> tuple[KeptCheckpoint, b
     if not _NAME.fullmatch(title) or _is_ours(title):
         raise InvalidInput(
             f"{quoted(title)} cannot name a checkpoint. Use up to 64 letters, digits and "
-            f". _ : + -, first a letter or a digit, and not '{_UNDO}', '{_REDO}' or "
+            f". _ : + -, first a letter or a digit, and not '{UNDO}', '{_REDO}' or "
             f"'{_AUTOMATIC}…'."
         )
 
@@ -61,7 +61,7 @@ async def keep(worker: Worker, name: str, title: str) -> tuple[KeptCheckpoint, b
 async def drop(worker: Worker, name: str, title: str) -> None:
     async def attempt() -> bool | None:
         head = await worker.store.head(check_name(name))
-        _find(head, title)
+        find(head, title)
         return await worker.store.set_checkpoints(name, head, _without(head, title)) or None
 
     await retry_while_saving(name, attempt)
@@ -69,8 +69,13 @@ async def drop(worker: Worker, name: str, title: str) -> None:
 
 async def load(worker: Worker, name: str, title: str) -> Model:
     head = await worker.store.head(check_name(name))
+    return await state_of(worker, name, head, find(head, title))
+
+
+async def state_of(worker: Worker, name: str, head: Head, checkpoint: Checkpoint) -> Model:
+    """Raises `UnknownCheckpoint` if it is deleted meanwhile, and reads on if it is replaced."""
     try:
-        checkpoint, incarnation = _find(head, title), head.cursor.incarnation
+        incarnation = head.cursor.incarnation
         model = await snapshots.read(worker.store, name, incarnation, checkpoint.snapshot)
         if checkpoint.tail:
             if not (tail := await worker.store.read_tail(name, checkpoint)):
@@ -78,8 +83,10 @@ async def load(worker: Worker, name: str, title: str) -> Model:
             await loading.apply(model, tail)
         return model
     except DamagedData as error:
-        _find(await worker.store.head(name), title)  # a concurrent DELETE is not damage
-        raise error.at(f"The checkpoint '{title}'") from None
+        head = await worker.store.head(name)
+        if (now := find(head, checkpoint.name)) != checkpoint:
+            return await state_of(worker, name, head, now)
+        raise error.at(f"The checkpoint '{checkpoint.name}'") from None
 
 
 def undo_for(target: str) -> str:
@@ -87,12 +94,12 @@ def undo_for(target: str) -> str:
 
     The rollback must not overwrite its own target, or it could not be sent again.
     """
-    return _REDO if target == _UNDO else _UNDO
+    return _REDO if target == UNDO else UNDO
 
 
 async def keep_undo(worker: Worker, name: str) -> None:
     def choose(head: Head, latest: Snapshot) -> list[Checkpoint]:
-        return [*_without(head, _UNDO), Checkpoint(_UNDO, head.time, latest)]
+        return [*_without(head, UNDO), Checkpoint(UNDO, head.time, latest)]
 
     await _set(worker, name, choose)
 
@@ -136,7 +143,7 @@ async def _set(worker: Worker, name: str, choose: Choice) -> list[Checkpoint]:
         return await retry_while_saving(name, attempt)
 
 
-def _find(head: Head, title: str) -> Checkpoint:
+def find(head: Head, title: str) -> Checkpoint:
     for checkpoint in head.checkpoints:
         if checkpoint.name == title:
             return checkpoint
@@ -153,7 +160,7 @@ def _automatic(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
 
 
 def _is_ours(title: str) -> bool:
-    return title in (_UNDO, _REDO) or title.startswith(_AUTOMATIC)
+    return title in (UNDO, _REDO) or title.startswith(_AUTOMATIC)
 
 
 def _described(checkpoint: Checkpoint) -> KeptCheckpoint:

@@ -5,11 +5,14 @@ import asyncio
 import msgspec
 
 from app.errors import DamagedData, InvalidInput, ModelConflict, NewerFormat
+from app.model.lineage import Lineage
 from app.model.model import Model
 from app.model.records import Origin, SavedState, decode_record, encode_record
+from app.schemas.class_changes import renamed
+from app.schemas.classes import as_key
 from app.schemas.names import check_name
 from app.schemas.replies import Revised
-from app.schemas.spec import LiveSettings, Spec
+from app.schemas.spec import ARCHIVE_SETTINGS, LiveSettings, Spec
 from app.schemas.spec_changes import changed, continues
 from app.service import (
     checkpoints,
@@ -19,6 +22,7 @@ from app.service import (
     replacing,
 )
 from app.service.exported_ids import Ids
+from app.store.protocol import Head
 from app.worker.heads import spec_in
 from app.worker.precompiling import precompile_for
 from app.worker.retries import retry_while_saving
@@ -27,7 +31,7 @@ from app.worker.worker import Worker
 
 MAGIC = b"Driftline model\n"
 
-_LIMITS_ON_IDS = {"max_pending", "max_pending_bytes", "max_labelled_ids"}
+_LIMITS = {"max_pending", "max_pending_bytes", "max_labelled_ids", *ARCHIVE_SETTINGS}
 
 
 class Export(msgspec.Struct):
@@ -42,7 +46,7 @@ async def write(worker: Worker, name: str, checkpoint: str | None, with_ids: boo
     if checkpoint is not None:
         earlier = await checkpoints.load(worker, name, checkpoint)
         # Use the current limits, since a checkpoint in an older format has that release's defaults.
-        limits = LiveSettings(**spec_in(head).model_dump(include=_LIMITS_ON_IDS))
+        limits = LiveSettings(**spec_in(head).model_dump(include=_LIMITS))
         earlier.spec = changed(earlier.spec, limits)
         state = await asyncio.to_thread(earlier.save)
     elif with_ids:
@@ -70,8 +74,12 @@ async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:
         worker, name, spec, export.submitted, starts_blank=False
     )
 
-    async def successor(current: Spec) -> Model:
-        return await replacing.configured(model, _with_classes_of(current, spec))
+    async def successor(head: Head) -> Model:
+        # A file must neither delete a model's examples, nor make it start keeping them.
+        own = LiveSettings(**spec_in(head).model_dump(include=set(ARCHIVE_SETTINGS)))
+        return await replacing.configured(
+            model, changed(_with_classes_of(spec_in(head), spec), own)
+        )
 
     _with_classes_of(spec_in(head), spec)  # refuse before anything is written
     async with replacing.deleted_unless_filled(worker, name, head):
@@ -97,7 +105,9 @@ def _parsed(data: bytes) -> tuple[Export, Spec]:
 
 def _validated(export: Export) -> tuple[Model, PagedIds]:
     try:
+        export.state.lineage = Lineage()
         model = import_validation.model_of(export.state)
+        model.lineage = Lineage.from_elsewhere()
         if export.ids:
             import_validation.check_ids(model, export.ids)
     except import_validation.InvalidState as error:
@@ -114,7 +124,11 @@ def _with_classes_of(current: Spec, imported: Spec) -> Spec:
     if continues(imported, current):
         return imported
     if continues(current, imported):
-        return changed(imported, LiveSettings(classes=current.classes, probability_threshold=None))
+        names = zip(map(as_key, imported.classes), current.classes, strict=False)
+        spec = renamed(imported, {old: new for old, new in names if old != as_key(new)})
+        if len(spec.classes) == len(current.classes):
+            return spec
+        return changed(spec, LiveSettings(classes=current.classes, probability_threshold=None))
     raise ModelConflict(
         f"The export has the classes {imported.classes}, and the model {current.classes}. Import "
         "it under a new name, or DELETE the model first."

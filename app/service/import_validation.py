@@ -70,6 +70,7 @@ def check_ids(model: Model, ids: Ids) -> None:
             and served.answer in classes
             and all(map(math.isfinite, numbers))
             and _is_row(served.row)
+            and (served.other_row is None or _is_row(served.other_row[1]))
         ):
             raise InvalidState("a waiting prediction is malformed")
     if ids.held.keys() - {id for id, _, _ in ids.waiting}:
@@ -79,6 +80,7 @@ def check_ids(model: Model, ids: Ids) -> None:
             held.label in classes
             and LIGHTEST_ROW <= held.weight <= HEAVIEST_ROW
             and (held.row is None or _is_row(held.row))
+            and (held.other_row is None or _is_row(held.other_row[1]))
         ):
             raise InvalidState("a held label is malformed")
 

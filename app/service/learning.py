@@ -13,6 +13,7 @@ from app.features.flattening import PLAIN, Style
 from app.schemas.items import FeedbackItem, PredictItem
 from app.schemas.names import check_name
 from app.schemas.replies import Feedback, Prediction
+from app.service import amending
 from app.worker.calls import FeedbackCall, PredictCall
 from app.worker.worker import Worker
 
@@ -42,6 +43,15 @@ async def feedback(
     style: Style = PLAIN,
     *,
     is_batch: bool,
+) -> list[Feedback | ServiceError]:
+    if any(item.amend for item in items):
+        send = functools.partial(_send_labels, worker, name, style=style, is_batch=is_batch)
+        return await amending.send_with_examples(worker, name, items, style, send)
+    return await _send_labels(worker, name, items, style, is_batch)
+
+
+async def _send_labels(
+    worker: Worker, name: str, items: Sequence[FeedbackItem], style: Style, is_batch: bool
 ) -> list[Feedback | ServiceError]:
     call = functools.partial(FeedbackCall, name, items, style, is_batch=is_batch)
     with worker.using(name) as cached:

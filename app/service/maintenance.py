@@ -1,4 +1,4 @@
-"""A worker's background tasks: flushes, expiry, checkpoints, and limits on room and memory."""
+"""A worker's background tasks: flushes, expiry, checkpoints, rebuilds, and room and memory."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, contextmanag
 
 from app.errors import ServiceError, StoreUnavailable, UnknownModel
 from app.service import checkpoints
+from app.service.rebuilding import scheduling
 from app.store.protocol import StaleCursor
 from app.worker.heads import spec_in
 from app.worker.worker import Worker
@@ -42,6 +43,7 @@ async def maintained(worker: Worker, memory_bytes: int) -> AsyncIterator[None]:
                 took = time.monotonic() - started
 
     async def keep_to_budget() -> None:
+        scheduling.start_due(worker)  # first, since a model that is rebuilt is not dropped
         keep_within(worker, memory_bytes)
 
     flushes = asyncio.create_task(repeat(lambda: flush_all(worker)))
@@ -55,6 +57,7 @@ async def maintained(worker: Worker, memory_bytes: int) -> AsyncIterator[None]:
         sweeps.cancel()
         scrubs.cancel()
         await asyncio.wait([flushes, budget, sweeps, scrubs])
+        await worker.rebuilds.aclose()
         await worker.quotas.aclose()
         with _may_be_put_off():
             await flush_all(worker, closing=True)
@@ -103,6 +106,8 @@ async def _look_after(worker: Worker, name: str) -> None:
     if head.has_overdue:
         await worker.prune(name, head.cursor)
         await worker.learn_expired(name, head)
+    if head.archive.withdrawn:  # the worker that began to erase them may have died
+        scheduling.start(worker, name)
     await checkpoints.keep_automatic(worker, name, head, spec_in(head))
 
 

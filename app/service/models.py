@@ -19,12 +19,10 @@ from app.errors import (
 from app.model.records import Origin, StoredSpec, decode_record, encode_record
 from app.schemas.base import whole_as_int
 from app.schemas.names import check_name
-from app.schemas.spec import LiveSettings, Spec
-from app.schemas.spec_changes import changed
+from app.schemas.spec import Spec
 from app.store.protocol import Head
 from app.worker.heads import spec_in, store_limits
 from app.worker.precompiling import precompile_for
-from app.worker.spec_updates import update_spec
 from app.worker.worker import Worker
 
 logger = logging.getLogger("driftline")
@@ -63,15 +61,6 @@ async def find_or_create(
 
 async def spec_of(worker: Worker, name: str) -> Spec:
     return spec_in(await worker.store.head(check_name(name)))
-
-
-async def configure(worker: Worker, name: str, changes: LiveSettings) -> Spec:
-    with worker.using(name) as cached:
-        cursor = (await worker.store.head(name)).cursor
-        await worker.prune(name, cursor)  # first, or a longer TTL would revive expired ids
-        spec, _ = await update_spec(cached.replica, lambda spec: changed(spec, changes))
-        await worker.prune(name, cursor)
-    return spec
 
 
 async def delete(worker: Worker, name: str) -> None:

@@ -11,13 +11,16 @@ from app.errors import (
     NoChallenger,
     ServiceError,
     Unfilled,
+    UntaughtChallenger,
 )
 from app.model.history import History
 from app.model.model import Model
+from app.schemas.names import check_name
 from app.schemas.replies import EventKind, Revised
 from app.schemas.spec import Spec
 from app.schemas.spec_changes import with_learner_of
 from app.service import checkpoints, models
+from app.service.rebuilding import scheduling
 from app.store.protocol import Cursor, Head
 from app.worker import snapshots
 from app.worker.heads import is_unfilled, spec_in
@@ -29,19 +32,25 @@ from app.worker.worker import Worker
 
 logger = logging.getLogger("driftline")
 
-# Builds a model's next state from its current spec.
-Successor = Callable[[Spec], Awaitable[Model]]
+# Builds a model's next state from its current head.
+Successor = Callable[[Head], Awaitable[Model]]
 
 
 async def roll_back(worker: Worker, name: str, title: str) -> Revised:
-    earlier = await checkpoints.load(worker, name, title)
-    earlier.cursor = Cursor("")
+    async def restored(head: Head) -> Model:
+        model = await checkpoints.state_of(worker, name, head, checkpoints.find(head, title))
+        model.lineage = model.lineage.after_rollback_to(model.cursor.position)
+        model.cursor = Cursor("")
+        return model
 
-    async def successor(spec: Spec) -> Model:
-        return await configured(earlier, with_learner_of(spec, earlier.spec))
+    async def successor(head: Head) -> Model:
+        # An erasure may have rewritten the checkpoint, and its words must not come back.
+        is_same = checkpoints.find(head, title) == checkpoints.find(first, title)
+        model = earlier if is_same else await restored(head)
+        return await configured(model, with_learner_of(spec_in(head), model.spec))
 
-    # Validate first, so that a refused rollback changes nothing.
-    with_learner_of(await models.spec_of(worker, name), earlier.spec)
+    earlier = await restored(first := await worker.store.head(check_name(name)))
+    with_learner_of(spec_in(first), earlier.spec)  # a refused rollback must change nothing
     return await replace(worker, name, successor, "rollback", title)
 
 
@@ -53,7 +62,20 @@ async def promote(worker: Worker, name: str) -> Revised:
             )
         return spec.promoted()
 
-    promoted(await models.spec_of(worker, name))  # refuse before `undo` is overwritten
+    def check_taught(model: Model) -> None:
+        promoted(model.spec)
+        champion, challenger = (own.learner.footprint().stored_features for own in model.contenders)
+        if any(need.reason == "challenger" for need in model.lineage.needs):
+            raise UntaughtChallenger(
+                f"The challenger is still learning the kept examples. See /models/{name}/rebuild."
+            )
+        if champion and not challenger:
+            raise UntaughtChallenger("The challenger has learned nothing yet. Send labels first.")
+
+    # Refuse before `undo` is overwritten.
+    promoted(await models.spec_of(worker, name))
+    await scheduling.wait_briefly(worker, name)
+    await worker.read(name, check_taught, quick=True)
     await checkpoints.keep_undo(worker, name)
     with worker.using(name) as cached:
         _, revision = await update_spec(cached.replica, promoted, promotes=True)
@@ -77,7 +99,7 @@ async def replace(
         head = await worker.store.head(name)
         if head.saving:
             return None
-        model = await successor(spec_in(head))
+        model = await successor(head)
         if own.points or own.events:
             model.history = own.copy()
         model.history.events[:] = [e for e in model.history.events if e.revision is not None]

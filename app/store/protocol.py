@@ -11,6 +11,10 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
+from app.store.archive import Archive, ArchiveHead
+from app.store.cursor import Cursor as Cursor
+from app.store.cursor import StaleCursor as StaleCursor
+
 FORMAT = 3
 
 # How many overdue or surplus ids one call removes, beyond as many as it adds.
@@ -31,6 +35,9 @@ HELD_LABEL_BYTES = 300
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
 
+# The same, where its kept example has taken the new label. That example's position follows.
+RELABELLED = b"relabelled:"
+
 # In an entry, before its prediction: the label is held, is held in place of another, or was held
 # and is now due. No record starts with a letter.
 HELD, HELD_AMENDED, MATURED = b"held:", b"held-amended:", b"matured:"
@@ -43,17 +50,8 @@ EXPIRED = b"expired"
 EVICTING = b"evicting"
 EVICTING_EVERY_SECONDS = 86_400
 
-
-class StaleCursor(Exception):
-    """The cursor is not on the log: the model was made anew, or its log rewound or was trimmed."""
-
-
-class Cursor(NamedTuple):
-    """A place in one model's history."""
-
-    incarnation: str  # new at each creation
-    position: int = 0  # events so far
-    chain: str = ""  # a hash of all of them
+# In an entry, in place of an event: examples were withdrawn, or a rebuilt state was installed.
+ERASING, REBUILT = b"erasing", b"rebuilt"
 
 
 class Limits(NamedTuple):
@@ -63,6 +61,13 @@ class Limits(NamedTuple):
     max_labelled_ids: int
     logs_expiry: bool = False  # whether a prediction that expires or is evicted goes to the log
     holds_labels: bool = False  # whether a waiting prediction's label stays with it until then
+    max_examples: int = 0
+    max_example_bytes: int = NO_LIMIT
+    example_ttl_microseconds: int = NO_LIMIT
+    # What an example is kept with.
+    is_frozen: bool = False
+    assumed_label: int = 0
+    assumed_note: bytes = b""
 
 
 class Counts(NamedTuple):
@@ -74,17 +79,23 @@ class Counts(NamedTuple):
 
 
 class Footprint(NamedTuple):
-    """The bytes that a model's ids take."""
+    """The bytes that a model's ids and examples take."""
 
     waiting: int = NO_LIMIT
     used: int = NO_LIMIT
+    examples: int = NO_LIMIT
 
     @classmethod
     def of(
-        cls, waiting_ids: int, id_bytes: int, prediction_bytes: int, used_ids: int
+        cls,
+        waiting_ids: int,
+        id_bytes: int,
+        prediction_bytes: int,
+        used_ids: int,
+        examples: int = 0,
     ) -> "Footprint":
         waiting = waiting_ids * WAITING_ID_BYTES + 2 * id_bytes + prediction_bytes
-        return cls(waiting, used_ids * USED_ID_BYTES)
+        return cls(waiting, used_ids * USED_ID_BYTES, examples)
 
 
 ANY_FOOTPRINT = Footprint()
@@ -134,6 +145,7 @@ class Replacement(NamedTuple):
     continues: bool = False  # it is the same state, in another form
     counts: Counts = Counts(0, 0, 0, 0)  # the model's own rise to these
     used_ids: int = 0  # in the snapshot's pages
+    is_rebuilt: bool = False  # it stands for the log up to its position, and the rest follows it
 
 
 class Head(NamedTuple):
@@ -141,7 +153,7 @@ class Head(NamedTuple):
     origin: bytes  # how the model was created; never changes
     spec: bytes  # as last configured
     counts: Counts  # an overdue prediction is expired here, removed yet or not
-    has_overdue: bool  # something for `tidy`: a prediction, a label, or a dead writer's snapshot
+    has_overdue: bool  # something for `tidy`: a prediction, a label, an example or a snapshot
     snapshots: tuple[Snapshot, ...]  # the latest, then its fallback
     saving: bool  # someone holds the lease for a new snapshot
     summary: bytes | None  # only if it was made at `cursor`
@@ -149,6 +161,7 @@ class Head(NamedTuple):
     footprint: Footprint
     log_bytes: int  # the size of all events, as a snapshot counts it
     time: int  # now, in microseconds since 1970 on the store's clock
+    archive: ArchiveHead
 
 
 # There are some of these for each row, and a struct is quicker to make than a named tuple.
@@ -156,8 +169,8 @@ class Entry(msgspec.Struct, gc=False):
     position: int
     chain: str
     time: int
-    event: bytes  # or EXPIRED or EVICTING
-    prediction: bytes  # what the event's id was waiting with, maybe marked; AMENDED; or empty
+    event: bytes  # or EXPIRED, EVICTING, ERASING or REBUILT
+    prediction: bytes  # what the event's id was waiting with, maybe marked; a mark alone; or empty
 
     @property
     def nbytes(self) -> int:
@@ -169,6 +182,7 @@ class Remember(msgspec.Struct, gc=False):
 
     id: str
     prediction: bytes
+    note: bytes = b""  # for its example. It counts among the prediction's bytes.
 
 
 class Label(msgspec.Struct, gc=False):
@@ -177,6 +191,9 @@ class Label(msgspec.Struct, gc=False):
     Under `holds_labels`, the label of a waiting prediction is appended as HELD, and stays with the
     prediction. It is appended again as MATURED when that expires, is evicted or is erased, or once
     labels are no longer held. An amendment until then replaces it.
+
+    An amendment also gives its label and its note to the id's kept example. It may amend an assumed
+    label too, while that example is kept.
     """
 
     id: str | None
@@ -184,6 +201,8 @@ class Label(msgspec.Struct, gc=False):
     event: bytes
     needs_prediction: bool  # the event has no instance of its own
     may_amend: bool = False  # it is appended also if the id had another label, which it replaces
+    note: bytes = b""  # for its example
+    needs_example: bool = False  # it has its instance from there, and must not outlast an erasure
 
 
 def needs_room(writes: Sequence[Remember | Label]) -> bool:
@@ -205,6 +224,7 @@ class Status(StrEnum):
     DUPLICATE = "duplicate"
     CONFLICT = "conflict"
     UNKNOWN = "unknown"
+    NOT_KEPT = "not_kept"  # an amendment that needs its example
 
 
 class Outcome(msgspec.Struct, gc=False):
@@ -216,7 +236,7 @@ class Outcome(msgspec.Struct, gc=False):
 
 class Commit(NamedTuple):
     entries: list[Entry]  # those after the cursor, this commit's own included
-    outcomes: list[Outcome] | None  # None if the cursor lagged too far, and nothing was written
+    outcomes: list[Outcome] | None  # None if the cursor lagged, and nothing was written
     predictions: int = 0  # the model's count of them afterwards
 
     def count_of(self, status: Status) -> int:
@@ -265,6 +285,9 @@ class UsedPage(NamedTuple):
 
 
 class Store(Protocol):
+    @property
+    def archive(self) -> Archive: ...
+
     async def ping(self) -> None: ...
 
     async def check_permissions(self) -> None:
@@ -323,9 +346,10 @@ class Store(Protocol):
         """Make the writes in order. Raises `StaleCursor`, having written nothing.
 
         With `if_current`, each Remember is OUTDATED unless the log ended at the cursor when the
-        call began. A cursor more than a page of `max_lag` bytes behind only gets that page. A call
-        that is repeated with the same token and cursor appends nothing twice. It works on a full
-        Redis unless it `needs_room`, and with `even_if_full` in any case.
+        call began. A cursor more than a page of `max_lag` bytes behind only gets that page. One
+        from before the latest spec only gets its entries too, since the writes were made for
+        another. A call that is repeated with the same token and cursor appends nothing twice. It
+        works on a full Redis unless it `needs_room`, and with `even_if_full` in any case.
         """
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
@@ -342,8 +366,11 @@ class Store(Protocol):
         summary: bytes = b"",
         predictions: int = 0,
         within: Footprint = ANY_FOOTPRINT,
+        scrubs: bool = False,
     ) -> bool:
-        """Remove some ids that are overdue, past a limit or not `within`. True if more remain.
+        """Remove some ids and examples that are overdue, past a limit or not `within`.
+
+        Returns whether more remain. If it `scrubs`, they soon leave the disk too.
 
         Unless the model `holds_labels`, some of those that it still holds mature, the oldest first.
         Also counts `predictions` that were not remembered, and keeps the summary if the log ends at
@@ -396,6 +423,9 @@ class Store(Protocol):
         Refused if the lease was lost, or the spec was set since the head. With `undo`, also if the
         checkpoints have changed or the head's latest snapshot is gone. If it `continues`, the
         position stays, and it is refused unless that is the snapshot's.
+
+        A state that `is_rebuilt` is of the head's cursor, which must be on the log. The entries
+        after that stay, and REBUILT is appended. No cursor from before it can write any more.
         """
 
     async def set_checkpoints(self, name: str, head: Head, new: Sequence[Checkpoint]) -> bool:

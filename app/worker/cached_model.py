@@ -21,6 +21,8 @@ class CachedModel:
         self.replica = Replica(name, store)
         self.queue = CommitQueue(self.replica, small_calls)
         self.users = 0
+        self.needs_seen = 0  # the position of the latest need that no rebuild can meet
+        self.rests_until = 0.0  # after a rebuild, on the monotonic clock
         self._store = store
         self._summarised_at: Cursor | None = None
         self._was_quiet = False

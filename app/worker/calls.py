@@ -14,13 +14,15 @@ from app.errors import (
     IdConflict,
     InvalidInput,
     LabelConflict,
+    NotKept,
     ServiceError,
     UnknownId,
     quoted,
 )
 from app.features.flattening import Style
+from app.model.kept import LabelNote, flattened, prediction_note
 from app.model.model import LabelResult, Model
-from app.model.records import Labelled, Served, decode_record, encode_record
+from app.model.records import Labelled, OtherRow, Served, decode_record, encode_record
 from app.schemas.items import FeedbackItem, PredictItem
 from app.schemas.replies import (
     ExplainedPrediction,
@@ -114,6 +116,13 @@ class Call(ABC, Generic[Answer]):
 AnyCall = Call[Any]
 
 
+def _other_rows(model: Model, items: Sequence[PredictItem | FeedbackItem]) -> list[OtherRow | None]:
+    if not (style := model.spec.challenger_style):
+        return [None] * len(items)
+    rows = flattened([item.sent for item in items if item.sent], style)
+    return [(style, row) if item.sent and (row := next(rows)) else None for item in items]
+
+
 class _Decided(msgspec.Struct, gc=False):
     served: Served
     explanation: Explanation | None
@@ -141,7 +150,8 @@ class PredictCall(Call[Prediction]):
     def footprint(self) -> int:
         """About what its predictions will take in the store."""
         id_bytes = sum(len(str(item.id).encode()) for item in self._remembered)
-        return Footprint.of(len(self._remembered), id_bytes, self.nbytes, 0).waiting
+        with_notes = 2 * self.nbytes  # an instance as it was sent is seldom larger than its row
+        return Footprint.of(len(self._remembered), id_bytes, with_notes, 0).waiting
 
     def _of_items(self, items: slice) -> "PredictCall":
         return PredictCall(self.name, self._items[items], self._style)
@@ -150,10 +160,14 @@ class PredictCall(Call[Prediction]):
         self._decided = [
             _decide(model, *pair) for pair in zip(self._remembered, served, strict=True)
         ]
-        return [
-            Remember(str(item.id), encode_record(decided.served))
-            for item, decided in zip(self._remembered, self._decided, strict=True)
-        ]
+        writes = []
+        others = _other_rows(model, self._remembered)
+        for item, own, other_row in zip(self._remembered, served, others, strict=True):
+            own.other_row = other_row
+            id, sent = str(item.id), model.spec.max_examples and item.sent
+            note = prediction_note(id, sent, own) if sent else b""
+            writes.append(Remember(id, encode_record(own), note))
+        return writes
 
     def answers(self, model: Model, result: CallResult) -> list[Prediction | ServiceError]:
         stored, unremembered = zip(self._decided, result.outcomes, strict=True), iter(result.served)
@@ -171,9 +185,10 @@ class PredictCall(Call[Prediction]):
             return IdConflict(f"The id {quoted(item.id)} is already labelled. Use a new id.")
         if outcome.status is Status.PENDING:
             first = decode_record(outcome.prediction, Served)
-            if first.row.to_dict() != item.row.to_dict():
+            rows = [first.row, first.other_row[1]] if first.other_row else [first.row]
+            if item.row.to_dict() not in map(PackedRow.to_dict, rows):
                 return IdConflict(f"The id {quoted(item.id)} has another instance. Use a new id.")
-            decided = _decide(model, item, first)
+            decided = _decide(model, item, model.merges.served(first))
         return self._prediction(model, item.id, decided)
 
     def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
@@ -200,7 +215,7 @@ class FeedbackCall(Call[Feedback]):
         for index, item in enumerate(self._items):
             try:
                 model.classes.index(item.label)
-                if item.weight != 1:
+                if item.weight and not item.is_from_archive:
                     model.spec.check_row_weight(item.weight)
                 if item.amend:
                     _add_amended(item.id, amended)
@@ -211,15 +226,20 @@ class FeedbackCall(Call[Feedback]):
         return FeedbackCall(self.name, self._items[items], self._style, is_batch=self._is_batch)
 
     def writes(self, model: Model, served: Sequence[Served]) -> list[Label]:
-        items, index_of = self._items, model.classes.index
-        self.events = [Labelled(index_of(item.label), item.row, item.weight) for item in items]
+        items, index_of, keeps = self._items, model.classes.index, model.spec.max_examples > 0
+        self.events = [
+            Labelled(index_of(item.label), item.row, item.weight or 1.0, other_row)
+            for item, other_row in zip(items, _other_rows(model, items), strict=True)
+        ]
         return [
             Label(
-                None if item.id is None else str(item.id),
+                id := None if item.id is None else str(item.id),
                 event.label,
                 encode_record(event),
                 item.row is None,
                 item.amend,
+                encode_record(LabelNote(id, event.weight, item.sent)) if keeps else b"",
+                item.is_from_archive,
             )
             for item, event in zip(items, self.events, strict=True)
         ]
@@ -253,8 +273,13 @@ class FeedbackCall(Call[Feedback]):
                 return Feedback(self.name, id, "duplicate", None, *now)
             case Status.CONFLICT:
                 return LabelConflict(
-                    f"The id {quoted(id)} was already given another label. To change it, send the "
-                    'instance with "amend": true.'
+                    f"The id {quoted(id)} was already given another label. To change it, send "
+                    '"amend": true.'
+                )
+            case Status.NOT_KEPT:
+                return NotKept(
+                    f"The example {quoted(id)} is not kept. To amend its label, send its instance "
+                    "again."
                 )
             case _:
                 return _unknown(id, outcome.reach / 1e6, model.spec.label_ttl_seconds)

@@ -107,7 +107,7 @@ class CommitQueue:
         while calls := [call for call in group if not call.reply.done()]:
             size = work_on(model, sum(call.nbytes for call in calls))
             # Labels are quickly encoded and answered, whereas predictions must be scored.
-            scored_bytes = 0 if _are_labels(calls) else size
+            scored_bytes = 0 if _are_labels(calls) and not model.spec.challenger_style else size
             plan = await offload(scored_bytes, Plan, model, calls, self._replica.predictions)
             whole = calls[0].whole
             try:

@@ -3,8 +3,11 @@
 import functools
 
 from app.model import migrations
-from app.model.records import VERSION, Origin, StoredSpec, decode_record
+from app.model.kept import LabelNote
+from app.model.records import VERSION, Origin, StoredSpec, decode_record, encode_record
+from app.schemas.classes import Classes
 from app.schemas.spec import Spec
+from app.store.archive import AS_SERVED
 from app.store.protocol import NO_LIMIT, Head, Limits
 
 
@@ -32,10 +35,23 @@ def is_unfilled(head: Head) -> bool:
 
 
 def store_limits(spec: Spec) -> Limits:
-    ttl = round(spec.label_ttl_seconds * 1e6)
-    waiting = spec.max_pending or NO_LIMIT, spec.max_pending_bytes or NO_LIMIT
-    logs_expiry = spec.on_expiry is not None
-    return Limits(ttl, *waiting, spec.max_labelled_ids, logs_expiry, spec.holds_labels)
+    rule, assumed = spec.on_expiry, AS_SERVED
+    if rule and rule.label is not None:
+        assumed = Classes(spec.classes).index(rule.label)
+    return Limits(
+        label_ttl_microseconds=round(spec.label_ttl_seconds * 1e6),
+        max_pending=spec.max_pending or NO_LIMIT,
+        max_pending_bytes=spec.max_pending_bytes or NO_LIMIT,
+        max_labelled_ids=spec.max_labelled_ids,
+        logs_expiry=rule is not None,
+        holds_labels=spec.holds_labels,
+        max_examples=spec.max_examples,
+        max_example_bytes=spec.max_example_bytes,
+        example_ttl_microseconds=round(spec.example_ttl_seconds * 1e6),
+        is_frozen=spec.frozen,
+        assumed_label=assumed,
+        assumed_note=encode_record(LabelNote(None, rule.weight, None)) if rule else b"",
+    )
 
 
 @functools.lru_cache(256)  # a sweep parses every model's spec, and many are equal

@@ -10,6 +10,7 @@ from app.errors import DamagedData, Unfilled
 from app.limits import MIB
 from app.model import migrations
 from app.model.events import Change, OwnEvents
+from app.model.lineage import Lineage
 from app.model.model import LabelResult, Model, size_of
 from app.model.records import Origin, decode_record
 from app.store.protocol import Cursor, Entry, Head, StaleCursor, Store
@@ -58,6 +59,7 @@ def _migrated(model: Model, head: Head) -> Model:
     saved = model.save()
     has_tail = model.cursor.position > (head.snapshots[0].position if head.snapshots else 0)
     migrations.finish(saved.parts, saved.spec.json, head.spec[0], has_learned_log=has_tail)
+    saved.lineage = Lineage.from_elsewhere() if model.cursor.position else Lineage()
     model = Model.restored(saved, model.cursor)
     model.configure(heads.migrated(model.spec, head))
     return model

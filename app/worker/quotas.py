@@ -1,9 +1,11 @@
-"""Sharing the store's room between the models' ids, with a reserve for labels.
+"""Sharing the store's room between the models' ids and examples, with a reserve for labels.
 
-Waiting predictions and used ids have a budget, which is a share of the room that weights, logs and
-other programs leave. Each model makes two claims on it: the bytes of its waiting predictions, and
-the bytes of its used ids. When the budget is exceeded, the largest claims are cut to one common
-level (max-min fairness), so a model never loses an id to a model that has more.
+Waiting predictions, used ids and examples have a budget, which is a share of the room that weights,
+logs and other programs leave. Each model makes a claim on it for each of the three. When the budget
+is exceeded, the largest claims are cut to one common level (max-min fairness), so a model never
+loses an id to a model that has more.
+
+Examples are cut in the same way, and before any id, since an evicted prediction can lose its label.
 """
 
 import asyncio
@@ -14,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import le
 
 from app.errors import (
     DamagedData,
@@ -36,6 +39,7 @@ _SHORT = 0.15  # with less than this free, a prediction waits for a cut that is 
 _LEAST_CHANGE = 0.005  # free room must change by this much before all models are scanned again
 
 _SHARE_FOR_IDS = 0.75  # of the room that everything else leaves
+_SHARE_FOR_EXAMPLES = 0.1  # of the budget, which ids cannot take from them
 _CUT_TO = 0.95  # of the budget, so that the next cut is not due at once
 _FEWEST_USED_IDS = 200_000  # a cut leaves each model certain of at least this many
 _LIKELY_WORKERS = 16  # a worker measures again after filling one such part of the free room
@@ -131,13 +135,13 @@ class Quotas:
     async def _cut_if_due(self, name: str, place: _Place) -> None:
         try:
             heads = await self._heads_beside(name)
-            claims = [claim for model in heads.items() for claim in self._claims_of(*model)]
-            kept = sum(claims)
+            claims = [self._claims_of(*model) for model in heads.items()]
+            kept = sum(map(sum, claims))
             # Measure after reading the heads, or another worker's cut in between would be repeated.
             budget = _budget(await self._measure(name, place), kept)
             if kept > budget:
                 kept = int(_CUT_TO * budget)
-                await self._cut(heads, fair_level(claims, kept), place)
+                await self._cut(heads, _fair_share(claims, kept), place)
             capacity, free, _ = await self._measure(name, place)
             slack = max(budget - kept, _LEAST_CHANGE * capacity, 1)
             place.steady = free - slack, free + slack
@@ -153,7 +157,7 @@ class Quotas:
         log is trimmed.
         """
         on_its_way = 0 if name in self._untrimmable else overdue_log_bytes(head)
-        return Footprint(head.footprint.waiting + on_its_way, head.footprint.used)
+        return head.footprint._replace(waiting=head.footprint.waiting + on_its_way)
 
     async def _heads_beside(self, name: str) -> dict[str, Head]:
         async def add(other: str) -> None:
@@ -167,19 +171,18 @@ class Quotas:
             after = names[-1]
         return heads
 
-    async def _cut(self, heads: dict[str, Head], level: int, place: _Place) -> None:
-        used_ids = max(level // USED_ID_BYTES, math.ceil(_FEWEST_USED_IDS / CERTAIN_SHARE))
-        within = Footprint(level, used_ids * USED_ID_BYTES)
+    async def _cut(self, heads: dict[str, Head], within: Footprint, place: _Place) -> None:
         for name, head in heads.items():
-            claims = self._claims_of(name, head)
-            if claims.waiting <= within.waiting and claims.used <= within.used:
+            if all(map(le, self._claims_of(name, head), within)):
                 continue
             if time.monotonic() - place.logged_at >= _LOG_EVERY_SECONDS:
                 place.logged_at = time.monotonic()
                 logger.warning(
                     "The store is short of room. Each model, '%s' first, now keeps at most %.1f MB "
-                    "of waiting predictions, and is certain of at most %d used ids.",
-                    *(name, level / 1e6, CERTAIN_SHARE * used_ids),
+                    "of examples and %.1f MB of waiting predictions, and is certain of at most %d "
+                    "used ids.",
+                    *(name, within.examples / 1e6, within.waiting / 1e6),
+                    CERTAIN_SHARE * (within.used // USED_ID_BYTES),
                 )
             await self._cut_one(name, head, within)
 
@@ -201,6 +204,17 @@ def _budget(space: Space, taken: int) -> float:
     if left <= reserve:  # the store would be full even without ids, so evicting is useless
         return taken
     return max(min(_SHARE_FOR_IDS * left, left - 1.5 * reserve, space.most_for_ids), 0)
+
+
+def _fair_share(claims: Sequence[Footprint], total: int) -> Footprint:
+    """Return the most that each model may keep, for all of them to keep `total`."""
+    ids = [claim for own in claims for claim in (own.waiting, own.used)]
+    examples = [own.examples for own in claims]
+    for_examples = min(sum(examples), max(total - sum(ids), int(_SHARE_FOR_EXAMPLES * total)))
+    # Ids that fit must not be held to their present size, since they grow during the cut.
+    level = fair_level(ids, total - for_examples) if sum(ids) > total - for_examples else total
+    used_ids = max(level // USED_ID_BYTES, math.ceil(_FEWEST_USED_IDS / CERTAIN_SHARE))
+    return Footprint(level, used_ids * USED_ID_BYTES, fair_level(examples, for_examples))
 
 
 def fair_level(claims: Sequence[int], total: int) -> int:

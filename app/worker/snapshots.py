@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
 from typing import NamedTuple
@@ -11,7 +11,16 @@ from app.errors import DamagedData, ServiceError
 from app.limits import MIB
 from app.model.model import Model
 from app.model.records import SavedState, StoredSpec, decode_record, encode_record
-from app.store.protocol import Counts, Cursor, Footprint, Head, Replacement, Snapshot, Store
+from app.store.protocol import (
+    Checkpoint,
+    Counts,
+    Cursor,
+    Footprint,
+    Head,
+    Replacement,
+    Snapshot,
+    Store,
+)
 from app.worker.heads import store_limits
 from app.worker.precompiling import precompile_for
 from app.worker.threads import offload
@@ -32,7 +41,7 @@ class PagedIds(NamedTuple):
     footprint: Footprint
 
 
-NO_IDS = PagedIds([], 0, Counts(0, 0, 0, 0), Footprint(0, 0))
+NO_IDS = PagedIds([], 0, Counts(0, 0, 0, 0), Footprint(0, 0, 0))
 
 
 def is_due(model: Model, head: Head, *, quiet: bool, closing: bool) -> bool:
@@ -62,9 +71,7 @@ async def write(store: Store, name: str, saved: SavedState, cursor: Cursor, nbyt
         secrets.token_hex(8), cursor.position, cursor.chain, *_measured(data), log_bytes
     )
     async with _or_abandon(store, name, snapshot):
-        for index, chunk in enumerate(_chunks(data)):
-            if not await store.write_chunk(name, cursor.incarnation, snapshot, index, chunk):
-                return
+        await _write_chunks(store, name, cursor.incarnation, snapshot, _chunks(data))
 
 
 async def replace_with(
@@ -88,13 +95,44 @@ async def replace_with(
     snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, True, len(ids.pages))
     spec, limits = encode_record(StoredSpec.of(model.spec)), store_limits(model.spec)
     async with _or_abandon(store, name, snapshot):
-        for index, chunk in enumerate(chain(_chunks(data), ids.pages)):
-            if not await store.write_chunk(
-                name, incarnation, snapshot, index, chunk, needs_room=needs_room
-            ):
-                return False
+        chunks = chain(_chunks(data), ids.pages)
+        if not await _write_chunks(store, name, incarnation, snapshot, chunks, needs_room):
+            return False
         new = Replacement(snapshot, spec, limits, undo, continues, ids.counts, ids.used)
         return await store.replace(name, head, new)
+
+
+async def install_rebuilt(store: Store, name: str, head: Head, model: Model, undo: str) -> bool:
+    """Put `model` in place of the state at its cursor. The log after that then applies to it."""
+    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    (incarnation, position, hash), log_bytes = model.cursor, model.counters.log_bytes
+    snapshot = Snapshot(
+        secrets.token_hex(8), position, hash, *_measured(data), log_bytes, replaces=True
+    )
+    spec, limits = encode_record(StoredSpec.of(model.spec)), store_limits(model.spec)
+    async with _or_abandon(store, name, snapshot):
+        if not await _write_chunks(store, name, incarnation, snapshot, _chunks(data)):
+            return False
+        new = Replacement(snapshot, spec, limits, undo, is_rebuilt=True)
+        return await store.replace(name, head._replace(cursor=model.cursor), new)
+
+
+async def rewrite_checkpoint(
+    store: Store, name: str, head: Head, checkpoint: Checkpoint, model: Model
+) -> bool:
+    """Make `model` the checkpoint's state. Refused if the checkpoints are no longer the head's."""
+    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    id = secrets.token_hex(8)
+    snapshot = Snapshot(id, checkpoint.position, id, *_measured(data), 0, replaces=True)
+    rewritten = Checkpoint(checkpoint.name, checkpoint.time, snapshot)
+    checkpoints = [rewritten if own == checkpoint else own for own in head.checkpoints]
+    try:
+        is_written = await _write_chunks(
+            store, name, head.cursor.incarnation, snapshot, _chunks(data)
+        )
+        return is_written and await store.set_checkpoints(name, head, checkpoints)
+    finally:
+        await store.abandon(name, snapshot)  # which frees the lease, and leaves a checkpoint alone
 
 
 async def read(
@@ -113,6 +151,22 @@ async def read(
     await precompile_for(saved.spec.parse())
     cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
     return await offload(snapshot.size, Model.restored, saved, cursor)
+
+
+async def _write_chunks(
+    store: Store,
+    name: str,
+    incarnation: str,
+    snapshot: Snapshot,
+    chunks: Iterable[bytes],
+    needs_room: bool = False,
+) -> bool:
+    for index, chunk in enumerate(chunks):
+        if not await store.write_chunk(
+            name, incarnation, snapshot, index, chunk, needs_room=needs_room
+        ):
+            return False
+    return True
 
 
 def _usual_log_bytes(head: Head) -> int:

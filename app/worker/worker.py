@@ -13,6 +13,7 @@ from app.worker.cached_model import CachedModel
 from app.worker.heads import spec_in
 from app.worker.parts import SmallCalls
 from app.worker.quotas import Quotas
+from app.worker.rebuild_jobs import RebuildJobs
 
 Item = TypeVar("Item")
 
@@ -23,6 +24,7 @@ class Worker:
         self.quotas = Quotas(store, functools.partial(self.learn_expired, at_once=True))
         self.cache: dict[str, CachedModel] = {}  # the least recently used first
         self.check_ready = SharedCall(store.check_writable)  # anyone may ask, and it costs a sync
+        self.rebuilds = RebuildJobs()
         self._small_calls = SmallCalls()
 
     async def read(
@@ -32,9 +34,9 @@ class Worker:
         with self.using(name) as cached:
             return await cached.replica.read(reader, quick=quick)
 
-    async def prune(self, name: str, cursor: Cursor) -> None:
-        """Remove all of a model's overdue and surplus ids."""
-        while await self.store.tidy(name, cursor):
+    async def prune(self, name: str, cursor: Cursor, *, scrubs: bool = False) -> None:
+        """Remove all of a model's overdue and surplus ids and examples."""
+        while await self.store.tidy(name, cursor, scrubs=scrubs):
             pass
 
     async def learn_expired(self, name: str, head: Head, *, at_once: bool = False) -> None:

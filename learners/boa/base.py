@@ -79,9 +79,11 @@ class BallLearner(Algorithm):
     def limit_weights(self, max_weights: int) -> None:
         self.max_weights = max_weights
         if len(self._coordinates) > max_weights:
-            kept = np.sort(self._ranked(self._theta())[:max_weights])
-            self._keep(kept)
-            self._coordinates = self._coordinates.keeping(kept)
+            self._keep_only(np.sort(self._ranked(self._theta())[:max_weights]))
+
+    def forget(self, rows: Rows) -> None:
+        if len(gone := self._coordinates.resolve(rows).coordinates):
+            self._keep_only(np.setdiff1d(np.arange(len(self._coordinates)), gone))
 
     def footprint(self) -> Footprint:
         coordinates = self._coordinates
@@ -92,6 +94,10 @@ class BallLearner(Algorithm):
 
     def restore(self, state: State) -> None:
         self._coordinates = Coordinates.restored(state["coordinates"])
+
+    def _keep_only(self, kept: Integers) -> None:
+        self._keep(kept)
+        self._coordinates = self._coordinates.keeping(kept)
 
     def _ranked(self, vector: Floats) -> Integers:
         """Return the vector's coordinates by falling magnitude, with ties ordered by name."""

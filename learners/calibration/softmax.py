@@ -53,8 +53,12 @@ class Softmax:
         counts = grown(self._model.label_counts, len(is_retired))
         self._model = self._model._replace(is_retired=np.array(is_retired), label_counts=counts)
 
+    @property
+    def label_counts(self) -> Integers:
+        return self._model.label_counts
+
     def count_labels(self, by_class: Integers) -> None:
-        """Set the counts of the labels that the model learned while it had two classes."""
+        """Set the counts, for labels that the model learned under other classes."""
         self._model.label_counts[:] = by_class
 
     def choose(self, scores: Floats) -> Choices:

@@ -82,6 +82,11 @@ class Retraining(Wrapper):
         if self._shadow:
             self._shadow.limit_weights(max_weights)
 
+    def forget(self, rows: Rows) -> None:
+        self._main.forget(rows)
+        if self._shadow:
+            self._shadow.forget(rows)
+
     def footprint(self) -> Footprint:
         return self._main.footprint().plus(self._shadow.footprint().nbytes if self._shadow else 0)
 

@@ -31,7 +31,7 @@ class SparseLearner(Algorithm):
         self._run(self._weights.vector, batch, labels, trace)
 
     def _recount(self) -> None:
-        """Bring the totals up to date, after a lowered cap has removed weights."""
+        """Bring the totals up to date, after weights were removed from outside a round."""
 
     @property
     def nonzero_weights(self) -> int:
@@ -59,6 +59,12 @@ class SparseLearner(Algorithm):
             self._weights.settle(max_weights)
             self._recount()
             self.restore(self.state())  # in smaller arrays
+
+    def forget(self, rows: Rows) -> None:
+        before = self._weights.stored
+        self._weights.forget(rows)
+        if self._weights.stored < before:
+            self._recount()
 
     def release_room(self, spare: int) -> None:
         if self._weights.is_oversized(spare):

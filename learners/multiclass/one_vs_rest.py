@@ -109,6 +109,10 @@ class OneVsRest(Learner):
         for member in self._members:
             member.limit_weights(max(max_weights // len(self._members), 1))
 
+    def forget(self, rows: Rows) -> None:
+        for member in self._members:
+            member.forget(rows)
+
     def footprint(self) -> Footprint:
         return Footprint(*map(sum, zip(*(m.footprint() for m in self._members), strict=True)))
 

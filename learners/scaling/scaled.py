@@ -51,6 +51,10 @@ class Scaled(Wrapper):
         self._main.limit_weights(max_weights)
         self._scaler.limit_features(max_weights)
 
+    def forget(self, rows: Rows) -> None:
+        self._main.forget(rows)
+        self._scaler.forget(rows)
+
     def footprint(self) -> Footprint:
         main, scaler = self._main.footprint(), self._scaler.footprint()
         stored = max(main.stored_features, scaler.stored_features)

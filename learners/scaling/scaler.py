@@ -118,6 +118,9 @@ class Scaler:
             self._frequencies.settle(max_features)
             self.restore(self.state())  # in smaller arrays
 
+    def forget(self, rows: Rows) -> None:
+        self._frequencies.forget(rows)
+
     def footprint(self) -> Footprint:
         nbytes = self._frequencies.nbytes + self._columns.nbytes + self._screens.nbytes
         return Footprint(self._frequencies.stored, 0, nbytes)

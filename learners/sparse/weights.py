@@ -101,6 +101,10 @@ class Weights:
         """Apply the cap, and forget the features that have no weight."""
         _settle(self.vector, max_weights)
 
+    def forget(self, rows: Rows) -> None:
+        _clear(self.vector, self.find(rows).slots)
+        self.settle(self.nonzeros)
+
     def table(self) -> WeightTable:
         return self.table_of(self.vector.raw, float(self.vector.header["scale"]))
 
@@ -165,6 +169,13 @@ def _settle(w: Vector, max_weights: int) -> None:
         if w.raw[slot] == 0:
             vocabulary.release(w.names, slot)
         slot = NO_SLOT if following == slot else following
+
+
+@kernel
+def _clear(w: Vector, slots: Indices) -> None:
+    for slot in slots:
+        if w.raw[slot] != 0:
+            vector.assign(w, slot, 0.0)
 
 
 @kernel

@@ -34,6 +34,8 @@ def live_spec(spec: str, version: int, submitted: str) -> str:
         for field, (old, new) in defaults.items():
             if version < since and fields[field] == old != asked.get(field):
                 fields[field] = new
+    if version < 3:  # its owner has not agreed to raw instances being kept
+        fields["max_examples"] = 0
     return json.dumps(fields)
 
 
@@ -72,6 +74,13 @@ def _convert_state(saved: Any) -> None:
     add_slow_weights(saved)
     add_outlier_state(saved)
     add_scoreboard(saved)
+    _add_lineage(saved)
+
+
+def _add_lineage(saved: Any) -> None:
+    saved["lineage"] = {"has_unkept_past": True, "rolled_back": [[0, saved["position"]]]}
+    counts = dict.fromkeys(("labels", "run_class", "run_length", "is_sorted", "changes"), 0)
+    saved["parts"]["runs"] = counts | {"changes_by_chance": 0.0, "counts": np.zeros(0, np.int64)}
 
 
 def _convert_export(export: Any) -> None:

@@ -11,6 +11,7 @@ from app.model.history import History
 from app.model.records import Served
 from app.model.scoring import problems
 from app.model.scoring.scores import Figures, Scores, is_scored
+from app.schemas.classes import as_key
 from app.schemas.replies import Problem, WindowStats
 from app.schemas.spec import Spec
 from learners.kernels.arrays import State
@@ -84,6 +85,10 @@ class Scoreboard:
         return outcomes
 
     @property
+    def has_labels(self) -> bool:
+        return bool(self.counts.labels or self.counts.assumed_labels)
+
+    @property
     def scored(self) -> int:
         return self._scores.metrics[0].labels
 
@@ -155,8 +160,9 @@ class Scoreboard:
         return outcomes, labels_so_far
 
     def _missed_class(self, window: WindowStats) -> str | None:
-        classes = zip(window.classes.items(), self._misses, self._spec.retirements(), strict=True)
-        for (key, own), misses, is_retired in classes:
-            if misses >= _MISSES_FOR_NO_RECALL and (own.recall or 0) < 0.01 and not is_retired:
-                return key
+        classes = zip(self._spec.classes, self._misses, self._spec.retirements(), strict=True)
+        for value, misses, is_retired in classes:
+            is_missed = misses >= _MISSES_FOR_NO_RECALL and not is_retired
+            if is_missed and (window.classes[as_key(value)].recall or 0) < 0.01:
+                return as_key(value)
         return None

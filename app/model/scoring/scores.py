@@ -88,7 +88,7 @@ class Scores:
         faults, is_fair_overall = fairness.judge()
         coverage, figures = fairness.coverage(self._spec.window), []
         for metrics in self.metrics:
-            window = window_stats(metrics, classes.keys, self._spec.positive_index(), coverage)
+            window = window_stats(metrics, self._spec, coverage)
             overall = (
                 (
                     metrics.accuracy,

@@ -3,14 +3,18 @@
 from dataclasses import replace
 from statistics import fmean
 
+import numpy as np
+
 from app.model.scoring.metrics import Metrics, ratio
+from app.schemas.classes import as_key
 from app.schemas.replies import ClassStats, WindowStats
+from app.schemas.spec import Spec
 
 
-def window_stats(
-    metrics: Metrics, keys: list[str], positive: int | None, coverage: float | None
-) -> WindowStats:
-    confusion = metrics.confusion
+def window_stats(metrics: Metrics, spec: Spec, coverage: float | None) -> WindowStats:
+    positive, merges = spec.positive_index(), spec.merges()
+    keys = [as_key(value) for number, value in enumerate(spec.classes) if number not in merges]
+    confusion = _merged(metrics.confusion, merges) if merges else metrics.confusion
     labels, hits = list(map(sum, confusion)), [row[label] for label, row in enumerate(confusion)]
     answers = map(sum, zip(*confusion, strict=True))
     classes = list(map(_class_stats, hits, labels, answers))
@@ -59,6 +63,14 @@ def counts_only(window: WindowStats) -> WindowStats:
 def answer_counts(window: WindowStats) -> list[int]:
     """By class."""
     return [sum(row[key] for row in window.confusion.values()) for key in window.classes]
+
+
+def _merged(confusion: list[list[int]], merges: dict[int, int]) -> list[list[int]]:
+    counts = np.array(confusion)
+    for merged, into in merges.items():
+        counts[into] += counts[merged]
+        counts[:, into] += counts[:, merged]
+    return list(np.delete(np.delete(counts, list(merges), 0), list(merges), 1).tolist())
 
 
 def _class_stats(hits: int, labels: int, answers: int) -> ClassStats:

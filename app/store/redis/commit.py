@@ -27,7 +27,6 @@ _APPENDED = Status.APPENDED
 
 # As commit.lua reads them.
 _HEADER = struct.Struct(f">BH{DIGEST_BYTES}s")
-_REMEMBER, _LABEL, _LABEL_OF_PENDING, _AMEND = range(4)
 
 
 async def commit(
@@ -41,7 +40,8 @@ async def commit(
 ) -> Commit:
     ids = [write.id or "" for write in writes]
     contents = [w.prediction if isinstance(w, Remember) else w.event for w in writes]
-    rest: list[Any] = [int(if_current), b"".join(map(_header_of, writes)), *ids, *contents]
+    headers, notes = b"".join(map(_header_of, writes)), [write.note for write in writes]
+    rest: list[Any] = [int(if_current), headers, *ids, *contents, *notes]
     try:
         reply = await script.run_once(name, *cursor, token, max_lag, *rest)
     except ConnectionLost:
@@ -95,6 +95,6 @@ def _outcome(reply: Any) -> Outcome:
 
 def _header_of(write: Remember | Label) -> bytes:
     if isinstance(write, Remember):
-        return _HEADER.pack(_REMEMBER, 0, digest(write.id))
-    kind = _LABEL_OF_PENDING if write.needs_prediction else _AMEND if write.may_amend else _LABEL
-    return _HEADER.pack(kind, write.label, digest(write.id) if write.id else b"")
+        return _HEADER.pack(0, 0, digest(write.id))
+    flags = 1 + 2 * write.needs_prediction + 4 * write.may_amend + 8 * write.needs_example
+    return _HEADER.pack(flags, write.label, digest(write.id) if write.id else b"")

@@ -7,6 +7,9 @@ local pending = count_waiting()
 local overdue = redis.call('ZCOUNT', PENDING_SINCE, '-inf', decimal(now - head.ttl))
 local expired = overdue - redis.call('ZCOUNT', HELD_SINCE, '-inf', decimal(now - head.ttl))
 local is_untidy = overdue > 0 or must_release(head) or head.arriving_pages > 0
+  or head.examples > head.max_examples or head.example_bytes > head.max_example_bytes
+  or (head.examples > 0 and is_too_old(head, members_between('p', 'q', 1)[1]))
+local progress, lease_end = unpack(redis.call('HMGET', HEAD, 'rebuild_progress', 'rebuild_lease_end'))
 
 return {
   { head.incarnation, head.position, head.chain },
@@ -19,7 +22,8 @@ return {
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',
   checkpoints(),
-  { pending, head.id_bytes, head.pending_bytes, head.used },
+  { pending, head.id_bytes, head.pending_bytes, head.used, head.example_bytes },
   head.log_bytes,
   decimal(now),
+  { head.examples, head.withdrawn, head.missing_until, tonumber(lease_end or 0) > now and progress or '' },
 }

@@ -36,7 +36,7 @@ return forbidden
 def needed_commands() -> list[str]:
     """On every topology."""
     scripts = "".join(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.lua"))
-    return sorted({*_SENT, *re.findall(r"redis\.p?call\(\s*'([A-Z]+)'", scripts)})
+    return sorted({*_SENT, *re.findall(r"call(?:_with_all)?\(\s*'([A-Z]+)'", scripts)})
 
 
 async def check_permissions(topology: Topology) -> None:

@@ -1,11 +1,11 @@
 #!lua flags=allow-oom
--- ARGV: cursor, the snapshot's pointer as JSON, whether it continues, the number of its used ids,
--- predictions, expired, evicted, spec, limits..., and for an undo: the snapshot that it starts
--- from, the checkpoints as they were, and as they shall be, with -1 for the length of its tail.
+-- ARGV: cursor, the snapshot's pointer as JSON, whether it continues or is rebuilt, the number of its
+-- used ids, predictions, expired, evicted, spec, limits..., and for an undo: the snapshot that it
+-- starts from, the checkpoints as they were, and as they shall be, with -1 for its tail's length.
 
-local pointer, continues = ARGV[4], ARGV[5] == '1'
+local pointer, continues, is_rebuilt = ARGV[4], ARGV[5] == 'continues', ARGV[5] == 'rebuilt'
 local used_ids, predictions, expired, evicted = numbers_from(6, 4)
-local base, old_checkpoints, new_checkpoints = unpack(ARGV, 17)
+local base, old_checkpoints, new_checkpoints = unpack(ARGV, 23)
 local snapshot = cjson.decode(pointer)
 local head = open_head()
 if cursor.incarnation ~= head.incarnation then fail('stale') end
@@ -14,6 +14,8 @@ if head.draft ~= pointer then
   save(head)
   return held_chunks()[snapshot.id] and 1 or 0
 end
+
+if is_rebuilt then read_log_to_write(head, 1) end
 
 local latest, fallback = unpack(redis.call('HMGET', HEAD, 'snapshot', 'fallback'))
 if head.spec_position > cursor.position
@@ -29,6 +31,15 @@ if base then
   if #tail > 0 then redis.call('HSET', CHUNKS, base.id .. '-tail:0', cmsgpack.pack(tail)) end
   local length = #tail > 0 and ',"tail":' .. #tail or ''
   point(head, 'checkpoints', (string.gsub(new_checkpoints, ',"tail":%-1', length)))
+end
+
+if is_rebuilt then
+  append(head, REBUILT, '')
+  head.rebuilt_at = head.position
+  set_spec(head, 10)
+  end_draft(head, 'snapshot', pointer, 'fallback', '')
+  redis.call('XTRIM', LOG, 'MINID', decimal(snapshot.position + 1))
+  return 1
 end
 
 if snapshot.id_pages then

@@ -5,17 +5,20 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from app.store import protocol, used_ids
+from app.store import archive, protocol, used_ids
 from app.store.redis.connection import Connection, ConnectionLost, StepsFirst, UnknownScript
 
 _PARTS = (
     "head", "log", "pending", "pending-since", "used", "chunks", "held", "held-since", "held-at",
+    "examples", "example-index", "example-counts",
 )  # fmt: skip
 _OLDER_PARTS = ("labelled", "labelled-order")
-_PRELUDE = ("head", "log", "used", "held", "waiting", "snapshots")
+_PRELUDE = ("head", "log", "used", "examples", "held", "waiting", "snapshots")
 _CONSTANTS = {
     protocol: "FORMAT PRUNE_AT_ONCE SNAPSHOT_LEASE_SECONDS NO_LIMIT WAITING_ID_BYTES USED_ID_BYTES"
-    " HELD_LABEL_BYTES AMENDED HELD HELD_AMENDED MATURED EXPIRED EVICTING EVICTING_EVERY_SECONDS",
+    " HELD_LABEL_BYTES AMENDED HELD HELD_AMENDED MATURED EXPIRED EVICTING EVICTING_EVERY_SECONDS"
+    " RELABELLED ERASING REBUILT",
+    archive: "EXAMPLE_BYTES EVICTED_PART IS_ASSUMED IS_HELD IS_MATURED IS_AMENDMENT WAS_FROZEN",
     used_ids: "DIGEST_BYTES SERIALS RECORDS_OF_AN_ID CERTAIN_SHARE",
 }
 

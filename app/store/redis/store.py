@@ -1,11 +1,13 @@
 """The Store protocol on Redis 7.0 or later."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import msgspec
 
 from app.store import protocol
+from app.store.archive import ArchiveHead
 from app.store.protocol import (
     ANY_FOOTPRINT,
     Checkpoint,
@@ -28,6 +30,7 @@ from app.store.protocol import (
     WaitingPage,
 )
 from app.store.redis import address
+from app.store.redis.archive import RedisArchive
 from app.store.redis.commit import commit, entries_of
 from app.store.redis.connection import Connection, translated_errors
 from app.store.redis.permissions import check_permissions
@@ -47,6 +50,7 @@ class RedisStore:
         where = address.parse(url)
         self._redis = redis = Connection(where, wait_replicas)
         self._scrubber = Scrubber(redis)
+        self.archive = RedisArchive(redis, self._scrubber)
         self._head = Script(redis, "head")
         self._read = Script(redis, "read")
         self._waiting = Script(redis, "waiting")
@@ -116,7 +120,7 @@ class RedisStore:
         self, name: str, incarnation: str, origin: bytes, spec: bytes, limits: Limits
     ) -> Head:
         await self._on_index("ZADD", 0, f"{name} {incarnation}")
-        await self._create.run(name, incarnation, origin, spec, *map(int, limits))
+        await self._create.run(name, incarnation, origin, spec, *_words_of(limits))
         head = await self.head(name)
         if head.cursor.incarnation != incarnation:
             await self._on_index("ZREM", f"{name} {incarnation}")
@@ -125,7 +129,7 @@ class RedisStore:
     async def head(self, name: str) -> Head:
         reply = await self._head.run(name)
         cursor, origin, spec, counts, overdue, pointers, saving, summary = reply[:8]
-        checkpoints, ids, log_bytes, time = reply[8:]
+        checkpoints, ids, log_bytes, time, archive = reply[8:]
         return Head(
             _cursor(*cursor),
             origin,
@@ -139,6 +143,7 @@ class RedisStore:
             footprint=Footprint.of(*ids),
             log_bytes=log_bytes,
             time=int(time),
+            archive=ArchiveHead(*archive),
         )
 
     async def confirm(self, name: str) -> None:
@@ -169,7 +174,7 @@ class RedisStore:
         return await commit(script, name, cursor, writes, token, max_lag, if_current)
 
     async def configure(self, name: str, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
-        return bool(await self._configure.run(name, *cursor, spec, *map(int, limits)))
+        return bool(await self._configure.run(name, *cursor, spec, *_words_of(limits)))
 
     async def tidy(
         self,
@@ -179,8 +184,10 @@ class RedisStore:
         summary: bytes = b"",
         predictions: int = 0,
         within: Footprint = ANY_FOOTPRINT,
+        scrubs: bool = False,
     ) -> bool:
-        return bool(await self._tidy.run_once(name, *cursor, summary, predictions, *within))
+        async with self._scrubber.deleting() if scrubs else nullcontext():
+            return bool(await self._tidy.run_once(name, *cursor, summary, predictions, *within))
 
     async def erase(self, name: str, id: str) -> bool:
         async with self._scrubber.deleting():
@@ -221,9 +228,10 @@ class RedisStore:
             undo += map(msgspec.json.encode, (own.snapshot, head.checkpoints, [*others, own]))
         pointer = msgspec.json.encode(new.snapshot)
         counts = new.used_ids, new.counts.predictions, new.counts.expired, new.counts.evicted
-        limits = map(int, new.limits)
+        limits = _words_of(new.limits)
+        kind = "rebuilt" if new.is_rebuilt else "continues" if new.continues else ""
         done = await self._replace.run(
-            name, *head.cursor, pointer, int(new.continues), *counts, new.spec, *limits, *undo
+            name, *head.cursor, pointer, kind, *counts, new.spec, *limits, *undo
         )
         return bool(done)
 
@@ -249,6 +257,10 @@ class RedisStore:
 
     async def _on_index(self, verb: str, *words: str | int) -> Any:
         return await self._redis.send(_INDEX, (verb, _INDEX, *words), is_promise=verb == "ZADD")
+
+
+def _words_of(limits: Limits) -> list[int | bytes]:
+    return [*map(int, limits[:-1]), limits.assumed_note]
 
 
 def _cursor(incarnation: bytes, position: int, chain: bytes) -> Cursor:

@@ -29,7 +29,7 @@ local function take_waiting(page)
     local digest, is_held = digest_of(id), event_bytes > 0
     local is_used = label_of(head, digest)
     if (is_held or not is_used) and redis.call('HEXISTS', PENDING, id) == 0 then
-      add_waiting(head, id, since < now and decimal(since) or next_time(head), prediction)
+      add_waiting(head, id, since < now and decimal(since) or next_time(head), prediction, '')
     end
     if is_held and not find_held(head, digest) then
       add_held(head, id, digest, label, string.sub(page, at, at + event_bytes - 1))

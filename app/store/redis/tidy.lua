@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
--- ARGV: cursor, summary, predictions, the room for waiting ids, and that for used ones
+-- ARGV: cursor, summary, predictions, and the room for waiting ids, used ids and examples
 
 local summary = ARGV[4]
-local predictions, waiting_room, used_room = numbers_from(5, 3)
+local predictions, waiting_room, used_room, example_room = numbers_from(5, 4)
 local head = open_head()
 if cursor.incarnation ~= head.incarnation then return 0 end
 
@@ -14,6 +14,8 @@ head.predictions = head.predictions + predictions
 local more_waiting = prune_waiting(head, waiting_room, PRUNE_AT_ONCE, {})
 local more_used = forget_spare(head, used_room, PRUNE_AT_ONCE)
 local more_buckets = resize_used(head, head.used, PRUNE_AT_ONCE)
+local more_examples = prune_examples(head, example_room, PRUNE_AT_ONCE)
+local more_old = expire_examples(head, PRUNE_AT_ONCE)
 save_used()
 save(head)
-return (more_waiting or more_used or more_buckets) and 1 or 0
+return (more_waiting or more_used or more_buckets or more_examples or more_old) and 1 or 0

@@ -17,12 +17,12 @@ repeat
   if not (made or labelled) then break end
   local item
   if made and made <= (labelled or made) then
-    item = { predictions[p], made, redis.call('HGET', PENDING, predictions[p]) }
+    item = { predictions[p], made, (prediction_of(predictions[p])) }
     p, reached = p + 2, made
   else
     local held = find_held(head, labels[l])
     local since = tonumber(redis.call('ZSCORE', PENDING_SINCE, held.id))
-    item = { held.id, since, redis.call('HGET', PENDING, held.id), held.label, held.event }
+    item = { held.id, since, (prediction_of(held.id)), held.label, held.event }
     l, reached = l + 2, labelled
   end
   table.insert(page, item)

@@ -4,7 +4,7 @@
 local pointer, index, bytes = ARGV[4], tonumber(ARGV[5]), ARGV[6]
 local snapshot = cjson.decode(pointer)
 local head = open_head()
-if not snapshot.replaces then read_log(head, cursor, 1) end
+if not snapshot.replaces then read_log_to_write(head, 1) end
 if cursor.incarnation ~= head.incarnation then fail('stale') end
 
 local latest = redis.call('HGET', HEAD, 'snapshot')

@@ -14,6 +14,8 @@ _STEPS = {
     "pending": ("id", 2000),
     "held": ("digest", 2000),
     "log": ("position", 2000),
+    "examples": ("position", 2000),
+    "withdrawn": ("position", 2000),
     "chunks": ("snapshot, part", 20),
     "used": ("digest, serial", 20_000),
 }

@@ -23,9 +23,13 @@ class HeldLabels:
         found = self._row.held and self._sql(query, digest(id)).get
         return HeldLabel(*found) if found else None
 
-    def id_with(self, digest: bytes, label: int) -> str | None:
+    def has(self, digest: bytes, label: int) -> bool:
         query = "SELECT id FROM held WHERE model = ? AND digest = ? AND label = ?"
-        return self._sql(query, digest, label).get if self._row.held else None
+        return bool(self._row.held and self._sql(query, digest, label).get)
+
+    def id_of(self, digest: bytes) -> str | None:
+        query = "SELECT id FROM held WHERE model = ? AND digest = ?"
+        return self._sql(query, digest).get if self._row.held else None
 
     def oldest_id(self) -> str:
         id: str = self._sql("SELECT id FROM held WHERE model = ? ORDER BY since LIMIT 1").get

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from app.store import protocol
+from app.store.archive import IS_AMENDMENT, IS_ASSUMED, IS_HELD, IS_MATURED, KeptExample
 from app.store.protocol import (
     AMENDED,
     EVICTING,
@@ -13,6 +14,7 @@ from app.store.protocol import (
     MATURED,
     NO_LIMIT,
     PRUNE_AT_ONCE,
+    RELABELLED,
     Counts,
     Cursor,
     Footprint,
@@ -25,6 +27,7 @@ from app.store.protocol import (
     Waiting,
     WaitingPage,
 )
+from app.store.sqlite.examples import Examples
 from app.store.sqlite.held import HeldLabels
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
@@ -41,9 +44,12 @@ _CHANGES = """
     ORDER BY time
 """
 
+_NOT_WAITING = 0, b"", b""
+
 
 class Ids:
-    def __init__(self, row: Row, log: Log) -> None:
+    def __init__(self, row: Row, log: Log, examples: Examples) -> None:
+        self._examples = examples
         self.used = Used(row)
         self.held = HeldLabels(row)
         self._row = row
@@ -65,43 +71,40 @@ class Ids:
     def remember(self, write: Remember, outdated: bool) -> Outcome:
         if self._label_of(write.id) is not None:
             return Outcome(Status.LABELLED)
-        since, earlier = self._find(write.id)
+        since, earlier, _ = self._find(write.id)
         if since > self._overdue_until:
             return Outcome(Status.PENDING, prediction=earlier)
         if outdated:
             return Outcome(Status.OUTDATED)
         if since:
             self._expire(write.id)
-        self._add(write.id, self._row.next_time(), write.prediction)
+        self._add(write.id, self._row.next_time(), write.prediction, write.note)
         self._row.predictions += 1
         return Outcome(Status.REMEMBERED)
 
     def add_label(self, write: Label, token: str) -> Outcome:
-        row, prediction = self._row, b""
-        if write.id is None:
-            pass
-        elif (earlier := self._label_of(write.id)) is not None:
-            if earlier == write.label or not write.may_amend:
-                return Outcome(Status.DUPLICATE if earlier == write.label else Status.CONFLICT)
-            self.used.amend(digest(write.id), write.label)
-            was_held = self.held.remove(write.id)
-            prediction = HELD_AMENDED + self._hold(write.id, write) if was_held else AMENDED
-        else:
-            since, _ = self._find(write.id)
-            if since > self._overdue_until and row.holds_labels:
-                prediction = HELD + self._hold(write.id, write)
-            elif since > self._overdue_until:
-                prediction = self._forget(write.id)
-            elif write.needs_prediction:
-                return Outcome(Status.UNKNOWN, reach=min(row.ttl, row.now - row.evicted_until))
-            elif since:
-                self._expire(write.id)
-            self.used.add(digest(write.id), write.label)
-        self._log.append(token, write.event, prediction)
-        return Outcome(Status.APPENDED, row.position)
+        if (id := write.id) is None:
+            return self._add_first_label(write, token)
+        if (earlier := self._label_of(id)) == write.label:
+            return Outcome(Status.DUPLICATE)
+        if not write.may_amend:
+            is_first = earlier is None
+            return self._add_first_label(write, token) if is_first else Outcome(Status.CONFLICT)
+        kept = self._examples.find(digest(id))
+        if write.needs_example and not kept:
+            return Outcome(Status.NOT_KEPT)
+        if earlier is not None or (kept and not self._find(id)[0]):
+            return self._amend(id, write, token, kept)
+        return self._add_first_label(write, token)
+
+    def drop_held(self, id_digest: bytes) -> None:
+        """Remove a held label, if there is one, with its prediction."""
+        if id := self.held.id_of(id_digest):
+            self.held.remove(id)
+            self._forget(id)
 
     def erase(self, id: str) -> bool:
-        since, _ = self._find(id)
+        since, *_ = self._find(id)
         if self.held.find(id):
             self._mature(id)
         elif since:
@@ -144,9 +147,8 @@ class Ids:
     def take_in_used(self, aged: Sequence[tuple[bytes, int, int]]) -> None:
         self.used.take_in(aged)
         for id_digest, _, label in aged:
-            if id := self.held.id_with(id_digest, label):  # the new state has learned it
-                self.held.remove(id)
-                self._forget(id)
+            if self.held.has(id_digest, label):  # the new state has learned it
+                self.drop_held(id_digest)
 
     def take_in_waiting(self, waiting: Iterable[Waiting]) -> None:
         row = self._row
@@ -159,6 +161,41 @@ class Ids:
                 if not is_used:
                     self.used.add(digest(id), held.label)
 
+    def _add_first_label(self, write: Label, token: str) -> Outcome:
+        row, id, flags = self._row, write.id, 0
+        since, prediction, note = self._find(id) if id and row.pending else _NOT_WAITING
+        if id and since > self._overdue_until and row.holds_labels:
+            prediction, flags = HELD + self._hold(id, write), IS_HELD
+        elif id and since > self._overdue_until:
+            self._forget(id)
+        elif write.needs_prediction:
+            return Outcome(Status.UNKNOWN, reach=min(row.ttl, row.now - row.evicted_until))
+        elif id and since:
+            self._expire(id)
+            prediction = note = b""
+        if key := digest(id) if id else None:
+            self.used.add(key, write.label)
+        self._log.append(token, write.event, prediction)
+        has_instance = write.note and (note or not write.needs_prediction)
+        self._examples.keep(key, write.label, flags, (write.note, note) if has_instance else None)
+        return Outcome(Status.APPENDED, row.position)
+
+    def _amend(self, id: str, write: Label, token: str, kept: KeptExample | None) -> Outcome:
+        if was_held := self.held.remove(id):
+            mark = HELD_AMENDED + self._hold(id, write)
+        elif write.needs_prediction:
+            return Outcome(Status.NOT_KEPT)
+        else:
+            mark = RELABELLED + b"%d" % kept.position if kept else AMENDED
+        self.used.amend(digest(id), write.label)
+        self._log.append(token, write.event, mark)
+        if kept:
+            self._examples.relabel(kept, write.label, write.note)
+        else:
+            notes = (write.note, b"") if write.note and not was_held else None
+            self._examples.keep(digest(id), write.label, IS_AMENDMENT, notes)
+        return Outcome(Status.APPENDED, self._row.position)
+
     def _label_of(self, id: str) -> int | None:
         """A label may be held for longer than its id is among the used ones."""
         label = self.used.label_of(digest(id))
@@ -167,30 +204,33 @@ class Ids:
     def _is_used(self, id: str) -> bool:
         return self.used.label_of(digest(id)) is not None
 
-    def _find(self, id: str) -> tuple[int, bytes]:
-        """The time of its prediction, or 0, and the prediction."""
-        query = "SELECT since, prediction FROM pending WHERE model = ? AND id = ?"
-        return self._sql(query, id).get or (0, b"")
+    def _find(self, id: str) -> tuple[int, bytes, bytes]:
+        """The time of its prediction, or 0, the prediction, and its note."""
+        query = "SELECT since, prediction, note FROM pending WHERE model = ? AND id = ?"
+        return self._sql(query, id).get or _NOT_WAITING
 
     def _oldest(self) -> tuple[str, int]:
         query = "SELECT id, since FROM pending WHERE model = ? ORDER BY since LIMIT 1"
         return self._sql(query).get or ("", NO_LIMIT)
 
-    def _add(self, id: str, since: int, prediction: bytes) -> None:
-        self._sql("INSERT INTO pending VALUES (?, ?, ?, ?)", id, since, prediction)
+    def _add(self, id: str, since: int, prediction: bytes, note: bytes = b"") -> None:
+        self._sql("INSERT INTO pending VALUES (?, ?, ?, ?, ?)", id, since, prediction, note)
         self._row.pending += 1
         self._row.id_bytes += len(id.encode())
-        self._row.pending_bytes += len(prediction)
+        self._row.pending_bytes += len(prediction) + len(note)
 
     def _hold(self, id: str, write: Label) -> bytes:
         """Returns the prediction."""
-        since, prediction = self._find(id)
+        since, prediction, _ = self._find(id)
         self.held.add(id, since, HeldLabel(write.label, write.event))
         return prediction
 
     def _mature(self, id: str) -> None:
         if held := self.held.remove(id):
-            self._log.append("", held.event, MATURED + self._forget(id))
+            self._log.append("", held.event, MATURED + self._forget(id)[0])
+            kept = self._examples.find(digest(id))
+            notes = (kept.label_note, kept.prediction_note) if kept else None
+            self._examples.keep(digest(id), held.label, IS_MATURED, notes)
 
     def _cause_to_evict(self, room: int) -> bytes | None:
         row = self._row
@@ -213,15 +253,18 @@ class Ids:
         self._give_up(id)
 
     def _give_up(self, id: str) -> None:
-        prediction = self._forget(id)
-        if self._row.logs_expiry and not self._is_used(id):  # an import may have brought its label
+        row, (prediction, note) = self._row, self._forget(id)
+        if row.logs_expiry and not self._is_used(id):  # an import may have brought its label
             self._log.append("", EXPIRED, prediction)
+            notes = (row.assumed_note, note) if note else None
+            self._examples.keep(digest(id), row.assumed_label, IS_ASSUMED, notes)
 
-    def _forget(self, id: str) -> bytes:
-        prediction: bytes = self._sql(
-            "DELETE FROM pending WHERE model = ? AND id = ? RETURNING prediction", id
+    def _forget(self, id: str) -> tuple[bytes, bytes]:
+        """Returns the prediction and its note."""
+        prediction, note = self._sql(
+            "DELETE FROM pending WHERE model = ? AND id = ? RETURNING prediction, note", id
         ).get
         self._row.pending -= 1
         self._row.id_bytes -= len(id.encode())
-        self._row.pending_bytes -= len(prediction)
-        return prediction
+        self._row.pending_bytes -= len(prediction) + len(note)
+        return prediction, note

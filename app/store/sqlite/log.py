@@ -36,6 +36,12 @@ class Log:
             raise StaleCursor
         return entries, positions
 
+    def read_to_write(self, cursor: Cursor, page_bytes: int) -> tuple[list[Entry], dict[str, int]]:
+        """A copy from before a rebuild may read up to the entry that tells it so, and no more."""
+        if cursor.position < self._row.rebuilt_at:
+            raise StaleCursor
+        return self.read(cursor, page_bytes)
+
     def append(self, token: str, event: bytes, prediction: bytes) -> None:
         row, parent, at = self._row, self._row.chain, self._row.next_time()
         row.position += 1

@@ -41,6 +41,55 @@ UPDATE models SET
     serial = used,
     id_bytes = (SELECT coalesce(sum(length(CAST(id AS BLOB))), 0) FROM pending WHERE model = key);
 
+-- The archive of archive.py.
+CREATE TABLE examples (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    key BLOB NOT NULL,
+    position INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    label INTEGER NOT NULL,
+    changed_at INTEGER NOT NULL,
+    flags INTEGER NOT NULL,
+    label_note BLOB NOT NULL,
+    prediction_note BLOB NOT NULL,
+    PRIMARY KEY (model, position)
+) STRICT;
+CREATE UNIQUE INDEX examples_by_key ON examples (model, key);
+CREATE INDEX examples_by_class ON examples (model, label, position);
+CREATE TABLE withdrawn (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    key BLOB NOT NULL,
+    position INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    label INTEGER NOT NULL,
+    changed_at INTEGER NOT NULL,
+    flags INTEGER NOT NULL,
+    label_note BLOB NOT NULL,
+    prediction_note BLOB NOT NULL,
+    PRIMARY KEY (model, position)
+) STRICT;
+CREATE TABLE example_counts (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    label INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (model, label)
+) STRICT, WITHOUT ROWID;
+ALTER TABLE pending ADD COLUMN note BLOB NOT NULL DEFAULT x'';
+ALTER TABLE models ADD COLUMN max_examples INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN max_example_bytes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN example_ttl INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN is_frozen INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN assumed_label INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN examples INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN example_bytes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN missing_until INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN rebuilt_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN rebuild_lease_end INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE models ADD COLUMN rebuilder TEXT NOT NULL DEFAULT '';
+ALTER TABLE models ADD COLUMN rebuild_progress BLOB NOT NULL DEFAULT x'';
+ALTER TABLE models ADD COLUMN assumed_note BLOB NOT NULL DEFAULT x'';
+
 -- Servers of an older format that still have the file open are shut out.
 UPDATE models SET format = 3, lease_end = 0;
 CREATE TRIGGER newer_format BEFORE INSERT ON models WHEN NEW.format < 3 BEGIN

@@ -9,6 +9,13 @@ import apsw
 from app.errors import NewerFormat, UnknownModel
 from app.store.protocol import FORMAT, Footprint, Limits, StaleCursor
 
+# The columns that hold the fields of `Limits`.
+LIMITS = (
+    "ttl", "max_pending", "max_pending_bytes", "max_labelled", "logs_expiry", "holds_labels",
+    "max_examples", "max_example_bytes", "example_ttl", "is_frozen", "assumed_label",
+    "assumed_note",
+)  # fmt: skip
+
 
 class Row:
     """Each column is an attribute, and `save` writes those that have changed."""
@@ -51,6 +58,20 @@ class Row:
     lease_end: int
     summary: bytes | None
     summary_chain: str | None
+    max_examples: int
+    max_example_bytes: int
+    example_ttl: int
+    is_frozen: int
+    assumed_label: int
+    examples: int
+    example_bytes: int
+    withdrawn: int
+    missing_until: int
+    rebuilt_at: int
+    rebuild_lease_end: int
+    rebuilder: str
+    rebuild_progress: bytes
+    assumed_note: bytes
 
     def __init__(self, db: apsw.Connection, name: str) -> None:
         self._db = db
@@ -67,7 +88,9 @@ class Row:
 
     @property
     def footprint(self) -> Footprint:
-        return Footprint.of(self.pending, self.id_bytes, self.pending_bytes, self.used)
+        return Footprint.of(
+            self.pending, self.id_bytes, self.pending_bytes, self.used, self.example_bytes
+        )
 
     def save(self) -> None:
         self.format, now = FORMAT, vars(self)
@@ -86,6 +109,10 @@ class Row:
         self._db.executemany(statement, [(self.key, *values) for values in rows])
         return self._db.total_changes() - before
 
+    def rows_for_each(self, query: str, rows: Iterable[tuple[int | bytes, ...]]) -> list[Any]:
+        """As `sql`, and return all that the query finds."""
+        return self._db.executemany(query, [(self.key, *values) for values in rows]).fetchall()
+
     def changed_rows(self) -> int:
         """By the last statement."""
         return self._db.changes()
@@ -96,8 +123,7 @@ class Row:
 
     def set_spec(self, spec: bytes, limits: Limits) -> None:
         self.spec, self.spec_position = spec, self.position
-        self.ttl, self.max_pending, self.max_pending_bytes, self.max_labelled = limits[:4]
-        self.logs_expiry, self.holds_labels = limits.logs_expiry, limits.holds_labels
+        vars(self).update(zip(LIMITS, limits, strict=True))
         self.eviction_logged = 0
 
     def next_time(self) -> int:

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 import msgspec
 
 from app.store import protocol
-from app.store.protocol import NO_LIMIT, Checkpoint, Cursor, Entry, Head, Replacement, Snapshot
+from app.store.protocol import (
+    NO_LIMIT,
+    REBUILT,
+    Checkpoint,
+    Cursor,
+    Entry,
+    Head,
+    Replacement,
+    Snapshot,
+)
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
 
@@ -25,7 +34,7 @@ class Snapshots:
     def write_chunk(self, incarnation: str, snapshot: Snapshot, index: int, data: bytes) -> bool:
         row, pointer = self._row, msgspec.json.encode(snapshot)
         if not snapshot.replaces:
-            self._log.read(Cursor(incarnation, snapshot.position, snapshot.chain), 1)
+            self._log.read_to_write(Cursor(incarnation, snapshot.position, snapshot.chain), 1)
         row.check(incarnation)
         if row.snapshot == pointer:  # this call has run before
             return True
@@ -71,24 +80,35 @@ class Snapshots:
         row.check(head.cursor.incarnation)
         if row.draft != msgspec.json.encode(snapshot):
             return snapshot.id in self._held()
+        if new.is_rebuilt:
+            self._log.read_to_write(head.cursor, 1)
         with self._pointing():
             row.draft, row.lease_end = None, 0
             if not self._may_replace(head, new):
                 return False
             if new.undo:
                 self._keep_undo(head, new.undo)
-            row.arriving, row.arriving_pages = f"{snapshot.id}-ids", snapshot.id_pages
-            row.arriving_serial = row.serial - row.used
-            row.predictions = max(row.predictions, new.counts.predictions)
-            row.expired = max(row.expired, new.counts.expired)
-            row.evicted = max(row.evicted, new.counts.evicted)
-            row.position = max(row.position + (not new.continues), snapshot.position)
-            row.chain, row.log_bytes = snapshot.chain, snapshot.log_bytes
+            if new.is_rebuilt:
+                self._log.append("", REBUILT, b"")
+                row.rebuilt_at = row.position
+            else:
+                snapshot = self._start_anew(new)
             row.set_spec(new.spec, new.limits)
-            placed = msgspec.structs.replace(snapshot, position=row.position)
-            row.snapshot, row.fallback = msgspec.json.encode(placed), None
-        self._log.trim(row.position)
+            row.snapshot, row.fallback = msgspec.json.encode(snapshot), None
+        self._log.trim(snapshot.position)
         return True
+
+    def _start_anew(self, new: Replacement) -> Snapshot:
+        """Move the log's end to the snapshot. Returns its pointer, with that position."""
+        row, snapshot = self._row, new.snapshot
+        row.arriving, row.arriving_pages = f"{snapshot.id}-ids", snapshot.id_pages
+        row.arriving_serial = row.serial - row.used
+        row.predictions = max(row.predictions, new.counts.predictions)
+        row.expired = max(row.expired, new.counts.expired)
+        row.evicted = max(row.evicted, new.counts.evicted)
+        row.position = max(row.position + (not new.continues), snapshot.position)
+        row.chain, row.log_bytes = snapshot.chain, snapshot.log_bytes
+        return msgspec.structs.replace(snapshot, position=row.position)
 
     def take_id_page(self) -> bytes:
         """One of those that came with a snapshot, the last first."""

@@ -1,7 +1,7 @@
 """The Store protocol on one SQLite file."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,20 +27,20 @@ from app.store.protocol import (
     WaitingPage,
 )
 from app.store.sqlite import deleting
-from app.store.sqlite.connection import Connection, Result
+from app.store.sqlite.archive import SqliteArchive
+from app.store.sqlite.row import LIMITS
 from app.store.sqlite.stored_model import StoredModel
-
-
-class _IdsFirst(Exception):
-    """Nothing was done, since imported ids have yet to be taken in."""
+from app.store.sqlite.transactions import Transactions
 
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-        # Apart, so that a read never waits for a write to reach the disk.
-        self._reader = Connection(path, "DEFERRED")
-        self._writer = Connection(path, "IMMEDIATE")
+        transactions = Transactions(path)
+        self._reader, self._writer = transactions.reader, transactions.writer
+        self._look, self._change = transactions.look, transactions.change
+        self._look_at_ids = transactions.look_at_ids
+        self.archive = SqliteArchive(transactions)
 
     async def ping(self) -> None:
         self._writer.breaker.check()
@@ -89,9 +89,8 @@ class SqliteStore:
     ) -> Head:
         def create(db: apsw.Connection) -> Head:
             db.execute(
-                "INSERT INTO models (name, format, incarnation, origin, spec,"
-                " ttl, max_pending, max_pending_bytes, max_labelled, logs_expiry, holds_labels)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                f"INSERT INTO models (name, format, incarnation, origin, spec, {', '.join(LIMITS)})"
+                f" VALUES (?, ?, ?, ?, ?{', ?' * len(LIMITS)}) ON CONFLICT DO NOTHING",
                 (name, FORMAT, incarnation, origin, spec, *limits),
             )
             return StoredModel(db, name).head()
@@ -138,6 +137,7 @@ class SqliteStore:
         summary: bytes = b"",
         predictions: int = 0,
         within: Footprint = ANY_FOOTPRINT,
+        scrubs: bool = False,
     ) -> bool:
         return await self._change(name, lambda m: m.tidy(cursor, summary, predictions, within))
 
@@ -185,44 +185,10 @@ class SqliteStore:
         return await self._change(name, lambda model: model.snapshots.set_checkpoints(head, new))
 
     async def waiting(self, name: str, after: int, page_bytes: int) -> WaitingPage:
-        return await self._with_all_ids(
-            self._reader, name, lambda model: model.ids.waiting(after, page_bytes)
-        )
+        return await self._look_at_ids(name, lambda model: model.ids.waiting(after, page_bytes))
 
     async def used_ids(self, name: str, incarnation: str, start: bytes) -> UsedPage:
-        return await self._with_all_ids(
-            self._reader, name, lambda model: model.ids.used.page(incarnation, start)
-        )
-
-    async def _look(self, name: str, look: Callable[[StoredModel], Result]) -> Result:
-        return await self._reader.transact(lambda db: look(StoredModel(db, name)))
-
-    async def _change(self, name: str, change: Callable[[StoredModel], Result]) -> Result:
-        def and_save(model: StoredModel) -> Result:
-            result = change(model)
-            model.row.save()
-            return result
-
-        return await self._with_all_ids(self._writer, name, and_save)
-
-    async def _with_all_ids(
-        self, connection: Connection, name: str, work: Callable[[StoredModel], Result]
-    ) -> Result:
-        def attempt(db: apsw.Connection) -> Result:
-            if (model := StoredModel(db, name)).row.arriving_pages:
-                raise _IdsFirst
-            return work(model)
-
-        def take_in(db: apsw.Connection) -> bool:
-            if (model := StoredModel(db, name)).row.arriving_pages:
-                model.take_in_ids()
-                model.row.save()
-            return model.row.arriving_pages > 0
-
-        while True:
-            with suppress(_IdsFirst):
-                return await connection.transact(attempt)
-            await self._writer.in_steps(take_in)
+        return await self._look_at_ids(name, lambda model: model.ids.used.page(incarnation, start))
 
     async def _finish_deleting(self) -> None:
         await self._writer.in_steps(deleting.go_on)

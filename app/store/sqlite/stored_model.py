@@ -1,12 +1,13 @@
 """One model's rows, for the length of a transaction. It mirrors the Redis store's scripts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import apsw
 
 from app.store import id_pages
 from app.store.protocol import (
     ANY_FOOTPRINT,
+    ERASING,
     PRUNE_AT_ONCE,
     Commit,
     Cursor,
@@ -18,6 +19,7 @@ from app.store.protocol import (
     Remember,
     Status,
 )
+from app.store.sqlite.examples import Examples
 from app.store.sqlite.ids import Ids
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
@@ -28,8 +30,13 @@ class StoredModel:
     def __init__(self, db: apsw.Connection, name: str) -> None:
         self.row = Row(db, name)
         self.log = Log(self.row)
-        self.ids = Ids(self.row, self.log)
+        self.examples = Examples(self.row)
+        self.ids = Ids(self.row, self.log, self.examples)
         self.snapshots = Snapshots(self.row, self.log)
+
+    def save(self) -> None:
+        self.examples.save()
+        self.row.save()
 
     def head(self) -> Head:
         row, overdue = self.row, self.ids.overdue()
@@ -39,7 +46,7 @@ class StoredModel:
             row.origin,
             row.spec,
             self.ids.counts(overdue),
-            has_overdue=is_untidy or self.snapshots.has_dead_draft(),
+            has_overdue=is_untidy or self.examples.are_untidy() or self.snapshots.has_dead_draft(),
             snapshots=self.snapshots.latest_two(),
             saving=row.lease_end > row.now,
             summary=row.summary if row.summary_chain == row.chain else None,
@@ -47,6 +54,7 @@ class StoredModel:
             footprint=row.footprint,
             log_bytes=row.log_bytes,
             time=row.now,
+            archive=self.examples.head(),
         )
 
     def take_in_ids(self) -> None:
@@ -62,8 +70,10 @@ class StoredModel:
         max_lag: int,
         if_current: bool,
     ) -> Commit:
-        entries, positions_by_token = self.log.read(cursor, max_lag)
-        if cursor.position + len(entries) < self.row.position:
+        entries, positions_by_token = self.log.read_to_write(cursor, max_lag)
+        has_run = any(own.startswith(f"{token}:") for own in positions_by_token)
+        is_for_another_spec = self.row.spec_position > cursor.position and not has_run
+        if is_for_another_spec or cursor.position + len(entries) < self.row.position:
             return Commit(entries, None, self.row.predictions)
         outdated = if_current and bool(entries)
 
@@ -75,7 +85,8 @@ class StoredModel:
                 outcomes.append(Outcome(Status.APPENDED, position))
             else:
                 outcomes.append(self.ids.add_label(write, f"{token}:{index}"))
-        self.ids.prune(ANY_FOOTPRINT, len(writes) + PRUNE_AT_ONCE)
+        self.ids.prune(ANY_FOOTPRINT, most := len(writes) + PRUNE_AT_ONCE)
+        self.examples.prune(ANY_FOOTPRINT.examples, 2 * most)
         return Commit(entries + self.log.appended, outcomes, self.row.predictions)
 
     def configure(self, cursor: Cursor, spec: bytes, limits: Limits) -> bool:
@@ -95,4 +106,15 @@ class StoredModel:
         if self.snapshots.has_dead_draft():
             self.snapshots.end_draft()
         row.predictions += predictions
-        return self.ids.prune(within, PRUNE_AT_ONCE)
+        more_ids = self.ids.prune(within, PRUNE_AT_ONCE)
+        more_examples = self.examples.prune(within.examples, PRUNE_AT_ONCE)
+        return self.examples.expire(PRUNE_AT_ONCE) or more_ids or more_examples
+
+    def withdraw(self, incarnation: str, keys: Iterable[bytes]) -> int:
+        self.row.check(incarnation)
+        if found := [example for key in keys if (example := self.examples.find(key))]:
+            self.log.append("", ERASING, b"")
+        for example in found:
+            self.ids.drop_held(example.key)
+            self.examples.withdraw(example)
+        return len(found)

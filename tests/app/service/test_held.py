@@ -11,8 +11,16 @@ from app.features.flattening import featurize
 from app.model import events
 from app.model.records import Labelled, decode_record, encode_record
 from app.schemas.items import FeedbackItem, PredictItem
-from app.schemas.spec import LiveSettings
-from app.service import checkpoints, exports, learning, maintenance, models, monitoring, replacing
+from app.schemas.requests import ModelChanges
+from app.service import (
+    checkpoints,
+    configuring,
+    exports,
+    learning,
+    maintenance,
+    monitoring,
+    replacing,
+)
 from app.store.protocol import HELD, MATURED, Entry
 from app.worker.worker import Worker
 from learners.sparse.rows import PackedRow
@@ -45,7 +53,7 @@ async def report(worker, ids, name="m"):
 
 
 async def expire_all(worker, name="m"):
-    await models.configure(worker, name, LiveSettings(label_ttl_seconds=0.001))
+    await configuring.configure(worker, name, ModelChanges(label_ttl_seconds=0.001))
     while (counts := (await worker.store.head(name)).counts).pending or counts.held:
         await maintenance.sweep(worker)
     await maintenance.sweep(worker)
@@ -109,7 +117,7 @@ async def test_a_rollback_leaves_held_labels_for_the_new_state(worker):
 
 
 async def test_an_export_carries_held_labels_even_if_their_ids_are_forgotten(worker):
-    await models.configure(worker, "m", LiveSettings(max_labelled_ids=1))
+    await configuring.configure(worker, "m", ModelChanges(max_labelled_ids=1))
     await predict(worker, "abcdef")
     await report(worker, "bcde")
     await learning.feedback(worker, "m", [FeedbackItem("f", row("g"), 1, weight=2)], is_batch=False)
@@ -142,7 +150,7 @@ async def test_importing_a_later_export_loses_and_doubles_none(worker):
 
 @pytest.mark.parametrize("max_pending", [4, None])
 async def test_an_export_has_each_label_of_its_moment_once(worker, store, max_pending):
-    await models.configure(worker, "m", LiveSettings(max_pending=max_pending))
+    await configuring.configure(worker, "m", ModelChanges(max_pending=max_pending))
     await predict(worker, ["0", "1"])
     numbers = itertools.count(2)
 

@@ -11,9 +11,11 @@ from app.errors import DamagedData, StoreFull, StoreUnavailable, Unavailable
 from app.features.flattening import featurize
 from app.model.model import Model
 from app.schemas.items import FeedbackItem, PredictItem
-from app.schemas.spec import LiveSettings, Spec
+from app.schemas.requests import ModelChanges
+from app.schemas.spec import Spec
 from app.service import (
     checkpoints,
+    configuring,
     copying,
     exports,
     learning,
@@ -73,8 +75,8 @@ async def copy(worker):
 
 
 async def test_every_worker_follows_a_rollback_and_a_promotion(worker, store):
-    await models.configure(
-        worker, "m", LiveSettings(challenger={"preprocess": "none", "max_weights": 9})
+    await configuring.configure(
+        worker, "m", ModelChanges(challenger={"preprocess": "none", "max_weights": 9})
     )
     await learn(worker, STREAM[50:99])
     await checkpoints.keep(worker, "m", "c")
@@ -88,7 +90,7 @@ async def test_every_worker_follows_a_rollback_and_a_promotion(worker, store):
 
 
 async def test_a_promotion_whose_reply_is_lost_succeeds(worker, store, monkeypatch):
-    await models.configure(worker, "m", LiveSettings(challenger={"learner": {"kind": "salc"}}))
+    await configuring.configure(worker, "m", ModelChanges(challenger={"learner": {"kind": "salc"}}))
     configure = store.configure
 
     async def resent(*arguments):
@@ -236,7 +238,7 @@ async def test_a_prediction_that_expires_during_an_export_is_learned_once(store)
 
     export = await exports.write(Worker(Interleaved(store, one_more)), "m", None, with_ids=True)
     await exports.read(worker, "new", export)
-    await models.configure(worker, "new", LiveSettings(label_ttl_seconds=0.001))
+    await configuring.configure(worker, "new", ModelChanges(label_ttl_seconds=0.001))
     await asyncio.sleep(0.002)
     await maintenance.sweep(worker)
     predictions = (await monitoring.stats(worker, "new")).predictions

@@ -12,8 +12,9 @@ from app.features.flattening import featurize
 from app.model import records
 from app.model.model import Model
 from app.schemas.items import FeedbackItem, PredictItem
-from app.schemas.spec import LiveSettings, Spec
-from app.service import learning, maintenance, models, monitoring
+from app.schemas.requests import ModelChanges
+from app.schemas.spec import Spec
+from app.service import configuring, learning, maintenance, models, monitoring
 from app.store.protocol import FORMAT, Cursor, Label, StaleCursor
 from app.worker import commit_queue, precompiling, replica, threads
 from app.worker.calls import OtherStyle
@@ -213,7 +214,7 @@ async def test_a_forced_quit_in_the_middle_of_learning_leaves_the_copy_alone(wor
 
 async def test_a_batch_behind_a_change_of_classes_is_judged_by_them(worker, store, monkeypatch):
     await learn(worker, STREAM[:1])
-    await models.configure(Worker(store), "m", LiveSettings(classes=[-1, 1, 2]))
+    await configuring.configure(Worker(store), "m", ModelChanges(classes=[-1, 1, 2]))
     monkeypatch.setattr(threads, "_INLINE_BYTES", 0)
     first, second = await asyncio.gather(learn(worker, STREAM[:1]), learn(worker, [({"a": 1}, 2)]))
     assert (first[0].revision, second[0].revision) == (3, 4)
@@ -237,12 +238,12 @@ async def test_a_full_queue_refuses(worker, monkeypatch):
 async def test_resuming_from_snapshots_equals_an_unbroken_run(worker, store):
     await create(worker, "straight")
     await learn(worker, STREAM[:1500], "straight")
-    await models.configure(worker, "straight", LiveSettings(window=50, max_weights=30))
+    await configuring.configure(worker, "straight", ModelChanges(window=50, max_weights=30))
     await learn(worker, STREAM[1500:], "straight")
     for start in range(0, 3000, 30):
         fresh = Worker(store)
         if start == 1500:
-            await models.configure(fresh, "m", LiveSettings(window=50, max_weights=30))
+            await configuring.configure(fresh, "m", ModelChanges(window=50, max_weights=30))
         await learn(fresh, STREAM[start : start + 30])
         await snapshot(fresh)
 
@@ -373,8 +374,8 @@ async def test_a_loaded_model_is_not_written_once_its_format_is_newer(worker, st
 
 async def test_changes_from_two_workers_both_hold(worker, store):
     await asyncio.gather(
-        models.configure(worker, "m", LiveSettings(window=5)),
-        models.configure(Worker(store), "m", LiveSettings(max_pending=6)),
+        configuring.configure(worker, "m", ModelChanges(window=5)),
+        configuring.configure(Worker(store), "m", ModelChanges(max_pending=6)),
     )
     spec = await models.spec_of(worker, "m")
     assert (spec.window, spec.max_pending) == (5, 6)
@@ -397,7 +398,7 @@ async def test_a_model_made_anew_knows_nothing_of_the_old(worker, store):
 
 async def test_a_worker_takes_a_class_that_another_has_just_added(worker, store):
     await learn(worker, STREAM[:9])
-    await models.configure(Worker(store), "m", LiveSettings(classes=[-1, 1, 2]))
+    await configuring.configure(Worker(store), "m", ModelChanges(classes=[-1, 1, 2]))
     (feedback,) = await learn(worker, [({"a": 1}, 2)])
     assert feedback.revision == 11
     assert await monitoring.weights(worker, "m", 99, "2") == await monitoring.weights(

@@ -10,12 +10,17 @@ local CHUNKS = KEYS[6]        -- hash: name:index → bytes
 local HELD_LABELS = KEYS[7]   -- hash: digest → label, id and event
 local HELD_SINCE = KEYS[8]    -- sorted set: digest by the time of its prediction
 local HELD_AT = KEYS[9]       -- sorted set: digest by the time of its label, for exports
+local EXAMPLES = KEYS[10]       -- hash: key → example
+local EXAMPLE_INDEX = KEYS[11]  -- sorted set: examples by position and by class
+local EXAMPLE_COUNTS = KEYS[12] -- sorted set: class by its number of examples
 
 local NUMBERS = {
   'format', 'migrating', 'position', 'spec_position', 'log_bytes', 'clock', 'lease_end',
   'ttl', 'max_pending', 'max_pending_bytes', 'max_labelled', 'logs_expiry', 'holds_labels',
   'predictions', 'pending_bytes', 'id_bytes', 'expired', 'evicted', 'evicted_until', 'held',
-  'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages',
+  'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages', 'rebuilt_at',
+  'max_examples', 'max_example_bytes', 'example_ttl', 'is_frozen', 'assumed_label',
+  'examples', 'example_bytes', 'withdrawn', 'missing_until',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 
@@ -30,13 +35,29 @@ end
 -- While a Cluster moves a slot, it refuses every command on a key that does not exist, even in the
 -- middle of a script. So all of a model's keys always do: the empty name is no id, bucket or chunk.
 local function anchor_keys()
-  for _, hash in ipairs({ PENDING, USED, CHUNKS, HELD_LABELS }) do
+  for _, hash in ipairs({ PENDING, USED, CHUNKS, HELD_LABELS, EXAMPLES }) do
     redis.call('HSET', hash, '', '')
   end
   for _, set in ipairs({ PENDING_SINCE, HELD_SINCE, HELD_AT }) do
     redis.call('ZADD', set, 'inf', '')
   end
+  for _, set in ipairs({ EXAMPLE_INDEX, EXAMPLE_COUNTS }) do redis.call('ZADD', set, 0, '') end
   if redis.call('EXISTS', LOG) == 0 then redis.call('XADD', LOG, 'MAXLEN', 0, '0-1', '', '') end
+end
+
+-- One command for many words costs far less than one for each, but `unpack` has a limit.
+-- Returns the replies joined, if they are lists.
+local function call_with_all(command, key, words)
+  local replies = {}
+  for first = 1, #words, 2000 do
+    local reply = redis.call(command, key, unpack(words, first, math.min(first + 1999, #words)))
+    if first == 1 then
+      replies = reply
+    elseif type(reply) == 'table' then
+      for i = 1, #reply do replies[first + i - 1] = reply[i] end
+    end
+  end
+  return replies
 end
 
 local function fail(reason)
@@ -86,9 +107,10 @@ local function numbers_from(first_argument, count)
 end
 
 local function set_spec(head, first_argument)
-  redis.call('HSET', HEAD, 'spec', ARGV[first_argument])
+  redis.call('HSET', HEAD, 'spec', ARGV[first_argument], 'assumed_note', ARGV[first_argument + 12])
   head.ttl, head.max_pending, head.max_pending_bytes, head.max_labelled, head.logs_expiry,
-    head.holds_labels = numbers_from(first_argument + 1, 6)
+    head.holds_labels, head.max_examples, head.max_example_bytes, head.example_ttl, head.is_frozen,
+    head.assumed_label = numbers_from(first_argument + 1, 11)
   head.spec_position, head.eviction_logged = head.position, 0
 end
 

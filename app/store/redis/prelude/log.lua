@@ -55,6 +55,12 @@ local function read_log(head, after, page_bytes)
   end
 end
 
+-- A copy from before a rebuild may read up to the entry that tells it so, but must not write.
+local function read_log_to_write(head, page_bytes)
+  if cursor.position < head.rebuilt_at then fail('stale') end
+  return read_log(head, cursor, page_bytes)
+end
+
 local function new_stamp(head, seed)
   local at = next_time(head)
   local hash = string.sub(redis.sha1hex(head.chain .. at .. seed), 1, HASH_CHARACTERS)

@@ -5,8 +5,6 @@
 local HASHES, RECORD_BYTES = 2 ^ 32, DIGEST_BYTES + 6
 local FEWEST_A_BUCKET, MOST_A_BUCKET = 8, 16
 
-local FIELDS_AT_ONCE = 1000 -- `unpack` has a limit
-
 local buckets, changed_buckets, bucket_fields = {}, {}, {}
 
 -- Slow, so the ids of a commit come with theirs.
@@ -47,18 +45,13 @@ local function bucket_of(head, digest)
   return (bucket_at(head, (struct.unpack('>I4', digest))))
 end
 
--- One command for many buckets costs far less than one for each.
 local function fetch_buckets(head, digests)
-  for first = 1, #digests, FIELDS_AT_ONCE do
-    local wanted, fields = {}, {}
-    for i = 1, math.min(FIELDS_AT_ONCE, #digests - first + 1) do
-      wanted[i] = bucket_of(head, digests[first + i - 1])
-      fields[i] = field_of(wanted[i])
-    end
-    for i, records in ipairs(redis.call('HMGET', USED, unpack(fields))) do
-      buckets[wanted[i]] = records or ''
-    end
+  local wanted, fields = {}, {}
+  for i, digest in ipairs(digests) do
+    wanted[i] = bucket_of(head, digest)
+    fields[i] = field_of(wanted[i])
   end
+  for i, records in ipairs(call_with_all('HMGET', USED, fields)) do buckets[wanted[i]] = records or '' end
 end
 
 local function label_of(head, digest)
@@ -155,7 +148,5 @@ local function save_used()
       changes[#changes + 1] = buckets[bucket]
     end
   end
-  for first = 1, #changes, 2 * FIELDS_AT_ONCE do
-    redis.call('HSET', USED, unpack(changes, first, math.min(first + 2 * FIELDS_AT_ONCE - 1, #changes)))
-  end
+  call_with_all('HSET', USED, changes)
 end

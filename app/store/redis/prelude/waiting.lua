@@ -11,7 +11,18 @@ local function oldest_waiting()
     redis.call('ZRANGE', PENDING_SINCE, '-inf', '(inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES'))
 end
 
-local function add_waiting(head, id, since, prediction)
+local NOTED = '>c1I4' -- 'n', and the bytes of the note that comes before the prediction
+
+-- The prediction, and its note.
+local function prediction_of(id)
+  local stored = redis.call('HGET', PENDING, id)
+  if string.sub(stored, 1, 1) ~= 'n' then return stored, '' end
+  local _, note_bytes, at = struct.unpack(NOTED, stored)
+  return string.sub(stored, at + note_bytes), string.sub(stored, at, at + note_bytes - 1)
+end
+
+local function add_waiting(head, id, since, prediction, note)
+  if note ~= '' then prediction = struct.pack(NOTED, 'n', #note) .. note .. prediction end
   redis.call('HSET', PENDING, id, prediction)
   redis.call('ZADD', PENDING_SINCE, since, id)
   head.pending_bytes, head.id_bytes = head.pending_bytes + #prediction, head.id_bytes + #id
@@ -25,16 +36,21 @@ local function forget(head, id)
 end
 
 local function mature(head, held, entries)
-  local prediction = redis.call('HGET', PENDING, held.id)
-  table.insert(entries, append(head, held.event, MATURED .. prediction))
+  table.insert(entries, append(head, held.event, MATURED .. prediction_of(held.id)))
+  local kept = find_example(head, held.digest) or {}
+  keep_example(head, held.digest, held.label, IS_MATURED, kept.label_note, kept.prediction_note, kept.key)
   remove_held(head, held)
   forget(head, held.id)
 end
 
 -- An import may have brought the id's label.
 local function give_up(head, id, entries)
-  if head.logs_expiry == 1 and not label_of(head, digest_of(id)) then
-    table.insert(entries, append(head, EXPIRED, redis.call('HGET', PENDING, id)))
+  local digest = head.logs_expiry == 1 and digest_of(id)
+  if digest and not label_of(head, digest) then
+    local prediction, note = prediction_of(id)
+    table.insert(entries, append(head, EXPIRED, prediction))
+    local assumed_note = redis.call('HGET', HEAD, 'assumed_note')
+    keep_example(head, digest, head.assumed_label, IS_ASSUMED, assumed_note, note, note ~= '')
   end
   forget(head, id)
 end

@@ -1,0 +1,116 @@
+"""Kept examples: the notes that make one, and the event that it stands for."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from app.errors import ServiceError
+from app.features.flattening import Style
+from app.features.json_rows import featurize_json
+from app.model.events import Example
+from app.model.lineage import Lineage
+from app.model.records import Served, decode_record, encode_record
+from app.schemas.items import Sent
+from app.store import archive
+from app.store.archive import KeptExample
+from learners.sparse.rows import PackedRow
+
+_BLANK = Sent(b"{}", None)
+
+
+class LabelNote(msgspec.Struct, array_like=True, gc=False):
+    id: str | None
+    weight: float
+    sent: Sent | None  # None where the prediction has it
+
+
+class PredictionNote(msgspec.Struct, array_like=True, gc=False):
+    """A `Served`, with its instance as it was sent in place of its row."""
+
+    id: str
+    sent: Sent
+    answer: int
+    score: float
+    probabilities: list[float | None]
+    revision: int
+    serial: int
+
+
+def prediction_note(id: str, sent: Sent, served: Served) -> bytes:
+    outcome = served.answer, served.score, served.probabilities, served.revision, served.serial
+    return encode_record(PredictionNote(id, sent, *outcome))
+
+
+class Kept(NamedTuple):
+    """An example with its notes read."""
+
+    stored: KeptExample
+    id: str | None
+    label: int
+    weight: float
+    sent: Sent
+    prediction: PredictionNote | None
+
+    @classmethod
+    def of(cls, stored: KeptExample) -> "Kept":
+        """Raises `DamagedData`."""
+        own, label, prediction = decode_record(stored.label_note, LabelNote), stored.label, None
+        id, sent = own.id, own.sent
+        if stored.prediction_note:
+            prediction = decode_record(stored.prediction_note, PredictionNote)
+            id, sent = prediction.id, sent or prediction.sent
+            label = prediction.answer if label == archive.AS_SERVED else label
+        return cls(stored, id, label, own.weight, sent or _BLANK, prediction)
+
+    @property
+    def instances(self) -> list[Sent]:
+        """Also that of its prediction, if the label brought another."""
+        other = self.prediction.sent if self.prediction else self.sent
+        return [self.sent] if other == self.sent else [self.sent, other]
+
+    def has(self, flag: int) -> bool:
+        return bool(self.stored.flags & flag)
+
+    def is_learned_by(self, lineage: Lineage) -> bool:
+        """Not if a rollback has undone it, unless it was relabelled afterwards."""
+        position, changed_at = self.stored.position, self.stored.changed_at
+        return lineage.has_learned(position) or bool(changed_at and lineage.has_learned(changed_at))
+
+    def as_event(self, row: PackedRow) -> Example:
+        """As the log would have had it, if this label had been its first."""
+        served = None
+        if own := self.prediction:
+            served = Served(row, own.answer, own.score, own.probabilities, own.revision, own.serial)
+        return Example(
+            *(self.stored.position, row, self.label, self.weight, served),
+            amends=self.has(archive.IS_AMENDMENT),
+            is_assumed=self.has(archive.IS_ASSUMED),
+            time=self.stored.time,
+            is_held=self.has(archive.IS_HELD),
+            is_matured=self.has(archive.IS_MATURED),
+        )
+
+    def as_amendment(self, row: PackedRow) -> Example:
+        """As the log had it when it was last relabelled."""
+        stored = self.stored
+        return Example(
+            *(stored.changed_at, row, self.label, self.weight, None),
+            amends=True,
+            relabels=stored.position,
+        )
+
+
+def flattened(instances: Sequence[Sent], style: Style) -> Iterator[PackedRow | None]:
+    """None for one that is past a limit in this style, though it was not in its own."""
+    done = 0
+    while done < len(instances):
+        rest = instances[done:]
+        features, texts = [msgspec.Raw(own.features) for own in rest], [own.text for own in rest]
+        try:
+            for row in featurize_json(features, texts, style):
+                done += 1
+                yield row
+        except ServiceError:
+            done += 1
+            yield None

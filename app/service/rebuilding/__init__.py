@@ -1,0 +1,1 @@
+"""Rebuilding a model from its kept examples, while it serves."""

@@ -1,0 +1,21 @@
+#!lua flags=no-writes
+-- ARGV: whether the withdrawn ones, after, most, page_bytes
+
+local head = open_head()
+local first, last = unpack(ARGV[1] == '1' and { 'w', 'x' } or { 'p', 'q' })
+local after, most, page_bytes = numbers_from(2, 3)
+
+local members = members_between(struct.pack('>c1I8', first, after + 1), last, most + 1)
+local page, bytes = {}, 0
+while #page < math.min(#members, most) and bytes < page_bytes do
+  local key = string.sub(members[#page + 1], 2 + TAG_BYTES)
+  page[#page + 1] = { key, redis.call('HGET', EXAMPLES, key) }
+  bytes = bytes + #page[#page][2]
+end
+return {
+  page,
+  #page == #members and 1 or 0,
+  { head.incarnation, head.position, head.chain },
+  head.spec_position,
+  head.missing_until,
+}

@@ -1,0 +1,241 @@
+"""Relabelling and erasing: the model becomes a twin that never saw the mistake."""
+
+import itertools
+
+import pytest
+
+from benchmarks.processes import wait_until
+from tests.support.tickets import QUEUES, Desk, tickets
+
+TICKETS, PROBES = tickets(300), tickets(60, seed=1)
+
+
+@pytest.fixture
+def new(http, name):
+    numbers = itertools.count()
+
+    def new(items=(), **spec):
+        desk = Desk(http, f"{name}-{next(numbers)}", **{"classes": QUEUES, **spec})
+        desk.teach(list(items))
+        return desk
+
+    return new
+
+
+def wrong(item):
+    return item | {"label": QUEUES[QUEUES.index(item["label"]) - 1]}
+
+
+def assert_twins(desk, twin):
+    assert desk.answers(PROBES) == twin.answers(PROBES)
+    assert desk.figures() == twin.figures()
+
+
+@pytest.mark.parametrize("spec", [{}, {"learner": {"kind": "salc"}, "drift": {"kind": "ddm"}}])
+def test_after_relabelling_by_id_alone_the_model_is_a_twin_that_only_saw_the_right_labels(
+    new, spec
+):
+    right = [item | {"weight": 2} if n == 40 else item for n, item in enumerate(TICKETS)]
+    mistakes = (40, 150, 299)
+    desk = new([wrong(item) if n in mistakes else item for n, item in enumerate(right)], **spec)
+
+    replies = desk.teach(
+        [{"id": f"t{n}", "label": right[n]["label"], "amend": True} for n in mistakes]
+    )
+    # Nobody asks for it, and it comes by itself.
+    wait_until(lambda: ("rebuild", "from_start: relabel") in desk.events())
+
+    assert {(reply["status"], reply["rebuild"]) for reply in replies} == {("learned", "from_start")}
+    assert_twins(desk, new(right, **spec))
+    assert [kind for kind, _ in desk.events()].count("rebuild") == 1
+    assert desk.stats()["amended_labels"] == 3
+    assert desk.examples(id="t40")[0]["label"] == right[40]["label"]
+
+
+@pytest.mark.parametrize("earlier", [0, 4, 200])
+def test_the_verdict_is_right_at_once(new, earlier):
+    desk = new(tickets(earlier, ["ham", "spam"]), classes=["ham", "spam"])
+    desk.predict(id="mail", text="lunch on friday with grandma")
+    desk.feedback(id="mail", label="spam")
+
+    desk.feedback(id="mail", label="ham", amend=True)
+
+    assert desk.predict(text="lunch on friday with grandma")["prediction"] == "ham"
+
+
+def test_a_relabelled_prediction_is_scored_by_the_answer_that_was_served(new):
+    desk = new(TICKETS)
+    answer = desk.predict(id="a", text=PROBES[0]["text"])["prediction"]
+    desk.feedback(id="a", label=wrong({"label": answer})["label"])
+    assert desk.stats()["reported_mistakes"] == 1
+
+    desk.feedback(id="a", label=answer, amend=True)
+    desk.rebuilt()
+
+    stats = desk.stats()
+    assert (stats["reported_mistakes"], stats["scored_predictions"], stats["labels"]) == (0, 1, 301)
+
+
+def test_a_batch_may_amend_a_label_that_it_gave_itself(new):
+    desk = new()
+
+    replies = desk.teach(
+        [TICKETS[0], {"id": "t0", "label": wrong(TICKETS[0])["label"], "amend": True}]
+    )
+
+    assert [reply["status"] for reply in replies] == ["learned", "learned"]
+    assert desk.examples()[0]["label"] == wrong(TICKETS[0])["label"]
+
+
+def test_an_assumed_label_can_be_relabelled_long_after_its_prediction_expired(new):
+    desk = new(TICKETS, on_expiry={"label": "sales"})
+    desk.predict(id="late", text="a lawsuit")
+    desk.patch(label_ttl_seconds=0.001)
+
+    desk.feedback(id="late", label="legal", amend=True)
+    desk.rebuilt()
+
+    assert (desk.stats()["assumed_labels"], desk.stats()["labels"]) == (0, 301)
+    assert desk.feedback(id="late", label="legal")["status"] == "duplicate"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"word_pairs": True},
+        {"learner": {"kind": "boa", "dimension": 1000}},
+        {"challenger": {"learner": {"kind": "ftrl"}}},
+    ],
+)
+def test_after_an_erasure_the_model_is_a_twin_that_never_saw_it_and_its_words_are_gone(new, spec):
+    desk = new(TICKETS[:100], **spec)
+    desk.checkpoint("early")
+    desk.teach(TICKETS[100:])
+    desk.checkpoint("late")
+    desk.roll_back("early")
+    desk.roll_back("undo")
+    assert b"ownt150x" in desk.export(checkpoint="late")
+
+    erasure = desk.erase(id="t150")
+
+    assert (erasure["erased"], erasure["rebuild"]["state"]) == (1, "done")
+    assert_twins(desk, new(TICKETS[:150] + TICKETS[151:], **spec))
+    for file in [desk.export(), *(desk.export(checkpoint=own) for own in ("late", "undo"))]:
+        assert b"ownt150x" not in file
+        assert b"ownt151x" in file
+    assert desk.examples(id="t150") == []
+    assert desk.feedback(**TICKETS[150])["status"] == "duplicate"
+
+
+def test_erasing_a_bad_batch_keeps_the_labels_around_it_and_can_be_undone(new):
+    desk = new(TICKETS[:150])
+    bad = desk.teach([wrong(item) for item in tickets(120, seed=2, prefix="bad")])
+    desk.teach(TICKETS[150:])
+    damaged = [answer[0] for answer in desk.answers(PROBES)]
+
+    erasure = desk.erase(from_revision=bad[0]["revision"], to_revision=bad[-1]["revision"])
+
+    assert erasure["erased"] == 120
+    assert_twins(desk, new(TICKETS))
+    desk.roll_back("undo")
+    assert [answer[0] for answer in desk.answers(PROBES)] == damaged
+    assert b"ownbad" not in desk.export()
+
+
+def test_an_erased_example_cannot_be_erased_or_relabelled_again(new, http):
+    desk = new(TICKETS[:10])
+    desk.erase(id="t3")
+    amendment = {"id": "t3", "label": wrong(TICKETS[3])["label"], "amend": True}
+
+    assert http.delete(f"/models/{desk.name}/examples?id=t3").status_code == 404
+    assert http.post("/feedback", json={"model": desk.name, **amendment}).status_code == 404
+
+
+def test_erasing_a_held_label_keeps_it_from_maturing(new):
+    desk = new(TICKETS[:50], on_expiry={"label": "sales"})
+    desk.predict(id="held", text="uniqueword")
+    desk.feedback(id="held", label="legal")
+
+    desk.erase(id="held")
+    desk.patch(label_ttl_seconds=0.001)
+
+    assert (desk.stats()["held"], desk.stats()["labels"]) == (0, 50)
+    assert b"uniqueword" not in desk.export()
+
+
+def test_a_rebuild_does_not_bring_back_what_a_rollback_undid(new):
+    desk = new(TICKETS[:150])
+    desk.checkpoint("good")
+    desk.teach([wrong(item) for item in tickets(50, seed=2, prefix="bad")])
+    desk.roll_back("good")
+    desk.teach(TICKETS[150:])
+
+    desk.rebuild()
+
+    assert desk.answers(PROBES) == new(TICKETS).answers(PROBES)
+    assert (len(desk.examples()), len(desk.examples(rolled_back=True))) == (300, 350)
+
+
+def test_a_rebuild_learns_frozen_assumed_and_matured_labels_as_they_were_learned(new):
+    desk = new(TICKETS[:100], on_expiry={"as_served": True, "weight": 0.25})
+    for item in TICKETS[100:110]:
+        desk.predict(id=item["id"], text=item["text"])
+    desk.patch(label_ttl_seconds=0.001)
+    desk.patch(frozen=True, on_expiry=None)
+    desk.teach(TICKETS[110:150])
+    desk.patch(frozen=False)
+    desk.teach(TICKETS[150:])
+    before = desk.answers(PROBES), desk.figures()
+
+    assert desk.rebuild()["method"] == "from_start"
+
+    assert (desk.answers(PROBES), desk.figures()) == before
+
+
+class TestWhenNotAllExamplesAreKept:
+    def test_a_checkpoint_from_before_the_example_still_gives_the_twin(self, new):
+        desk = new(TICKETS[:200], max_examples=150)
+        desk.checkpoint("base")
+        desk.teach([*TICKETS[200:250], wrong(TICKETS[250]), *TICKETS[251:280]])
+        desk.checkpoint("spoiled")
+        desk.teach(TICKETS[280:])
+
+        reply = desk.feedback(id="t250", label=TICKETS[250]["label"], amend=True)
+        desk.rebuilt()
+        erasure = desk.erase(id="t290")
+
+        assert reply["rebuild"] == erasure["rebuild"]["method"] == "from_checkpoint"
+        twin = new(TICKETS[:290] + TICKETS[291:], max_examples=149)
+        assert desk.answers(PROBES) == twin.answers(PROBES)
+        assert desk.stats()["window"] == twin.stats()["window"]
+
+    @pytest.mark.parametrize("kind", ["auto", "salc", "ftrl", "boa"])
+    def test_without_one_the_model_keeps_what_it_knows_and_loses_the_words(self, new, kind):
+        desk = new(TICKETS, max_examples=20, learner={"kind": kind})
+        before = desk.accuracy(PROBES)
+        assert b"ownt299x" in desk.export()
+
+        erasure = desk.erase(id="t299")
+
+        assert erasure["rebuild"]["method"] == "in_place"
+        assert "keeps what it knows" in erasure["rebuild"]["detail"]
+        assert b"ownt299x" not in desk.export()
+        assert b"ownt298x" in desk.export()
+        assert desk.accuracy(PROBES) >= before - 0.02
+
+    def test_a_relabelling_says_that_the_first_label_stays_learned(self, new):
+        desk = new([*TICKETS[:299], wrong(TICKETS[299])], max_examples=20)
+
+        reply = desk.feedback(id="t299", label=TICKETS[299]["label"], amend=True)
+
+        assert (reply["status"], reply["rebuild"]) == ("learned", None)
+        assert desk.rebuilt()["state"] == "none"
+
+    def test_a_span_that_reaches_past_the_archive_says_so(self, new):
+        desk = new(TICKETS, max_examples=20)
+
+        erasure = desk.erase(from_revision=100)
+
+        assert erasure["erased"] == 20
+        assert "stay learned" in erasure["detail"]
+        assert desk.accuracy(PROBES) > 0.9
