@@ -86,7 +86,7 @@ async def test_labels_mature_once_and_in_the_order_of_their_predictions(store):
 
 async def test_a_held_label_keeps_its_place_and_is_not_counted_as_evicted(store):
     await limit(store, max_pending=4)
-    await commit(store, by_id("a"))
+    await commit(store, by_id("a"), cursor=await end(store))
     entries, _, _ = await commit(store, Remember("e", b"E"), cursor=await end(store))
     assert pairs(entries) == [(b"a=1", MATURED + b"A")]
     assert await counts(store) == Counts(5, pending=4, expired=0, evicted=0, held=0)

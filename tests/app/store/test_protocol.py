@@ -219,7 +219,8 @@ async def test_overdue_predictions_count_as_expired_before_and_after_removal(sto
     await limit(store, label_ttl_microseconds=1)
     head = await store.head("m")
     assert (head.counts, head.has_overdue) == (Counts(3, 0, 3, 0), True)
-    assert await statuses(store, label("b", needs_prediction=True)) == ["unknown"]
+    late = label("b", needs_prediction=True)
+    assert await statuses(store, late, cursor=head.cursor) == ["unknown"]
     head = await store.head("m")
     assert (head.counts, head.has_overdue) == (Counts(3, 0, 3, 0), False)
 
@@ -227,10 +228,11 @@ async def test_overdue_predictions_count_as_expired_before_and_after_removal(sto
 @pytest.mark.parametrize("cap", [{"max_pending": 2}, {"max_pending_bytes": 25}])
 async def test_the_oldest_predictions_are_evicted(store, cap):
     await limit(store, **cap)
-    await commit(store, *(Remember(id, b"ten bytes.") for id in "dcba"))
+    cursor = await end(store)
+    await commit(store, *(Remember(id, b"ten bytes.") for id in "dcba"), cursor=cursor)
     assert await counts(store) == Counts(predictions=4, pending=2, expired=0, evicted=2)
     labels = (label(id, needs_prediction=True) for id in "dcba")
-    assert await statuses(store, *labels) == ["unknown"] * 2 + ["appended"] * 2
+    assert await statuses(store, *labels, cursor=cursor) == ["unknown"] * 2 + ["appended"] * 2
 
 
 async def test_tidying_goes_in_slices(store):
@@ -340,8 +342,8 @@ async def test_expiry_is_logged_once_by_whoever_meets_it(store):
 async def test_an_evicted_prediction_is_logged_as_expired_and_the_cause_once(store):
     await limit(store, logs_expiry=True)
     cursor = await end(store)
-    await commit(store, *(Remember(id, id.encode()) for id in "abcd"))
-    before = await commit(store, label("z", needs_prediction=True))
+    await commit(store, *(Remember(id, id.encode()) for id in "abcd"), cursor=cursor)
+    before = await commit(store, label("z", needs_prediction=True), cursor=cursor)
     assert (await store.head("m")).footprint == Footprint.of(4, 4, 4, 0)
     for count in (3, 2):
         assert not await store.tidy("m", cursor, within=Footprint.of(count, count, count, 99))
@@ -352,7 +354,7 @@ async def test_an_evicted_prediction_is_logged_as_expired_and_the_cause_once(sto
         *((protocol.EXPIRED, id) for id in (b"a", b"b")),
     ]
     assert await counts(store) == Counts(predictions=4, pending=2, expired=0, evicted=2)
-    after = await commit(store, label("a", needs_prediction=True))
+    after = await commit(store, label("a", needs_prediction=True), cursor=cursor)
     assert 0 < after.outcomes[0].reach < before.outcomes[0].reach == ROOMY.label_ttl_microseconds
 
 

@@ -39,7 +39,9 @@ def test_the_manual_grants_what_is_needed_and_no_more():
 
 def test_no_command_in_the_source_escapes_the_check(redis):
     scripts = "".join(path.read_text() for path in SOURCE.rglob("*.lua"))
-    assert re.findall(r"redis\.p?call\b(?!\(\s*'[A-Z]+').*", scripts) == []
+    # Only `call_with_all` has its command in a variable, and each of its callers names one.
+    unnamed = re.findall(r"(?:redis\.p?call|call_with_all)\b(?!\(\s*'[A-Z]+')[^,\n]*", scripts)
+    assert unnamed == ["call_with_all(command", "redis.call(command"]
 
     words = {
         node.value
