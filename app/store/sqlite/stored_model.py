@@ -21,6 +21,7 @@ from app.store.protocol import (
 )
 from app.store.sqlite.examples import Examples
 from app.store.sqlite.ids import Ids
+from app.store.sqlite.labelling import Labelling
 from app.store.sqlite.log import Log
 from app.store.sqlite.row import Row
 from app.store.sqlite.snapshots import Snapshots
@@ -77,14 +78,14 @@ class StoredModel:
             return Commit(entries, None, self.row.predictions)
         outdated = if_current and bool(entries)
 
-        outcomes = []
+        outcomes, labelling = [], Labelling(self.row, self.log, self.ids, self.examples)
         for index, write in enumerate(writes):
             if isinstance(write, Remember):
                 outcomes.append(self.ids.remember(write, outdated))
             elif position := positions_by_token.get(f"{token}:{index}"):
                 outcomes.append(Outcome(Status.APPENDED, position))
             else:
-                outcomes.append(self.ids.add_label(write, f"{token}:{index}"))
+                outcomes.append(labelling.add(write, f"{token}:{index}"))
         self.ids.prune(ANY_FOOTPRINT, most := len(writes) + PRUNE_AT_ONCE)
         self.examples.prune(ANY_FOOTPRINT.examples, 2 * most)
         return Commit(entries + self.log.appended, outcomes, self.row.predictions)
