@@ -1,0 +1,324 @@
+"""Rebuilds and erasures that are stopped, or meet something else, at each call to the store."""
+
+import itertools
+import json
+from contextlib import suppress
+
+import pytest
+
+from app.errors import NotKept
+from app.features.flattening import featurize
+from app.schemas.items import FeedbackItem, Sent
+from app.schemas.requests import ModelChanges, RebuildRequest
+from app.service import checkpoints, configuring, examples, learning, monitoring, replacing
+from app.service.examples import Selection
+from app.service.rebuilding import scheduling
+from app.service.rebuilding.rebuild import Rebuild, Situation
+from app.store import protocol
+from app.store.protocol import StaleCursor
+from app.worker.worker import Worker
+from tests.app.service.test_replacing import LEDGER, STEP, Interleaved, ledger
+from tests.app.worker.test_workers import create
+
+pytestmark = pytest.mark.anyio
+
+FIRST = [f"n{n}" for n in range(8)]
+SMALL = 6  # examples, of which the first two are then missing
+
+
+@pytest.fixture(params=["sqlite", pytest.param("redis", marks=pytest.mark.slow)])
+def store_url(request, tmp_path):
+    """`test_archive.py` shows that the stores are alike, so one is enough for most runs."""
+    if request.param == "redis":
+        return request.getfixturevalue("redis").url
+    return f"sqlite:///{tmp_path}/store.db"
+
+
+@pytest.fixture(autouse=True)
+def _only_on_demand(monkeypatch):
+    """No rebuild starts by itself, and a dead worker's snapshot is in nobody's way."""
+    monkeypatch.setattr(scheduling, "start", lambda *_: None)
+    monkeypatch.setattr(scheduling, "_BRIEF_SECONDS", 0)
+    monkeypatch.setattr(protocol, "SNAPSHOT_LEASE_SECONDS", 0)
+
+
+class Killed(BaseException):
+    """No handler of errors gets to tidy up."""
+
+
+class Stepped(Interleaved):
+    """A store on which something happens before one call, counted from 0."""
+
+    def __init__(self, store, step, happen):
+        super().__init__(store, self._count)
+        self.archive = Interleaved(store, self._count)
+        self.archive._store = store.archive
+        self._left, self._happen = step, happen
+
+    @property
+    def has_happened(self):
+        return self._left < 0
+
+    async def _count(self):
+        self._left -= 1
+        if self._left == -1:
+            await self._happen()
+
+
+class Dying(Stepped):
+    def __init__(self, store, step):
+        super().__init__(store, step, None)
+
+    async def _count(self):
+        self._left -= 1
+        if self.has_happened:
+            raise Killed
+
+
+class Case:
+    """A ledger, with what it should have learned: each id once, with the sign of its label."""
+
+    def __init__(self, store, name):
+        self.store, self.name, self.worker, self.owed = store, name, Worker(store), {}
+
+    @classmethod
+    async def of(cls, store, name="m", *, checkpoint="", **spec):
+        case = cls(store, name)
+        await create(case.worker, name, **LEDGER, **spec)
+        await case.label(*FIRST[:4])
+        if checkpoint:
+            await checkpoints.keep(case.worker, name, checkpoint)
+        await case.label(*FIRST[4:])
+        return case
+
+    async def label(self, *ids, **shared):
+        items = []
+        for id in ids:
+            features = {id: STEP} | shared
+            sent = Sent(json.dumps(features).encode(), None)
+            items.append(FeedbackItem(id, featurize(features, None), 1, sent=sent))
+        replies = await learning.feedback(self.worker, self.name, items, is_batch=True)
+        assert {reply.status for reply in replies} == {"learned"}
+        self.owed |= dict.fromkeys(ids, 1)
+
+    async def relabel(self, id):
+        item = FeedbackItem(id, None, -1, amend=True)
+        (reply,) = await learning.feedback(self.worker, self.name, [item], is_batch=False)
+        assert reply.status == "learned"
+        self.owed[id] = -1
+
+    async def erase(self, id, worker=None):
+        self.owed.pop(id, None)
+        await examples.erase(worker or self.worker, self.name, Selection(id), 0)
+
+    async def patch(self, **changes):
+        await configuring.configure(self.worker, self.name, ModelChanges(**changes))
+
+    async def request(self, **changes):
+        await configuring.rebuild(self.worker, self.name, RebuildRequest(**changes), 0)
+
+    async def rebuild(self, worker):
+        """One attempt. Returns whether there was anything to do."""
+        with worker.using(self.name) as cached, suppress(StaleCursor):
+            now = await Situation.of(worker, self.name)
+            if not (now.plan or now.withdrawn):
+                return False
+            await Rebuild(worker, cached, now).run()
+        return True
+
+    async def finish(self):
+        """On another worker. Returns the ledger, on which all workers agree."""
+        for _ in range(3):
+            if not await self.rebuild(Worker(self.store)):
+                break
+        status = await scheduling.status(self.worker, self.name)
+        assert status.state in ("done", "none")
+        learned = await ledger(self.worker, self.name)
+        assert await ledger(Worker(self.store), self.name) == learned
+        return learned
+
+    async def method(self):
+        return (await scheduling.status(self.worker, self.name)).method
+
+    async def checkpoints_with(self, feature):
+        found = []
+        for checkpoint in (await self.store.head(self.name)).checkpoints:
+            model = await checkpoints.load(self.worker, self.name, checkpoint.name)
+            found += [checkpoint.name] * (feature in model.learner.weights())
+        return found
+
+
+async def at_each_step(store, prepare, happen, **options):
+    """Yield a case for each call of its rebuild, before which something has happened."""
+    for step in itertools.count():
+        case = await Case.of(store, f"m{step}", **options)
+        await prepare(case)
+        stepped = Stepped(store, step, lambda case=case: happen(case))
+        await case.rebuild(Worker(stepped))
+        if not stepped.has_happened:
+            assert step > 8
+            return
+        yield case
+
+
+async def erase_one(case):
+    await case.erase("n6")
+
+
+async def relabel_one(case):
+    await case.relabel("n6")
+
+
+WAYS = {
+    "from_start": {},
+    "from_checkpoint": {"max_examples": SMALL, "checkpoint": "base"},
+    "in_place": {"max_examples": SMALL},
+}
+
+
+def first_and_slow(first, *others):
+    return [first, *(pytest.param(other, marks=pytest.mark.slow) for other in others)]
+
+
+@pytest.mark.parametrize("method", first_and_slow(*WAYS))
+async def test_an_erasure_that_is_killed_at_any_step_is_finished_by_another_worker(store, method):
+    for step in itertools.count():
+        case = await Case.of(store, f"m{step}", **WAYS[method])
+        await checkpoints.keep(case.worker, case.name, "late")
+        dying = Worker(Dying(store, step))
+        with suppress(Killed):
+            await case.erase("n6", dying)
+            await case.rebuild(dying)
+        with suppress(NotKept):  # the client got no answer, and asks again
+            await case.erase("n6")
+        await case.label("later")
+
+        assert await case.finish() == case.owed
+        assert await case.method() == method
+        assert await case.checkpoints_with("n6") == []
+        assert {"late", "undo"} <= set(await case.checkpoints_with("n7"))
+        if not dying.store.has_happened:
+            break
+    assert step > 20
+
+
+@pytest.mark.parametrize("change", first_and_slow("relabel", "request", "challenger"))
+async def test_a_rebuild_that_is_killed_at_any_step_is_made_once(store, change):
+    for step in itertools.count():
+        case = await Case.of(store, f"m{step}")
+        if change == "relabel":
+            await case.relabel("n6")
+        elif change == "request":
+            await case.request(learner=LEDGER["learner"] | {"eta": 2})
+        else:
+            await case.patch(challenger=LEDGER | {"max_weights": 99})
+        with suppress(Killed):
+            await case.rebuild(dying := Worker(Dying(store, step)))
+        await case.label("later")
+
+        learned = await case.finish()
+        if change == "challenger":
+            await replacing.promote(case.worker, case.name)
+            learned = await ledger(case.worker, case.name)
+        eta = 2 if change == "request" else 1
+        assert learned == {id: eta * sign for id, sign in case.owed.items()}
+        events = await case.worker.read(case.name, lambda model: model.history.events)
+        assert [event.kind for event in events].count("rebuild") == 1
+        if not dying.store.has_happened:
+            break
+    assert step > 8
+
+
+@pytest.mark.parametrize("method", first_and_slow(*WAYS))
+async def test_a_label_at_any_step_of_an_erasure_is_learned_once(store, method):
+    async for case in at_each_step(store, erase_one, lambda c: c.label("new"), **WAYS[method]):
+        assert await case.finish() == case.owed
+        assert (await monitoring.stats(case.worker, case.name)).labels == 8 + (method == "in_place")
+
+
+async def test_labels_at_every_step_do_not_keep_a_rebuild_from_ending(store):
+    case, ids = await Case.of(store), (f"new{n}" for n in itertools.count())
+    await case.erase("n6")
+    busy = Stepped(store, 0, None)
+    busy._meanwhile = busy.archive._meanwhile = lambda: case.label(next(ids))
+    await case.rebuild(Worker(busy))
+    assert (await scheduling.status(case.worker, "m")).state == "done"
+    assert await case.finish() == case.owed
+
+
+async def test_labels_that_overflow_the_archive_at_any_step_are_not_lost(store):
+    async def flood(case):
+        await case.label(*[f"new{n}" for n in range(20)])
+
+    async for case in at_each_step(store, erase_one, flood, max_examples=10):
+        assert await case.finish() == case.owed
+
+
+@pytest.mark.parametrize("method", first_and_slow("from_checkpoint", "from_start"))
+async def test_a_relabelling_at_any_step_holds_at_once_and_is_then_rebuilt_too(store, method):
+    async for case in at_each_step(store, relabel_one, lambda c: c.relabel("n5"), **WAYS[method]):
+        assert (await ledger(case.worker, case.name)).get("n5", 0) <= 0
+        assert await case.finish() == case.owed
+
+
+@pytest.mark.parametrize("method", first_and_slow("in_place", "from_start", "from_checkpoint"))
+async def test_a_second_erasure_at_any_step_is_made_too(store, method):
+    async for case in at_each_step(store, erase_one, lambda c: c.erase("n5"), **WAYS[method]):
+        assert await case.finish() == case.owed
+        assert await case.checkpoints_with("n5") + await case.checkpoints_with("n6") == []
+
+
+async def test_a_rollback_at_any_step_holds_and_brings_no_erased_example_back(store):
+    async def prepare(case):
+        await checkpoints.keep(case.worker, case.name, "good")
+        await case.label("bad")
+        await case.erase("n6")
+
+    async def roll_back(case):
+        await replacing.roll_back(case.worker, case.name, "good")
+        del case.owed["bad"]
+
+    async for case in at_each_step(store, prepare, roll_back):
+        assert await case.finish() == case.owed
+        assert await case.checkpoints_with("n6") == []
+
+
+async def test_a_patch_at_any_step_is_not_undone(store):
+    async for case in at_each_step(store, erase_one, lambda case: case.patch(max_weights=99)):
+        assert await case.finish() == case.owed
+        assert await case.worker.read(case.name, lambda model: model.spec.max_weights) == 99
+
+
+@pytest.mark.slow
+async def test_a_checkpoint_that_is_taken_at_any_step_is_free_of_the_erased_example(store):
+    async def keep(case):
+        await case.label("new")
+        await checkpoints.keep(case.worker, case.name, "meanwhile")
+
+    async for case in at_each_step(store, erase_one, keep):
+        assert await case.finish() == case.owed
+        assert await case.checkpoints_with("n6") == []
+        assert "meanwhile" in await case.checkpoints_with("new")
+
+
+@pytest.mark.slow
+async def test_a_rival_that_rebuilds_at_any_step_does_no_harm(store):
+    async def rival(case):
+        await case.rebuild(case.worker)
+        await case.label("new")
+
+    async for case in at_each_step(store, erase_one, rival):
+        assert await case.finish() == case.owed
+        assert await case.checkpoints_with("n6") == []
+
+
+@pytest.mark.slow
+async def test_a_model_that_is_made_anew_at_any_step_gets_nothing_of_the_old_one(store):
+    async def make_anew(case):
+        await store.delete(case.name, (await store.head(case.name)).cursor.incarnation)
+        await create(case.worker, case.name, **LEDGER)
+        case.owed.clear()
+        await case.label("new")
+
+    async for case in at_each_step(store, erase_one, make_anew):
+        assert await case.finish() == {"new": 1}
