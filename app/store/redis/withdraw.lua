@@ -1,10 +1,14 @@
 #!lua flags=allow-oom
 -- ARGV: incarnation, keys
 
+-- Trimming a stream only marks items as deleted, and Redis goes on saving their bytes until their
+-- whole node is gone. An item of a node's size starts a new one, so the earlier ones can go whole.
+local NODE_BYTES = 4096 -- the default of stream-node-max-bytes
+
 local head, found = open_head(), {}
 if ARGV[1] ~= head.incarnation then fail('stale') end
 for i = 2, #ARGV do found[#found + 1] = find_example(head, ARGV[i]) end
-if #found > 0 then append(head, ERASING, '') end
+if #found > 0 then append(head, ERASING, '', string.rep(' ', NODE_BYTES)) end
 
 for _, example in ipairs(found) do
   local held = has_flag(example.flags, IS_HELD) and find_held(head, example.key)

@@ -84,11 +84,11 @@ local function end_block(head)
 end
 
 -- Appends an event that is not a label of this commit, and returns its entry.
-local function append(head, event, prediction)
+local function append(head, event, prediction, padding)
   end_block(head)
   local stamp = new_stamp(head, event)
   head.position, head.log_bytes = head.position + 1, head.log_bytes + #event + #prediction
-  add_item(head, stamp, '', event, prediction)
+  add_item(head, stamp, padding or '', event, prediction)
   return { head.position, head.chain, stamp.time, event, prediction }
 end
 
