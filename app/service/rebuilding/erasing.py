@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 from app.errors import DamagedData, UnknownCheckpoint
 from app.features.flattening import Style
 from app.model.kept import Kept, flattened
 from app.model.model import Model
+from app.model.records import encode_record
 from app.service import checkpoints
 from app.service.rebuilding.reading import PAGE_EXAMPLES
 from app.store.archive import KeptExample
-from app.store.protocol import Checkpoint, Head, StaleCursor
+from app.store.protocol import StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
@@ -49,37 +49,41 @@ async def finish(
     erased_until = await worker.read(name, lambda model: model.lineage.erased_until, quick=True)
     if erased_until < max(example.changed_at for example in withdrawn):
         raise StaleCursor
-    first = min(example.position for example in withdrawn)
+    # The earlier ones too: a word may have come with a held label, or an example erased before.
     for checkpoint in head.checkpoints:
-        if checkpoint.position >= first:
-            await _scrub(worker, name, checkpoint, features)
+        await _scrub(worker, name, checkpoint.name, features)
     for start in range(0, len(withdrawn), PAGE_EXAMPLES):
         some = withdrawn[start : start + PAGE_EXAMPLES]
         if not await worker.store.archive.purge(name, head.cursor, some):
             raise StaleCursor
 
 
-async def _scrub(worker: Worker, name: str, checkpoint: Checkpoint, features: Rows) -> None:
+async def _scrub(worker: Worker, name: str, title: str, features: Rows) -> None:
     async def attempt() -> bool | None:
         head = await worker.store.head(name)
-        if checkpoint not in head.checkpoints:
-            return True
         if head.saving:
             return None
-        with suppress(UnknownCheckpoint):
-            return await rewrite(head) or None
-        return None
-
-    async def rewrite(head: Head) -> bool:
         try:
+            checkpoint = checkpoints.find(head, title)
             model = await checkpoints.state_of(worker, name, head, checkpoint)
+        except UnknownCheckpoint:
+            return True
         except DamagedData:  # it is of no use, and its words can go in no other way
             others = [own for own in head.checkpoints if own != checkpoint]
-            return await worker.store.set_checkpoints(name, head, others)
-        await asyncio.to_thread(forget, model, features)
-        return await snapshots.rewrite_checkpoint(worker.store, name, head, checkpoint, model)
+            return await worker.store.set_checkpoints(name, head, others) or None
+        # A tail has the words of its labels even where they left no weight.
+        if not (await asyncio.to_thread(_forgets_any, model, features) or checkpoint.tail):
+            return True
+        is_done = await snapshots.rewrite_checkpoint(worker.store, name, head, checkpoint, model)
+        return is_done or None
 
     await retry_while_saving(name, attempt)
+
+
+def _forgets_any(model: Model, features: Rows) -> bool:
+    before = encode_record(model.save())
+    forget(model, features)
+    return encode_record(model.save()) != before
 
 
 def _features_of(examples: Sequence[Kept]) -> set[bytes]:

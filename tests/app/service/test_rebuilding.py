@@ -8,9 +8,9 @@ import pytest
 
 from app.errors import NotKept
 from app.features.flattening import featurize
-from app.schemas.items import FeedbackItem, Sent
+from app.schemas.items import FeedbackItem, PredictItem, Sent
 from app.schemas.requests import ModelChanges, RebuildRequest
-from app.service import checkpoints, configuring, examples, learning, monitoring, replacing
+from app.service import checkpoints, configuring, examples, exports, learning, monitoring, replacing
 from app.service.examples import Selection
 from app.service.rebuilding import scheduling
 from app.service.rebuilding.rebuild import Rebuild, Situation
@@ -322,3 +322,35 @@ async def test_a_model_that_is_made_anew_at_any_step_gets_nothing_of_the_old_one
 
     async for case in at_each_step(store, erase_one, make_anew):
         assert await case.finish() == {"new": 1}
+
+
+async def test_a_word_of_two_examples_leaves_every_checkpoint_with_the_second(store):
+    case = await Case.of(store, checkpoint="before")
+    await case.label("one", surname=STEP)
+    await checkpoints.keep(case.worker, "m", "between")
+    await case.label("two", surname=STEP)
+    untouched = (await store.head("m")).checkpoints[0]
+
+    for id in ("one", "two"):
+        await case.erase(id)
+        await case.finish()
+
+    assert await case.checkpoints_with("surname") == []
+    assert untouched in (await store.head("m")).checkpoints
+
+
+async def test_a_matured_labels_word_leaves_a_checkpoint_from_when_it_was_held(store):
+    case, sent = Case(store, "m"), Sent(b"", "aubergine")
+    await create(case.worker, on_expiry={"label": -1})
+    await learning.predict(
+        case.worker, "m", [PredictItem("a", featurize(None, sent.text), sent=sent)]
+    )
+    await learning.feedback(case.worker, "m", [FeedbackItem("a", None, 1)], is_batch=False)
+    await checkpoints.keep(case.worker, "m", "held")
+    await case.patch(on_expiry=None)
+    assert b"aubergine" in await exports.write(case.worker, "m", "held", with_ids=False)
+
+    await case.erase("a")
+    await case.finish()
+
+    assert b"aubergine" not in await exports.write(case.worker, "m", "held", with_ids=False)
