@@ -80,7 +80,11 @@ class Archive(Protocol):
         """
 
     async def purge(self, name: str, cursor: Cursor, examples: Sequence[KeptExample]) -> bool:
-        """Delete withdrawn examples, from the disk too. Refused if the spec was set since."""
+        """Delete withdrawn examples, from the disk too.
+
+        Refused if the spec was set since the cursor. Also unless a rebuilt state was installed
+        after they were withdrawn, since a failover can take one back.
+        """
 
     async def claim_rebuild(self, name: str, holder: str, progress: bytes, seconds: float) -> bool:
         """Take or renew the lease on rebuilding the model, unless another holder has it.

@@ -40,8 +40,10 @@ class RedisArchive:
         return int(await self._withdraw.run_once(name, incarnation, *keys))
 
     async def purge(self, name: str, cursor: Cursor, examples: Sequence[KeptExample]) -> bool:
+        latest = max((own.changed_at for own in examples), default=0)
+        keys = [own.key for own in examples]
         async with self._scrubber.deleting():
-            return bool(await self._purge.run(name, *cursor, *[own.key for own in examples]))
+            return bool(await self._purge.run(name, *cursor, latest, *keys))
 
     async def claim_rebuild(self, name: str, holder: str, progress: bytes, seconds: float) -> bool:
         return bool(await self._claim_rebuild.run(name, holder, progress, round(1e6 * seconds)))

@@ -1,9 +1,10 @@
 #!lua flags=allow-oom
--- ARGV: cursor, the keys of withdrawn examples
+-- ARGV: cursor, the position of the latest withdrawal, the keys of withdrawn examples
 
 local head = open_head()
 if cursor.incarnation ~= head.incarnation or head.spec_position > cursor.position then return 0 end
-for i = 4, #ARGV do
+if tonumber(ARGV[4]) > head.rebuilt_at then return 0 end
+for i = 5, #ARGV do
   local example = find_example(head, ARGV[i])
   if example then
     redis.call('HDEL', EXAMPLES, example.key)

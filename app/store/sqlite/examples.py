@@ -96,6 +96,8 @@ class Examples:
         row = self._row
         if cursor.incarnation != row.incarnation or row.spec_position > cursor.position:
             return False
+        if any(own.changed_at > row.rebuilt_at for own in examples):
+            return False
         delete = "DELETE FROM withdrawn WHERE model = ? AND position = ?"
         row.withdrawn -= row.sql_for_each(delete, [(own.position,) for own in examples])
         return True

@@ -323,6 +323,14 @@ class TestErasing:
         assert not await purge(store, (await end(store))._replace(incarnation="second"))
         assert await totals(store) == (1, ONE, 1, 0)
 
+    async def test_a_purge_is_refused_until_a_rebuilt_state_follows_the_withdrawal(self, store):
+        await send(store, noted("a"), noted("b"))
+        await withdraw(store, "a")
+        await rebuild(store)
+        await withdraw(store, "b")
+        assert not await purge(store)
+        assert await positions(store, withdrawn=True) == [1, 2]
+
     async def test_a_purge_is_refused_after_a_new_spec_and_not_after_a_label(self, store):
         await send(store, noted("a"))
         await withdraw(store, "a")
