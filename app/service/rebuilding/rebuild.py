@@ -18,6 +18,7 @@ from app.service.rebuilding import erasing, planning
 from app.service.rebuilding.planning import Plan
 from app.service.rebuilding.reading import PAGE_BYTES, PAGE_EXAMPLES, pages, readable
 from app.service.rebuilding.students import Student, Students, copy_of
+from app.service.rebuilding.trail import Trail
 from app.store.archive import ExamplePage, KeptExample
 from app.store.protocol import Cursor, Head, StaleCursor
 from app.worker import snapshots
@@ -76,12 +77,21 @@ class Rebuild:
         self._read_until = 0  # the position of the last example that was read
         self._missing_until = start.head.archive.missing_until
         self._taught = self._to_teach = 0
+        self._trail = Trail(worker.store, cached.name)
+        self._trail.add(start.cursor)
 
     @property
     def progress(self) -> float:
         return self._taught / (self._to_teach + 1)
 
     async def run(self) -> None:
+        async with self._trail.followed():
+            features = await self._rebuild()
+        if withdrawn := self._start.withdrawn:
+            await erasing.finish(self._worker, self._name, withdrawn, features)
+
+    async def _rebuild(self) -> Rows:
+        """Returns the features that only withdrawn examples have."""
         start, plan = self._start, self._plan
         kept = [own async for page in pages(self._store, self._name) for own in self._take(page)]
         features = await erasing.own_features(readable(self._name, start.withdrawn), kept)
@@ -93,14 +103,14 @@ class Rebuild:
                 await self._teach(student, student.examples)
             while not await self._catch_up_and_install(plan, students, features):  # noqa: ASYNC110
                 await asyncio.sleep(_PAUSE_SECONDS)
-        if start.withdrawn:
-            await erasing.finish(self._worker, self._name, start.withdrawn, features)
+        return features
 
     def _take(self, page: ExamplePage) -> list[Kept]:
         start = self._start
         is_same_model = page.cursor.incarnation == start.cursor.incarnation
         if not is_same_model or page.spec_position > start.cursor.position:
             raise StaleCursor
+        self._trail.add(page.cursor)
         if page.missing_until > self._read_until:  # an example went before it was read
             if self._plan and page.missing_until > self._plan.may_miss_until:
                 raise StaleCursor
@@ -120,6 +130,7 @@ class Rebuild:
             start = await asyncio.to_thread(Model, plan.spec, Cursor(""))
         elif plan.teaches_model:
             start = await self._cached.replica.read(copy_of)
+            self._trail.add(start.cursor)
         if start:
             start.lineage = Lineage()
             start.classifier.hold_back(None)
@@ -158,6 +169,7 @@ class Rebuild:
 
         relabelled = await self._relabelled_meanwhile(model) if students.all else []
         await asyncio.to_thread(self._assemble, model, plan, students, relabelled, features)
+        await self._trail.check()
         head = await self._store.head(self._name)
         undo = checkpoints.UNDO if plan.keeps_undo else ""
         if undo and not self._cached.has_sound_snapshot(head):

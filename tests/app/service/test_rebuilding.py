@@ -2,9 +2,11 @@
 
 import itertools
 import json
-from contextlib import suppress
+from contextlib import closing, suppress
 
+import apsw
 import pytest
+from redis import Redis
 
 from app.errors import NotKept
 from app.features.flattening import featurize
@@ -12,7 +14,7 @@ from app.schemas.items import FeedbackItem, PredictItem, Sent
 from app.schemas.requests import ModelChanges, RebuildRequest
 from app.service import checkpoints, configuring, examples, exports, learning, monitoring, replacing
 from app.service.examples import Selection
-from app.service.rebuilding import scheduling
+from app.service.rebuilding import scheduling, trail
 from app.service.rebuilding.rebuild import Rebuild, Situation
 from app.store import protocol
 from app.store.protocol import StaleCursor
@@ -39,6 +41,7 @@ def _only_on_demand(monkeypatch):
     """No rebuild starts by itself, and a dead worker's snapshot is in nobody's way."""
     monkeypatch.setattr(scheduling, "start", lambda *_: None)
     monkeypatch.setattr(scheduling, "_BRIEF_SECONDS", 0)
+    monkeypatch.setattr(trail, "_FOLLOW_SECONDS", 3600)  # its calls would shift the steps
     monkeypatch.setattr(protocol, "SNAPSHOT_LEASE_SECONDS", 0)
 
 
@@ -354,3 +357,60 @@ async def test_a_matured_labels_word_leaves_a_checkpoint_from_when_it_was_held(s
     await case.finish()
 
     assert b"aubergine" not in await exports.write(case.worker, "m", "held", with_ids=False)
+
+
+def copy_of_the_store(url):
+    """Returns a function that puts the copy back, as a failover to a lagging replica would."""
+    if url.startswith("sqlite"):
+        return _copy_of_the_file(url.removeprefix("sqlite:///"))
+    with Redis.from_url(url) as client:
+        dumps = {key: client.dump(key) for key in client.scan_iter()}
+
+    def put_back():
+        with Redis.from_url(url) as client:
+            for key, dump in dumps.items():
+                client.restore(key, 0, dump, replace=True)
+
+    return put_back
+
+
+def _copy_of_the_file(path):
+    def copy(source, target):
+        with (
+            closing(apsw.Connection(source)) as one,
+            closing(apsw.Connection(target)) as other,
+            other.backup("main", one, "main") as backup,
+        ):
+            backup.step()
+
+    copy(path, f"{path}.older")
+    return lambda: copy(f"{path}.older", path)
+
+
+async def test_a_log_that_loses_its_end_at_any_step_loses_no_later_label(store, store_url):
+    async def prepare(case):
+        await case.erase("n6")
+        case.put_back = copy_of_the_store(store_url)
+        await case.label("lost", "resent")
+
+    async def fail_over(case):
+        case.put_back()
+        del case.owed["lost"]
+        await case.label("new", "newer", "resent")
+
+    async for case in at_each_step(store, prepare, fail_over):
+        assert await case.finish() == case.owed
+
+
+async def test_a_log_that_is_only_trimmed_does_not_spoil_a_rebuild_that_follows_it(store):
+    case = await Case.of(store)
+    followed, left = trail.Trail(store, "m"), trail.Trail(store, "m")
+    for own in (followed, left):
+        own.add((await store.head("m")).cursor)
+    for n in range(3):
+        await case.label(f"new{n}")
+        await checkpoints.keep(case.worker, "m", f"c{n}")
+        await followed.check()
+    for _ in range(2):
+        with pytest.raises(StaleCursor):
+            await left.check()
