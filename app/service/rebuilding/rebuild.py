@@ -76,6 +76,7 @@ class Rebuild:
         self._start, self._plan = start, start.plan
         self._read_until = 0  # the position of the last example that was read
         self._missing_until = start.head.archive.missing_until
+        self._copied_at = 0  # the live model's position, if the new learner starts as its copy
         self._taught = self._to_teach = 0
         self._trail = Trail(worker.store, cached.name)
         self._trail.add(start.cursor)
@@ -100,7 +101,7 @@ class Rebuild:
             students = await self._students_for(plan, learned)
             self._to_teach = sum(len(student.examples) for student in students.all)
             for student in students.all:
-                await self._teach(student, student.examples)
+                await self._teach(student, self._due_to(students, student, student.examples))
             while not await self._catch_up_and_install(plan, students, features):  # noqa: ASYNC110
                 await asyncio.sleep(_PAUSE_SECONDS)
         return features
@@ -130,11 +131,21 @@ class Rebuild:
             start = await asyncio.to_thread(Model, plan.spec, Cursor(""))
         elif plan.teaches_model:
             start = await self._cached.replica.read(copy_of)
+            self._copied_at = start.cursor.position
             self._trail.add(start.cursor)
         if start:
             start.lineage = Lineage()
             start.classifier.hold_back(None)
         return await asyncio.to_thread(Students, plan, start, examples, self._missing_until)
+
+    def _due_to(
+        self, students: Students, student: Student, examples: Sequence[Kept]
+    ) -> Sequence[Kept]:
+        """A copy of the live model already has the labels that came between the plan and it."""
+        if student is not students.champion or not self._copied_at:
+            return examples
+        known = range(self._start.cursor.position + 1, self._copied_at + 1)
+        return [own for own in examples if own.stored.position not in known]
 
     async def _teach(self, student: Student, examples: Sequence[Kept]) -> None:
         done, size = 0, 1
@@ -165,7 +176,7 @@ class Rebuild:
             page, model = await replica.use(at_the_end) if is_near else (await next_page(), None)
             examples, is_near = self._take(page), page.is_last
             for student in students.all:
-                await self._teach(student, examples)
+                await self._teach(student, self._due_to(students, student, examples))
 
         relabelled = await self._relabelled_meanwhile(model) if students.all else []
         await asyncio.to_thread(self._assemble, model, plan, students, relabelled, features)

@@ -414,3 +414,16 @@ async def test_a_log_that_is_only_trimmed_does_not_spoil_a_rebuild_that_follows_
     for _ in range(2):
         with pytest.raises(StaleCursor):
             await left.check()
+
+
+async def test_a_rebuild_in_place_repeats_the_kept_labels_and_none_that_comes_meanwhile(store):
+    async def prepare(case):
+        await case.patch(max_examples=99)  # the first two stay missing
+        await case.request()
+
+    async for case in at_each_step(store, prepare, lambda c: c.label("new"), max_examples=SMALL):
+        learned = await case.finish()
+        revision = (await store.archive.find(case.name, ["new"]))[0].position
+        planned_at = await case.worker.read(case.name, lambda model: model.lineage.erased_until)
+        repeated = [*FIRST[2:], *["new"] * (revision <= planned_at)]
+        assert learned == case.owed | dict.fromkeys(repeated, 2)
