@@ -162,8 +162,11 @@ class Examples:
         return list(self._sql(query, label, min(share, most)))
 
     def _evict(self, tags: list[Tag]) -> None:
+        """One that was relabelled also stood for its amendment."""
+        query = "SELECT max(position, changed_at) FROM examples WHERE model = ? AND position = ?"
+        latest = self._row.rows_for_each(query, [(position,) for position, _, _ in tags])
+        self._row.missing_until = max(self._row.missing_until, *(own for (own,) in latest))
         self._remove(tags)
-        self._row.missing_until = max(self._row.missing_until, tags[-1][0])
 
     def _remove(self, tags: list[Tag]) -> None:
         if tags:

@@ -427,3 +427,18 @@ async def test_a_rebuild_in_place_repeats_the_kept_labels_and_none_that_comes_me
         planned_at = await case.worker.read(case.name, lambda model: model.lineage.erased_until)
         repeated = [*FIRST[2:], *["new"] * (revision <= planned_at)]
         assert learned == case.owed | dict.fromkeys(repeated, 2)
+
+
+async def test_a_checkpoint_is_no_start_once_a_later_relabelling_has_left_the_archive(store):
+    case = await Case.of(store, max_examples=SMALL)
+    await checkpoints.keep(case.worker, "m", "base")
+    await case.relabel("n2")
+    await case.patch(max_examples=0)
+    await case.patch(max_examples=SMALL)
+    await case.label("y")
+    before = await case.finish()
+
+    await case.erase("y")
+
+    del before["y"]
+    assert await case.finish() == before

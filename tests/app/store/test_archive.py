@@ -239,6 +239,12 @@ class TestEviction:
         await send(store, noted(note=NOTE + b"!"))
         assert await totals(store) == (0, 0, 0, 2)
 
+    async def test_a_relabelled_example_is_missed_up_to_its_amendment(self, store):
+        await send(store, noted("a", 0), noted("b"), noted("c"), amendment("a", 1), noted("d"))
+        await limit(store, max_examples=2)
+        await tidy(store)
+        assert (await positions(store), await totals(store)) == ([3, 5], (2, 2 * ONE, 0, 4))
+
     async def test_for_room(self, store):
         await send(store, *[noted() for _ in range(5)])
         await tidy(store, within=Footprint(examples=2 * ONE))

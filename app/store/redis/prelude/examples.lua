@@ -110,9 +110,15 @@ local function is_too_old(head, member)
   return member and struct.unpack('>I8', member, 10) <= now - head.example_ttl
 end
 
+-- One that was relabelled also stood for its amendment.
 local function evict_examples(head, all_tagged)
+  local keys = {}
+  for i, tagged in ipairs(all_tagged) do keys[i] = string.sub(tagged, TAG_BYTES + 1) end
+  for _, record in ipairs(call_with_all('HMGET', EXAMPLES, keys)) do
+    local position, changed_at = struct.unpack(TAG, record), struct.unpack(BODY, record, TAG_BYTES + 1)
+    head.missing_until = math.max(head.missing_until, position, changed_at)
+  end
   remove_examples(head, all_tagged)
-  head.missing_until = math.max(head.missing_until, (struct.unpack(TAG, all_tagged[#all_tagged])))
 end
 
 -- Returns whether more may remain.
