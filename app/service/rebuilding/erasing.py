@@ -1,6 +1,7 @@
 """Taking withdrawn examples' words out of a model and its checkpoints, and then deleting them."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 
 from app.errors import DamagedData, UnknownCheckpoint
@@ -11,11 +12,13 @@ from app.model.records import encode_record
 from app.service import checkpoints
 from app.service.rebuilding.reading import PAGE_EXAMPLES
 from app.store.archive import KeptExample
-from app.store.protocol import StaleCursor
+from app.store.protocol import Checkpoint, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
 from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
+
+logger = logging.getLogger("driftline")
 
 # It has every feature of the other styles, one of which a checkpoint may have been learned in.
 _WIDEST = Style(keeps_blanks=True, word_pairs=True)
@@ -58,6 +61,14 @@ async def finish(
             raise StaleCursor
 
 
+async def drop_damaged(
+    worker: Worker, name: str, head: Head, checkpoint: Checkpoint, error: DamagedData
+) -> bool:
+    logger.error("Dropping a checkpoint of '%s': %s", name, error)
+    others = [own for own in head.checkpoints if own != checkpoint]
+    return await worker.store.set_checkpoints(name, head, others)
+
+
 async def _scrub(worker: Worker, name: str, title: str, features: Rows) -> None:
     async def attempt() -> bool | None:
         head = await worker.store.head(name)
@@ -68,9 +79,8 @@ async def _scrub(worker: Worker, name: str, title: str, features: Rows) -> None:
             model = await checkpoints.state_of(worker, name, head, checkpoint)
         except UnknownCheckpoint:
             return True
-        except DamagedData:  # it is of no use, and its words can go in no other way
-            others = [own for own in head.checkpoints if own != checkpoint]
-            return await worker.store.set_checkpoints(name, head, others) or None
+        except DamagedData as error:  # its words can go in no other way
+            return await drop_damaged(worker, name, head, checkpoint, error) or None
         # A tail has the words of its labels even where they left no weight.
         if not (await asyncio.to_thread(_forgets_any, model, features) or checkpoint.tail):
             return True

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app.errors import DamagedData, UnknownCheckpoint
 from app.model.kept import Kept, flattened
 from app.model.lineage import Lineage, Rebuilt
 from app.model.model import Model
@@ -20,7 +21,7 @@ from app.service.rebuilding.reading import PAGE_BYTES, PAGE_EXAMPLES, pages, rea
 from app.service.rebuilding.students import Student, Students, copy_of
 from app.service.rebuilding.trail import Trail
 from app.store.archive import ExamplePage, KeptExample
-from app.store.protocol import Cursor, Head, StaleCursor
+from app.store.protocol import Checkpoint, Cursor, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.cached_model import CachedModel
 from app.worker.precompiling import precompile_for
@@ -124,9 +125,7 @@ class Rebuild:
         await precompile_for(plan.spec)
         start = None
         if plan.base:
-            start = await checkpoints.state_of(
-                self._worker, self._name, self._start.head, plan.base
-            )
+            start = await self._state_of(plan.base)
         elif plan.method == "from_start":
             start = await asyncio.to_thread(Model, plan.spec, Cursor(""))
         elif plan.teaches_model:
@@ -137,6 +136,19 @@ class Rebuild:
             start.lineage = Lineage()
             start.classifier.hold_back(None)
         return await asyncio.to_thread(Students, plan, start, examples, self._missing_until)
+
+    async def _state_of(self, base: Checkpoint) -> Model:
+        head = self._start.head
+        try:
+            model = await checkpoints.state_of(self._worker, self._name, head, base)
+        except UnknownCheckpoint:
+            raise StaleCursor from None
+        except DamagedData as error:  # every plan would choose it again
+            await erasing.drop_damaged(self._worker, self._name, head, base, error)
+            raise StaleCursor from None
+        if model.cursor.position != base.position:  # a later state has taken its name
+            raise StaleCursor
+        return model
 
     def _due_to(
         self, students: Students, student: Student, examples: Sequence[Kept]

@@ -21,6 +21,7 @@ from app.store.protocol import StaleCursor
 from app.worker.worker import Worker
 from tests.app.service.test_replacing import LEDGER, STEP, Interleaved, ledger
 from tests.app.worker.test_workers import create
+from tests.support import tampering
 
 pytestmark = pytest.mark.anyio
 
@@ -442,3 +443,30 @@ async def test_a_checkpoint_is_no_start_once_a_later_relabelling_has_left_the_ar
 
     del before["y"]
     assert await case.finish() == before
+
+
+async def test_a_damaged_checkpoint_does_not_hold_up_an_erasure(store, store_url):
+    case = await Case.of(store, **WAYS["from_checkpoint"])
+    for title in ("later", "latest"):  # so that the model itself no longer needs that snapshot
+        await case.label(f"for-{title}")
+        await checkpoints.keep(case.worker, "m", title)
+    tampering.damage_snapshot(store_url, "m", (await store.head("m")).checkpoints[0].snapshot)
+    await case.erase("n6")
+
+    assert await case.finish() == case.owed
+    assert await case.method() == "in_place"
+
+
+async def test_a_start_that_is_replaced_at_any_step_doubles_no_label(store):
+    async def prepare(case):
+        await checkpoints.keep_undo(case.worker, case.name)
+        for id in ("one", "two"):  # after which only `undo` has that snapshot
+            await case.label(id)
+            await checkpoints.keep(case.worker, case.name, id)
+        await case.erase("one")
+
+    async def replace_undo(case):
+        await checkpoints.keep_undo(case.worker, case.name)
+
+    async for case in at_each_step(store, prepare, replace_undo, max_examples=SMALL):
+        assert await case.finish() == case.owed
