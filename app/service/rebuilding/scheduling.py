@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from app.errors import ServiceError, UnknownModel
+from app.model.lineage import Lineage
 from app.schemas import replies
 from app.schemas.names import check_name
 from app.service.rebuilding.planning import DESCRIPTIONS
@@ -33,7 +34,8 @@ _BRIEF_SECONDS = 10.0
 def start_due(worker: Worker) -> None:
     """Start a job for each loaded model that has a new need."""
     for cached in list(worker.cache.values()):
-        if _latest_need(cached) > cached.needs_seen:
+        # Not only a later one, since the model may have been made anew or its log rewound.
+        if _latest_need(cached) not in (0, cached.needs_seen):
             start(worker, cached.name)
 
 
@@ -80,7 +82,7 @@ async def _meet_needs(worker: Worker, name: str, is_awaited: asyncio.Event) -> N
             try:
                 now = await Situation.of(worker, name, in_full=False)
                 if not (now.plan or now.head.archive.withdrawn):
-                    cached.needs_seen = now.cursor.position
+                    cached.needs_seen = _latest_in(now.lineage)
                     return
                 await _let_more_come(cached, is_awaited)
                 async with worker.rebuilds.turns:
@@ -135,5 +137,8 @@ async def _rebuild_unless_another_does(worker: Worker, cached: CachedModel) -> b
 
 
 def _latest_need(cached: CachedModel) -> int:
-    needs = cached.replica.model.lineage.needs if cached.replica.model else []
-    return max((need.position for need in needs[-1:]), default=0)
+    return _latest_in(cached.replica.model.lineage) if cached.replica.model else 0
+
+
+def _latest_in(lineage: Lineage) -> int:
+    return lineage.needs[-1].position if lineage.needs else 0

@@ -1,5 +1,6 @@
 """Rebuilds and erasures that are stopped, or meet something else, at each call to the store."""
 
+import asyncio
 import itertools
 import json
 from contextlib import closing, suppress
@@ -16,6 +17,7 @@ from app.service import checkpoints, configuring, examples, exports, learning, m
 from app.service.examples import Selection
 from app.service.rebuilding import scheduling, trail
 from app.service.rebuilding.rebuild import Rebuild, Situation
+from app.service.rebuilding.scheduling import start as start_job
 from app.store import protocol
 from app.store.protocol import StaleCursor
 from app.worker.worker import Worker
@@ -470,3 +472,45 @@ async def test_a_start_that_is_replaced_at_any_step_doubles_no_label(store):
 
     async for case in at_each_step(store, prepare, replace_undo, max_examples=SMALL):
         assert await case.finish() == case.owed
+
+
+async def test_a_need_is_met_though_an_earlier_model_of_that_name_had_a_longer_log(
+    store, monkeypatch
+):
+    monkeypatch.setattr(scheduling, "_QUIET_SECONDS", 0)
+    case = await Case.of(store)
+    await case.label("x", "y")
+    await start_job(case.worker, "m").task
+    await store.delete("m", (await store.head("m")).cursor.incarnation)
+    await Case.of(store)
+    await case.relabel("n6")
+
+    started = []
+    monkeypatch.setattr(scheduling, "start", lambda *own: started.append(start_job(*own).task))
+    scheduling.start_due(case.worker)
+    await asyncio.gather(*started)
+    scheduling.start_due(case.worker)
+
+    assert len(started) == 1
+    assert (await ledger(case.worker, "m"))["n6"] == -1
+    assert (await scheduling.status(case.worker, "m")).state == "done"
+
+
+async def test_a_job_waits_for_the_holder_of_the_lease_and_gives_its_own_up(store, monkeypatch):
+    async def dies_after_one_refusal(name, holder, progress, seconds):
+        claims.append(await claim(name, holder, progress, seconds))
+        await claim(name, "dead", b"", 0)
+        return claims[-1]
+
+    monkeypatch.setattr(scheduling, "_QUIET_SECONDS", 0)
+    case, claim, claims = await Case.of(store), store.archive.claim_rebuild, []
+    await case.erase("n6")
+    await claim("m", "dead", b"0.5", 3600)
+    assert (await scheduling.status(case.worker, "m")).progress == 0.5
+    monkeypatch.setattr(store.archive, "claim_rebuild", dies_after_one_refusal)
+
+    await start_job(case.worker, "m").task
+
+    assert claims[:2] == [False, True]
+    assert (await store.head("m")).archive[1:] == (0, 0, b"")
+    assert await ledger(case.worker, "m") == case.owed
