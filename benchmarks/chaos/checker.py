@@ -9,14 +9,16 @@ from learners import GDLC
 
 _ALL = 10**9
 
+Rewinds = Sequence[tuple[float, float]]
 
-def owed(receipts: Sequence[Receipt], rewinds: Sequence[tuple[float, float]]) -> list[Receipt]:
-    """All but those that an older file may have taken back."""
-    return [
-        receipt
-        for receipt in receipts
-        if not any(a <= receipt.acknowledged_at and receipt.sent_at <= b for a, b in rewinds)
-    ]
+
+def is_excused(sent_at: float, acknowledged_at: float, rewinds: Rewinds) -> bool:
+    """Whether an older file may have taken it back."""
+    return any(start <= acknowledged_at and sent_at <= end for start, end in rewinds)
+
+
+def owed(receipts: Sequence[Receipt], rewinds: Rewinds) -> list[Receipt]:
+    return [own for own in receipts if not is_excused(own.sent_at, own.acknowledged_at, rewinds)]
 
 
 def problems(

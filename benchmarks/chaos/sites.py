@@ -31,6 +31,7 @@ SERVERS = 2
 # A label's event has the tag "label", in MessagePack.
 _LABEL_OF_THE_LEDGER = rb"(?s)\{%b\}.*\xa5label" % LEDGER.encode()
 _FIRST_OF_SEVERAL_CHUNKS = rb'\r\n\{"id":[^\r]*"chunks":(?!1,)[^\r]*\r\n\$1\r\n0\r\n'
+_INSTALLING = rb"\r\nrebuilt\r\n"
 
 
 class Site(ExitStack, ABC):
@@ -46,6 +47,10 @@ class Site(ExitStack, ABC):
 
     def faults(self) -> list[Fault]:
         return [self.kill_a_server, self.pause_a_server]
+
+    def faults_of_rebuilds(self) -> list[Fault]:
+        """With those that strike only while models are being rebuilt."""
+        return self.faults()
 
     def wait_until_well(self) -> None:
         for server in self.servers:
@@ -90,6 +95,9 @@ class RedisSite(Site):
             self.fill_redis,
         ]
 
+    def faults_of_rebuilds(self) -> list[Fault]:
+        return [*self.faults(), self.lose_replies_to_rebuilds, self.interrupt_a_rebuild]
+
     def kill_redis(self, traffic: Traffic) -> None:
         with traffic.until_refused():
             self.redis.kill()
@@ -129,6 +137,18 @@ class RedisSite(Site):
             return not trap.left
 
         traffic.wait_until(has_struck)
+        server.start()
+
+    def lose_replies_to_rebuilds(self, traffic: Traffic) -> None:
+        """To the call that installs one, and to its resend."""
+        trap = self._chance.choice(self._proxies).cut_after(_INSTALLING, commands=2, reply=b":1")
+        traffic.wait_until(lambda: not trap.left)
+
+    def interrupt_a_rebuild(self, traffic: Traffic) -> None:
+        """A server is killed once Redis has installed its rebuilt model."""
+        server, proxy = self._chance.choice(list(zip(self.servers, self._proxies, strict=True)))
+        trap = proxy.cut_after(_INSTALLING, reply=b":1", before_hanging_up=server.kill)
+        traffic.wait_until(lambda: not trap.left)
         server.start()
 
     def fill_redis(self, traffic: Traffic) -> None:

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from benchmarks.chaos.failovers import ClusterSite, EndpointSite, SentinelSite
-from benchmarks.chaos.run import race, run
+from benchmarks.chaos.operations import OPERATIONS
+from benchmarks.chaos.run import correct, race, run
 from benchmarks.chaos.sites import RedisSite, SqliteSite
 from benchmarks.topologies import ask
 from tests.support.programs import require
@@ -42,6 +43,30 @@ def test_each_label_is_learned_once_through_failovers(kind, tmp_path):
         for server in site.servers:
             assert "hush" not in server.log.read_text()
             assert "Traceback" not in server.log.read_text()
+
+
+def assert_corrections_hold(site, faults):
+    corrections = correct(site, faults)
+    assert corrections.problems == []
+    assert len(corrections.operations) == len(OPERATIONS)
+    assert {"from_start", "in_place", "challenger"} <= corrections.methods.keys()
+    for server in site.servers:
+        assert "Traceback" not in server.log.read_text()
+
+
+def test_corrections_hold_through_lost_replies_and_a_restart_of_redis(tmp_path):
+    with RedisSite(tmp_path, random.Random(0)) as site:
+        site.start()
+        assert_corrections_hold(site, [site.lose_replies_to_rebuilds, site.kill_redis])
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)  # a killed server's leases must run out
+@pytest.mark.parametrize("kind", [RedisSite, SqliteSite, SentinelSite, ClusterSite, EndpointSite])
+def test_corrections_hold_through_every_kind_of_fault(kind, tmp_path):
+    with kind(tmp_path, random.Random(0)) as site:
+        site.start()
+        assert_corrections_hold(site, site.faults_of_rebuilds())
 
 
 def test_without_ids_labels_are_doubled(tmp_path):
