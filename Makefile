@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 COMPILE := -c "from app.worker.precompiling import precompile; precompile(everything=True)"
 
 .PHONY: run demo test test-all test-lowest lint format
-.PHONY: bench paper reproduce compare chaos soak room expiry rehearse
+.PHONY: bench paper reproduce compare corrections chaos soak room expiry rehearse
 
 run: .venv/installed
 	$(BIN)/driftline serve
@@ -52,6 +52,9 @@ reproduce: .venv/installed-bench
 
 compare: .venv/installed-compare
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+corrections: .venv/installed-bench
+	$(BIN)/python -m benchmarks.corrections
 
 chaos: .venv/installed
 	@sh scripts/install-test-programs.sh

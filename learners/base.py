@@ -127,6 +127,10 @@ class Learner(ABC):
     def learn_early(self, rows: Rows, labels: Floats) -> None:  # noqa: B027
         """Take a hint from held labels, which are learned in full later. Only `auto` does."""
 
+    def frequencies(self, rows: Rows) -> Floats:
+        """For each entry, how many of the recent rows had its feature, if that is counted."""
+        return np.zeros(len(rows.values))
+
     def release_room(self, spare: int) -> None:  # noqa: B027
         """Shrink arrays that a wide batch has left with far more than `spare` free slots."""
 

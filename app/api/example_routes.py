@@ -80,7 +80,7 @@ async def get_rebuild(request: Request, name: Name, wait: Wait = 0) -> Response:
 async def erase_examples(
     request: Request,
     name: Name,
-    id: Id = None,
+    id: Annotated[str | None, shown.EXAMPLE_ID] = None,
     from_revision: Revision = None,
     to_revision: Revision = None,
     from_time: Time = None,

@@ -9,6 +9,7 @@ NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
 CHECKPOINT = Path(examples=["known-good"], description="Letters, digits and `. _ : + -`.")
 # An id goes in the query, since it may hold characters that a path segment cannot.
 ID = Query(examples=["msg-18"], description="The prediction's id.")
+EXAMPLE_ID = Query(examples=["msg-17"], description="The id of one example.")
 
 
 def _examples(**examples: tuple[str, dict[str, Any]]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Kept examples: the notes that make one, and the event that it stands for."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from app.errors import ServiceError
 from app.features.flattening import Style
@@ -32,20 +34,21 @@ class PredictionNote(msgspec.Struct, array_like=True, gc=False):
     sent: Sent
     answer: int
     score: float
-    probabilities: list[float | None]
+    probabilities: bytes  # doubles, with NaN for None. A list would take four times the memory.
     revision: int
     serial: int
 
 
 def prediction_note(id: str, sent: Sent, served: Served) -> bytes:
-    outcome = served.answer, served.score, served.probabilities, served.revision, served.serial
+    chances = np.array(served.probabilities, "<f8").tobytes()
+    outcome = served.answer, served.score, chances, served.revision, served.serial
     return encode_record(PredictionNote(id, sent, *outcome))
 
 
-class Kept(NamedTuple):
+class Kept(msgspec.Struct, gc=False):
     """An example with its notes read."""
 
-    stored: KeptExample
+    stored: KeptExample  # without them
     id: str | None
     label: int
     weight: float
@@ -61,6 +64,7 @@ class Kept(NamedTuple):
             prediction = decode_record(stored.prediction_note, PredictionNote)
             id, sent = prediction.id, sent or prediction.sent
             label = prediction.answer if label == archive.AS_SERVED else label
+        stored = replace(stored, label_note=b"", prediction_note=b"")
         return cls(stored, id, label, own.weight, sent or _BLANK, prediction)
 
     @property
@@ -81,7 +85,9 @@ class Kept(NamedTuple):
         """As the log would have had it, if this label had been its first."""
         served = None
         if own := self.prediction:
-            served = Served(row, own.answer, own.score, own.probabilities, own.revision, own.serial)
+            doubles = np.frombuffer(own.probabilities, "<f8").tolist()
+            chances = [None if math.isnan(chance) else chance for chance in doubles]
+            served = Served(row, own.answer, own.score, chances, own.revision, own.serial)
         return Example(
             *(self.stored.position, row, self.label, self.weight, served),
             amends=self.has(archive.IS_AMENDMENT),

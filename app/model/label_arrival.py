@@ -48,9 +48,9 @@ class ArrivalTracker:
     usual_run: float = 0.0  # its length
 
     def of(self, examples: Sequence[Example], classes: int) -> Codes:
-        return np.array([self._next(example, classes) for example in examples], np.int8)
+        return np.array([self.next(example, classes) for example in examples], np.int8)
 
-    def _next(self, example: Example, classes: int) -> Delivery:
+    def next(self, example: Example, classes: int) -> Delivery:
         delivery = (
             self._by_id(example, example.served, classes) if example.served else Delivery.PROMPT
         )

@@ -43,13 +43,13 @@ class Lineage(msgspec.Struct):
     rolled_back: list[Span] = []  # it has not learned the labels in these
     superseded: list[Span] = []  # a checkpoint in these is not an earlier state of it
     erased_until: int = 0  # it is free of the examples that were withdrawn up to here
+    relearned: int = 0  # how often it has learned the kept examples once more
     needs: list[Need] = []
     latest: Rebuilt | None = None
 
-    @classmethod
-    def from_elsewhere(cls) -> "Lineage":
-        """Of a state that has learned none of the examples in the archive that it is put beside."""
-        return cls(has_unkept_past=True, rolled_back=[Span(0, None)])
+    def moved(self) -> "Lineage":
+        """Of this state beside another archive, none of whose examples it counts as learned."""
+        return Lineage(has_unkept_past=True, rolled_back=[Span(0, None)], relearned=self.relearned)
 
     def after_rollback_to(self, position: int) -> "Lineage":
         """Of a checkpoint's state. What it was waiting for must not undo the rollback."""

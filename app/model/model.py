@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, repeat, starmap
+from itertools import compress, groupby, pairwise, repeat, starmap
 from typing import Any, Self, cast
 
 import msgspec
@@ -19,7 +19,7 @@ from app.model.lineage import Lineage, Need
 from app.model.merges import Merges
 from app.model.records import SavedState, Served, StoredSpec
 from app.model.scoring.scoreboard import Scoreboard
-from app.model.sorted_runs import SortedRuns
+from app.model.sorted_runs import SortedRuns, has_its_place
 from app.model.spec_effects import needs_after, renamings
 from app.schemas.classes import Classes
 from app.schemas.replies import (
@@ -32,6 +32,7 @@ from app.schemas.replies import (
 from app.schemas.spec import Spec
 from app.store.protocol import ERASING, EVICTING, Cursor, Entry, StaleCursor
 from learners import DriftState, Learner
+from learners.kernels.arrays import Codes
 from learners.sparse.rows import PackedRow, Rows
 from learners.sparse.weight_table import WeightTable
 
@@ -302,18 +303,19 @@ class Model:
         if self.contest:
             self.contest.follow(examples, rows, labels, verdicts)
         if not self.spec.frozen:
-            self._note_needs(examples)
+            self._note_needs(examples, labels.deliveries)
         results = map(LabelResult, repeat(status), outcomes, nonzeros, states)
         return dict(zip([example.position for example in examples], results, strict=True))
 
-    def _note_needs(self, examples: list[Example]) -> None:
+    def _note_needs(self, examples: list[Example], deliveries: Codes) -> None:
         """Of a block that was just learned."""
         if (first := examples[0]).relabels:
             self.lineage.add(Need("relabel", first.position, first.relabels))
             for classifier in self.contenders:
                 classifier.insist(rows_of(examples, classifier.spec.style), first.label)
         elif self.spec.algorithm.is_guarded:  # a named algorithm takes labels in their order
-            in_runs = [e.position for e in examples if not e.amends and self._runs.observe(e.label)]
+            placed = compress(examples, map(has_its_place, examples, deliveries.tolist()))
+            in_runs = [e.position for e in placed if self._runs.observe(e.label)]
             if in_runs and self.spec.max_examples:
                 self.lineage.add(Need("sorted_labels", in_runs[-1]))
 

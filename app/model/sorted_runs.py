@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from app.model.events import Example
 from learners.kernels.arithmetic import log
 from learners.kernels.arrays import State
+from learners.sparse.rows import Delivery
 
 _SHORTEST = 10
 _LEAST_SURPRISE = 25.0  # the negative logarithm of the run's probability
@@ -39,14 +41,21 @@ class SortedRuns:
     def observe(self, label: int) -> bool:
         """Returns whether the label is in a run that is by now known to be sorted."""
         totals = self._totals
-        if label != totals.run_class and totals.run_length:
+        if self.would_end(label):
             self._end_run()
         totals.run_class = label
         totals.run_length += 1
         if totals.run_length >= _SHORTEST and not totals.is_sorted:
             surprise = (totals.run_length - 1) * -log(self.share)
             totals.is_sorted = int(surprise > _LEAST_SURPRISE and not self._has_natural_runs)
-        return bool(totals.is_sorted)
+        return self.is_sorted
+
+    def would_end(self, label: int) -> bool:
+        return label != self._totals.run_class and self._totals.run_length > 0
+
+    @property
+    def is_sorted(self) -> bool:
+        return bool(self._totals.is_sorted)
 
     @property
     def run_length(self) -> int:
@@ -83,19 +92,35 @@ class SortedRuns:
         totals.run_length = totals.is_sorted = 0
 
 
-def mixed_order(labels: Sequence[int]) -> list[int]:
+def has_its_place(example: Example, delivery: int) -> bool:
+    """Whether a label's place in the order says how the classes come. A complaint's does not."""
+    return not (example.amends or example.is_held) and delivery != Delivery.COMPLAINT
+
+
+def mixed_order(labels: Sequence[int | None]) -> list[int]:
     """The indices of the labels, with each sorted run mixed into those before it.
+
+    None stands for a label that is passed over in looking for runs.
 
     >>> "".join("ab"[i >= 30] for i in mixed_order([0] * 30 + [1] * 10))
     'aabaaabaaabaaabaaabaaabaaabaaabaaabaaaba'
     """
-    runs, order = SortedRuns(), list[int]()
+    runs, order, start = SortedRuns(), list[int](), 0
+
+    def mix() -> None:
+        reach = max(start - round(runs.run_length / runs.share), 0)
+        order[reach:] = interleaved(order[reach:start], order[start:])
+
     for index, label in enumerate(labels):
+        if label is not None:
+            if runs.would_end(label):
+                if runs.is_sorted:
+                    mix()
+                start = index
+            runs.observe(label)
         order.append(index)
-        if runs.observe(label) and (index + 1 == len(labels) or labels[index + 1] != label):
-            start = len(order) - runs.run_length
-            reach = max(start - round(runs.run_length / runs.share), 0)
-            order[reach:] = interleaved(order[reach:start], order[start:])
+    if runs.is_sorted:
+        mix()
     return order
 
 

@@ -50,10 +50,11 @@ async def _completed(
     worker: Worker, name: str, items: Sequence[FeedbackItem], style: Style
 ) -> tuple[list[FeedbackItem], dict[str, Kept]]:
     """Also returns the kept examples of the amendments, by id."""
-    ids, kept = [str(item.id) for item in items if item.amend], dict[str, Kept]()
+    ids, kept, nbytes = [str(item.id) for item in items if item.amend], dict[str, Kept](), 0
     for start in range(0, len(ids), PAGE_EXAMPLES):
         found = await worker.store.archive.find(name, ids[start : start + PAGE_EXAMPLES])
         kept |= {str(own.id): own for own in readable(name, filter(None, found))}
+        nbytes += sum(own.nbytes for own in found if own)
 
     def completed(item: FeedbackItem) -> FeedbackItem:
         if not (item.amend and item.row is None and (example := kept.get(str(item.id)))):
@@ -61,5 +62,4 @@ async def _completed(
         (row,), weight = flattened([example.sent], style), item.weight or example.weight
         return replace(item, row=row, weight=weight, sent=example.sent, is_from_archive=True)
 
-    nbytes = sum(example.stored.nbytes for example in kept.values())
     return await offload(nbytes, lambda: list(map(completed, items))), kept

@@ -7,7 +7,6 @@ from app.errors import (
     InvalidInput,
     UnknownModel,
 )
-from app.model.lineage import Lineage
 from app.model.model import Model
 from app.schemas.names import check_name
 from app.schemas.requests import NewModel
@@ -52,7 +51,7 @@ async def copy(
     )
     check_origin(name, head, submitted)
     (await configured(twin, spec)).reset_stats()
-    twin.lineage = Lineage.from_elsewhere()
+    twin.lineage = twin.lineage.moved()
     twin.history.note(None, head.time, "copy", source)
 
     async def attempt() -> Spec | None:

@@ -5,7 +5,6 @@ import asyncio
 import msgspec
 
 from app.errors import DamagedData, InvalidInput, ModelConflict, NewerFormat
-from app.model.lineage import Lineage
 from app.model.model import Model
 from app.model.records import Origin, SavedState, decode_record, encode_record
 from app.schemas.class_changes import renamed
@@ -105,9 +104,9 @@ def _parsed(data: bytes) -> tuple[Export, Spec]:
 
 def _validated(export: Export) -> tuple[Model, PagedIds]:
     try:
-        export.state.lineage = Lineage()
+        export.state.lineage = moved = export.state.lineage.moved()
         model = import_validation.model_of(export.state)
-        model.lineage = Lineage.from_elsewhere()
+        model.lineage = moved
         if export.ids:
             import_validation.check_ids(model, export.ids)
     except import_validation.InvalidState as error:

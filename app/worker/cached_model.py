@@ -5,6 +5,7 @@ from collections import Counter
 
 import msgspec
 
+from app.model.lineage import Need
 from app.model.model import Model
 from app.model.records import SavedState, encode_record
 from app.model.stats import stats_of
@@ -21,7 +22,7 @@ class CachedModel:
         self.replica = Replica(name, store)
         self.queue = CommitQueue(self.replica, small_calls)
         self.users = 0
-        self.needs_seen = 0  # the position of the latest need that no rebuild can meet
+        self.unmet_needs: list[Need] = []  # that no rebuild can meet, when it last looked
         self.rests_until = 0.0  # after a rebuild, on the monotonic clock
         self._store = store
         self._summarised_at: Cursor | None = None

@@ -59,7 +59,7 @@ def _migrated(model: Model, head: Head) -> Model:
     saved = model.save()
     has_tail = model.cursor.position > (head.snapshots[0].position if head.snapshots else 0)
     migrations.finish(saved.parts, saved.spec.json, head.spec[0], has_learned_log=has_tail)
-    saved.lineage = Lineage.from_elsewhere() if model.cursor.position else Lineage()
+    saved.lineage = Lineage().moved() if model.cursor.position else Lineage()
     model = Model.restored(saved, model.cursor)
     model.configure(heads.migrated(model.spec, head))
     return model

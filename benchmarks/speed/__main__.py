@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from app.worker.precompiling import precompile
-from benchmarks.speed import bounds, costs, footprint, kernels, latency, throughput
+from benchmarks.speed import archive, bounds, costs, footprint, kernels, latency, throughput
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels.measure,
@@ -18,6 +18,8 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "latency": latency.one_connection,
     "size": latency.against_size,
     "neighbour": latency.beside_batches,
+    "archive": archive.keeping,
+    "rebuild": archive.beside_rebuild,
     "footprint": footprint.measure,
     "growth": footprint.growth,
     "costs": costs.measure,

@@ -22,7 +22,7 @@ KNOWN, NEW = 60, 30  # features in a row
 TRUNCATING = {"learner": {"kind": "salc", "eta": 0.01, "lambda": 0.0001, "rho": 60}}
 
 
-def _report(title: str, found: Mapping[str, Floats]) -> None:
+def report(title: str, found: Mapping[str, Floats]) -> None:
     """Against the first."""
     _, base_p50, base_p99 = next(iter(found.values())).T
     table(
@@ -35,18 +35,18 @@ def _report(title: str, found: Mapping[str, Floats]) -> None:
     )
 
 
-def _questions(folder: Path, url: str, model: str) -> Load:
+def questions(folder: Path, url: str, model: str) -> Load:
     bodies = ({"model": model, "features": i["features"], "remember": False} for i in rows.counts())
     return Load(folder, f"{url}/predict", bodies, connections=1)
 
 
 def one_connection(folder: Path) -> None:
     with BareServer(folder) as bare, service(folder, MODELS) as (url, client):
-        runs = {"bare": _questions(folder, bare.url, "m")}
+        runs = {"bare": questions(folder, bare.url, "m")}
         for model in MODELS:
             client.feedback_batch(model, rows.counts()[:5000])
-            runs[f"`{model}`"] = _questions(folder, url, model)
-        _report("`/predict`", interleaved(runs, REPEATS))
+            runs[f"`{model}`"] = questions(folder, url, model)
+        report("`/predict`", interleaved(runs, REPEATS))
 
 
 def fill(client: Client, model: str, size: int, spec: dict[str, Any] = TRUNCATING) -> None:
@@ -80,7 +80,7 @@ def against_size(folder: Path) -> None:
                 fill(client, model, size, TRUNCATING if kind == "salc" else {"max_weights": size})
                 load = Load(folder, f"{url}/feedback", labels(model, size), connections=1)
                 runs[f"{size:,}"] = partial(load, 3)
-            _report(f"`/feedback` for `{kind}`, by weights", interleaved(runs, REPEATS))
+            report(f"`/feedback` for `{kind}`, by weights", interleaved(runs, REPEATS))
             for size in SIZES:
                 stats = client.stats(f"{kind}-{size}")
                 print(f"{stats['nonzero_weights']:,} weights after {stats['labels']:,} labels\n")
@@ -95,9 +95,9 @@ def beside_batches(folder: Path) -> None:
 def _beside_batches(folder: Path, store: str) -> None:
     """Predictions of another model, and of the model that takes the batches."""
 
-    def beside(batches: Load, questions: Load) -> Figures:
+    def beside(batches: Load, asking: Load) -> Figures:
         running = batches.start(4)
-        figures = questions(4)
+        figures = asking(4)
         figures_of(running)
         client.feedback_batch(models[batches], rows.counts()[:300])  # waits for the last batch
         return figures
@@ -112,7 +112,7 @@ def _beside_batches(folder: Path, store: str) -> None:
     models: dict[Load, str] = {}
     with service(folder, specs, on_redis=store == "Redis") as (url, client):
         client.feedback_batch("small", rows.counts()[:500])
-        small, salc, boa = (_questions(folder, url, model) for model in specs)
+        small, salc, boa = (questions(folder, url, model) for model in specs)
         with_ids, without = batches("salc", 10_000, NEW_ID), batches("salc", 10_000, {})
         runs: dict[str, Any] = {
             "No batches": partial(small, 4),
@@ -122,4 +122,4 @@ def _beside_batches(folder: Path, store: str) -> None:
             "The same model, batches without ids": partial(beside, without, salc),
             "The same model, `boa`": partial(beside, batches("boa", 1000, NEW_ID), boa),
         }
-        _report(f"Predictions on {store}", interleaved(runs, 3))
+        report(f"Predictions on {store}", interleaved(runs, 3))

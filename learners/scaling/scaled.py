@@ -51,6 +51,9 @@ class Scaled(Wrapper):
         self._main.limit_weights(max_weights)
         self._scaler.limit_features(max_weights)
 
+    def frequencies(self, rows: Rows) -> Floats:
+        return self._scaler.frequencies(rows)
+
     def forget(self, rows: Rows) -> None:
         self._main.forget(rows)
         self._scaler.forget(rows)

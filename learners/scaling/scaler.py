@@ -5,6 +5,7 @@ of recent rows that had each feature, so its cap drops the rarest features.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +118,11 @@ class Scaler:
         if is_lower:
             self._frequencies.settle(max_features)
             self.restore(self.state())  # in smaller arrays
+
+    def frequencies(self, rows: Rows) -> Floats:
+        return self._frequencies.scores(
+            replace(rows, values=np.ones(len(rows.values))).entry_by_entry()
+        )
 
     def forget(self, rows: Rows) -> None:
         self._frequencies.forget(rows)

@@ -18,7 +18,7 @@ def assert_raises(code, phrase, call, *arguments, **keywords):
 
 
 def learned(client, model):
-    """All that a model has learned and counted, apart from its name."""
+    """All that a model has learned and counted. Its name and its archive are no part of that."""
     stats = client.stats(model)
-    del stats["model"]
+    del stats["model"], stats["examples"]
     return stats, list(client.weights(model, limit=10**9).items())

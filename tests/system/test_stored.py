@@ -14,7 +14,12 @@ from tests.support.programs import require
 from tests.system.stored import SAMPLES, observe
 
 STORED = Path(__file__).with_name("stored")
-NEW_IN_FORMAT_3 = {"max_pending": None, "max_pending_bytes": None, "max_labelled_ids": 5_000_000}
+NEW_IN_FORMAT_3 = {
+    "max_pending": None,
+    "max_pending_bytes": None,
+    "max_labelled_ids": 5_000_000,
+    "max_examples": 0,
+}
 
 # Where format 3 goes on differently: `auto` doubts a run of one class, a label is held, and figures
 # that one class cannot give are null.
@@ -92,6 +97,7 @@ def test_a_sample_export_is_imported(sqlite_server, name, file):
     model = file.name.partition(".")[0]
     expected = expected_of(file.parent)[model]
     del expected["checkpoints"]  # an export has none
+    expected["stats"].pop("examples", None)  # nor those
     with Client(sqlite_server.url) as client:
         client.import_model(name, gzip.decompress(file.read_bytes()))
         found = observe(client, name, SAMPLES[file.parent.name][model])

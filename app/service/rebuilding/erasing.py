@@ -1,13 +1,14 @@
 """Taking withdrawn examples' words out of a model and its checkpoints, and then deleting them."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
 from app.errors import DamagedData, UnknownCheckpoint
 from app.features.flattening import Style
+from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
-from app.model.model import Model
 from app.service import checkpoints
 from app.service.rebuilding.reading import PAGE_EXAMPLES
 from app.store.archive import KeptExample
@@ -15,7 +16,7 @@ from app.store.protocol import Checkpoint, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
-from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
+from learners.sparse.rows import END_OF_NAME
 
 # It has every feature of the other styles, one of which a checkpoint may have been learned in.
 _WIDEST = Style(keeps_blanks=True, word_pairs=True)
@@ -25,24 +26,20 @@ _NARROWER = Style(keeps_blanks=True), Style(word_pairs=True), Style()
 _END = bytes([END_OF_NAME])
 
 
-async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> Rows:
-    """One row of the features that the erased examples have, and none of the others."""
-    own = set[bytes]()
+async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> OwnFeatures:
+    """Those that the erased examples have, and none of the others."""
+    counts = Counter[bytes]()
     for start in range(0, len(erased), PAGE_EXAMPLES):
-        own |= await asyncio.to_thread(_features_of, erased[start : start + PAGE_EXAMPLES])
-    for start in range(0, len(others), PAGE_EXAMPLES):
-        if own:
-            own -= await asyncio.to_thread(_features_of, others[start : start + PAGE_EXAMPLES])
-    return Rows.from_packed([PackedRow.from_dict(dict.fromkeys(map(bytes.decode, own), 1.0))])
-
-
-def forget(model: Model, features: Rows) -> None:
-    for classifier in model.contenders:
-        classifier.learner.forget(features)
+        counts.update(await asyncio.to_thread(_features_of, erased[start : start + PAGE_EXAMPLES]))
+    for start in range(0, len(others) if counts else 0, PAGE_EXAMPLES):
+        found = await asyncio.to_thread(_features_of, others[start : start + PAGE_EXAMPLES])
+        for name in counts.keys() & found:
+            del counts[name]
+    return OwnFeatures({name.decode(): count for name, count in counts.items()})
 
 
 async def finish(
-    worker: Worker, name: str, withdrawn: Sequence[KeptExample], features: Rows
+    worker: Worker, name: str, withdrawn: Sequence[KeptExample], features: OwnFeatures
 ) -> None:
     """Once the model itself is free of them. Raises `StaleCursor` if a rollback undoes that."""
     head = await worker.store.head(name)
@@ -59,7 +56,7 @@ async def finish(
             raise StaleCursor
 
 
-async def _scrub(worker: Worker, name: str, checkpoint: Checkpoint, features: Rows) -> None:
+async def _scrub(worker: Worker, name: str, checkpoint: Checkpoint, features: OwnFeatures) -> None:
     async def attempt() -> bool | None:
         head = await worker.store.head(name)
         if checkpoint not in head.checkpoints:
@@ -76,16 +73,16 @@ async def _scrub(worker: Worker, name: str, checkpoint: Checkpoint, features: Ro
         except DamagedData:  # it is of no use, and its words can go in no other way
             others = [own for own in head.checkpoints if own != checkpoint]
             return await worker.store.set_checkpoints(name, head, others)
-        await asyncio.to_thread(forget, model, features)
+        await asyncio.to_thread(features.drop_from, model)
         return await snapshots.rewrite_checkpoint(worker.store, name, head, checkpoint, model)
 
     await retry_while_saving(name, attempt)
 
 
-def _features_of(examples: Sequence[Kept]) -> set[bytes]:
+def _features_of(examples: Sequence[Kept]) -> list[bytes]:
     instances = [instance for example in examples for instance in example.instances]
-    features = set[bytes]()
+    features = list[bytes]()
     for instance, row in zip(instances, flattened(instances, _WIDEST), strict=True):
         for own in [row] if row else [next(flattened([instance], style)) for style in _NARROWER]:
-            features.update(own.names.split(_END)[:-1] if own else ())
+            features.extend(own.names.split(_END)[:-1] if own else ())
     return features

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
 from app.model.lineage import Lineage, Rebuilt
 from app.model.model import Model
@@ -134,7 +135,9 @@ class Rebuild:
             fitting = round(len(some) * _STEP_SECONDS / (time.perf_counter() - started))
             size = max(min(fitting, 2 * size, PAGE_EXAMPLES), 1)
 
-    async def _catch_up_and_install(self, plan: Plan, students: Students, features: Rows) -> bool:
+    async def _catch_up_and_install(
+        self, plan: Plan, students: Students, features: OwnFeatures
+    ) -> bool:
         """One attempt, which another worker's snapshot can foil. What it has taught stays."""
 
         async def next_page() -> ExamplePage:
@@ -178,7 +181,12 @@ class Rebuild:
         return readable(self._name, found)
 
     def _assemble(
-        self, model: Model, plan: Plan, students: Students, relabelled: list[Kept], features: Rows
+        self,
+        model: Model,
+        plan: Plan,
+        students: Students,
+        relabelled: list[Kept],
+        features: OwnFeatures,
     ) -> None:
         """Turn a copy of the live model into the rebuilt one."""
         students.fit_into(model, plan)
@@ -187,8 +195,9 @@ class Rebuild:
             for example, row in zip(relabelled, rows, strict=True):
                 if row is not None:
                     classifier.insist(Rows.from_packed([row]), model.merges.label(example.label))
+        model.lineage.relearned += plan.method == "in_place" and plan.teaches_model
         if plan.method != "from_start":
-            erasing.forget(model, features)
+            features.drop_from(model)
 
         lineage, planned_at = model.lineage, self._start.cursor.position
         lineage.needs = [need for need in lineage.needs if need.position > planned_at]

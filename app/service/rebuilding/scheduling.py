@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from app.errors import ServiceError, UnknownModel
+from app.model.lineage import Need
 from app.schemas import replies
 from app.schemas.names import check_name
 from app.service.rebuilding.planning import DESCRIPTIONS
@@ -33,7 +34,7 @@ _BRIEF_SECONDS = 10.0
 def start_due(worker: Worker) -> None:
     """Start a job for each loaded model that has a new need."""
     for cached in list(worker.cache.values()):
-        if _latest_need(cached) > cached.needs_seen:
+        if (needs := _latest_need(cached)) and needs != cached.unmet_needs:
             start(worker, cached.name)
 
 
@@ -80,7 +81,7 @@ async def _meet_needs(worker: Worker, name: str, is_awaited: asyncio.Event) -> N
             try:
                 now = await Situation.of(worker, name, in_full=False)
                 if not (now.plan or now.head.archive.withdrawn):
-                    cached.needs_seen = now.cursor.position
+                    cached.unmet_needs = now.lineage.needs[-1:]
                     return
                 await _let_more_come(cached, is_awaited)
                 async with worker.rebuilds.turns:
@@ -134,6 +135,6 @@ async def _rebuild_unless_another_does(worker: Worker, cached: CachedModel) -> b
     return True
 
 
-def _latest_need(cached: CachedModel) -> int:
-    needs = cached.replica.model.lineage.needs if cached.replica.model else []
-    return max((need.position for need in needs[-1:]), default=0)
+def _latest_need(cached: CachedModel) -> list[Need]:
+    """A list of one, or of none."""
+    return cached.replica.model.lineage.needs[-1:] if cached.replica.model else []

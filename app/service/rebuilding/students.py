@@ -5,12 +5,18 @@ from dataclasses import dataclass
 
 from app.model.challenger import Contest
 from app.model.kept import Kept
+from app.model.label_arrival import ArrivalTracker
+from app.model.merges import Merges
 from app.model.model import Model
 from app.model.replay import Replay
-from app.model.sorted_runs import interleaved, mixed_order
+from app.model.sorted_runs import has_its_place, interleaved, mixed_order
 from app.schemas.spec import Spec
 from app.service.rebuilding.planning import Plan
+from app.store.archive import WAS_FROZEN
 from app.store.protocol import Cursor
+from learners.sparse.rows import Delivery, PackedRow
+
+_NO_ROW = PackedRow(b"", b"")
 
 
 @dataclass
@@ -91,7 +97,17 @@ def _for_learning(spec: Spec, examples: list[Kept], missing_until: int) -> list[
     order = list(range(len(examples)))
     order[:middle] = interleaved(order[:remnants], order[remnants:middle])
     if spec.algorithm.is_guarded:
-        merges = spec.merges()
-        labels = [merges.get(label := examples[index].label, label) for index in order]
-        order = [order[index] for index in mixed_order(labels)]
+        labels = _labels_in_runs(spec, examples)
+        order = [order[index] for index in mixed_order([labels[index] for index in order])]
     return examples if order == sorted(order) else [examples[index] for index in order]
+
+
+def _labels_in_runs(spec: Spec, examples: list[Kept]) -> list[int | None]:
+    """Those that the model looked at for sorted runs, and None for the others."""
+    merges, arrivals, labels = Merges(spec), ArrivalTracker(), list[int | None]()
+    for kept in examples:
+        event = merges.example(kept.as_event(_NO_ROW))
+        delivery = Delivery.EARLY if event.is_held else arrivals.next(event, len(spec.classes))
+        counts = has_its_place(event, delivery) and not kept.has(WAS_FROZEN)
+        labels.append(event.label if counts else None)
+    return labels

@@ -73,7 +73,7 @@ def test_a_challenger_that_takes_no_weights_learns_weighted_labels_as_plain(clie
     [
         ({"learner": {"kind": "nope"}}, "'challenger.learner' needs a 'kind'"),
         ({"learner": {"kind": "salc", "x": 1}}, "'challenger.learner.x' is not"),
-        ({"word_pairs": True}, "'challenger.word_pairs' is not"),
+        ({"window": 5}, "'challenger.window' is not"),
         ({"learner": {"kind": "boa"}}, "'challenger': 'class_weights'"),
     ],
 )

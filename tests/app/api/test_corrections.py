@@ -211,7 +211,7 @@ class TestWhenNotAllExamplesAreKept:
 
     @pytest.mark.parametrize("kind", ["auto", "salc", "ftrl", "boa"])
     def test_without_one_the_model_keeps_what_it_knows_and_loses_the_words(self, new, kind):
-        desk = new(TICKETS, max_examples=20, learner={"kind": kind})
+        desk = new(TICKETS, max_examples=100, learner={"kind": kind})
         before = desk.accuracy(PROBES)
         assert b"ownt299x" in desk.export()
 
@@ -222,6 +222,16 @@ class TestWhenNotAllExamplesAreKept:
         assert b"ownt299x" not in desk.export()
         assert b"ownt298x" in desk.export()
         assert desk.accuracy(PROBES) >= before - 0.02
+
+    def test_words_that_the_examples_no_longer_kept_had_too_are_spared(self, new, http, name):
+        desk = Desk(http, f"{name}-copy", copy_from=new(TICKETS).name)
+        desk.feedback(id="only", text="billing1 any1 surname", label="sales")
+        desk.feedback(id="only", label="billing", amend=True)
+
+        desk.erase(id="only")
+
+        assert b"surname" not in desk.export()
+        assert b"word:any1\xff" in desk.export()
 
     def test_a_relabelling_says_that_the_first_label_stays_learned(self, new):
         desk = new([*TICKETS[:299], wrong(TICKETS[299])], max_examples=20)

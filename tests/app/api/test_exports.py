@@ -69,7 +69,7 @@ def test_importing_over_a_model_keeps_its_ids_and_classes_and_can_be_undone(clie
     client.predict(name, id=1, text="x")
     before = client.weights(name, class_="c")
 
-    assert client.import_model(name, client.export_model(name, checkpoint="old")) == 4
+    assert client.import_model(name, client.export_model(name, checkpoint="old")) == 5
     assert "word:new" not in client.weights(name, class_="c")
     assert client.feedback(name, id=1, label="c")["status"] == "learned"
     client.roll_back(name, "undo")

@@ -38,6 +38,7 @@ def test_predict_then_label_then_stats(client, name):
         "model": name,
         "revision": 2,
         "predictions": 2,
+        "examples": 2,
         "labels": 2,
         "unlearned_labels": 0,
         "amended_labels": 0,

@@ -21,7 +21,7 @@ def test_the_examples_work_in_order(http, spec):
         for parameter in operation.get("parameters", []):
             if parameter["in"] == "path":
                 path = path.replace(f"{{{parameter['name']}}}", parameter["schema"]["examples"][0])
-            elif parameter["required"]:
+            elif "examples" in parameter["schema"]:
                 path += f"?{parameter['name']}={parameter['schema']['examples'][0]}"
         bodies = [None]
         if request := operation.get("requestBody", {}).get("content", {}).get("application/json"):
@@ -33,7 +33,7 @@ def test_the_examples_work_in_order(http, spec):
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 29
+    assert called == 34
 
 
 def test_the_bodies_of_predict_and_feedback_are_described(http):

@@ -34,10 +34,10 @@ def test_a_frozen_model_scores_labels_and_learns_nothing(client, name):
     assert (client.weights(name), answers[0]) == (client.weights(twin), answers[1])
 
 
-def test_an_amended_label_is_learned_once_and_left_out_of_the_metrics(http, client, name):
+def test_without_an_archive_an_amendment_is_one_more_label_and_is_not_scored(http, client, name):
     twin = f"{name}.twin"
     for model in (name, twin):
-        client.create_model(model)
+        client.create_model(model, {"max_examples": 0})
         client.feedback(model, id=1, text="x", label=1, amend=True)  # nothing to amend yet
     before = client.stats(name)
     amended = client.feedback(name, id=1, text="x", label=-1, amend=True)
@@ -53,7 +53,7 @@ def test_an_amended_label_is_learned_once_and_left_out_of_the_metrics(http, clie
     assert_error(http.post("/feedback", json=body), 409, "label_conflict", "amend")
     for blank in ({}, {"text": ""}):
         refused = http.post("/feedback", json=body | blank | {"amend": True})
-        assert_error(refused, 422, "invalid_input", "instance")
+        assert_error(refused, 404, "unknown_id", "instance")
 
 
 def test_an_amendment_needs_an_id_and_comes_once_in_a_batch(http, client, name):

@@ -82,7 +82,7 @@ async def test_every_worker_follows_a_rollback_and_a_promotion(worker, store):
     await checkpoints.keep(worker, "m", "c")
     await learn(worker, STREAM[99:200])
     await replacing.roll_back(Worker(store), "m", "c")
-    assert (await learn(worker, STREAM[:1]))[0].revision == 203
+    assert (await learn(worker, STREAM[:1]))[0].revision == 204
     assert (await monitoring.stats(worker, "m")).contest.labels == 50
     await replacing.promote(Worker(store), "m")
     assert (await learn(worker, STREAM[:1]))[0].nonzero_weights == 9
@@ -91,6 +91,7 @@ async def test_every_worker_follows_a_rollback_and_a_promotion(worker, store):
 
 async def test_a_promotion_whose_reply_is_lost_succeeds(worker, store, monkeypatch):
     await configuring.configure(worker, "m", ModelChanges(challenger={"learner": {"kind": "salc"}}))
+    await learn(worker, STREAM[50:51])
     configure = store.configure
 
     async def resent(*arguments):
@@ -98,7 +99,7 @@ async def test_a_promotion_whose_reply_is_lost_succeeds(worker, store, monkeypat
         return await configure(*arguments)
 
     monkeypatch.setattr(store, "configure", resent)
-    assert (await replacing.promote(worker, "m")).revision == 52
+    assert (await replacing.promote(worker, "m")).revision == 54
     assert (await models.spec_of(worker, "m")).learner.kind == "salc"
 
 
@@ -168,7 +169,7 @@ async def test_an_import_that_runs_out_of_room_leaves_nothing(worker, store, mon
 
     assert await store.names("", 9) == ["m", "other"]
     head = await store.head("other")
-    assert (head.cursor.position, head.footprint, head.saving) == (0, (0, 0), False)
+    assert (head.cursor.position, head.footprint, head.saving) == (0, (0, 0, 0), False)
     assert await label(worker, "other", "used") == "learned"
 
 

@@ -70,7 +70,7 @@ async def test_a_model_that_was_never_opened_is_deleted_whole(store, store_url):
 async def test_a_limit_that_its_owner_chose_stays():
     old = {"max_pending": 100_000, "max_pending_bytes": 256 << 20, "max_labelled_ids": 7}
     spec = migrations.live_spec(json.dumps(old), 2, '{"max_pending": 100000}')
-    assert json.loads(spec) == old | {"max_pending_bytes": None}
+    assert json.loads(spec) == old | {"max_pending_bytes": None, "max_examples": 0}
     assert json.loads(migrations.live_spec(json.dumps(old), 3, "{}")) == old
 
 

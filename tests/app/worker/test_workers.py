@@ -217,7 +217,7 @@ async def test_a_batch_behind_a_change_of_classes_is_judged_by_them(worker, stor
     await configuring.configure(Worker(store), "m", ModelChanges(classes=[-1, 1, 2]))
     monkeypatch.setattr(threads, "_INLINE_BYTES", 0)
     first, second = await asyncio.gather(learn(worker, STREAM[:1]), learn(worker, [({"a": 1}, 2)]))
-    assert (first[0].revision, second[0].revision) == (3, 4)
+    assert (first[0].revision, second[0].revision) == (4, 5)  # after a rebuild too
 
 
 async def test_a_caller_that_gives_up_disturbs_no_other(worker):
@@ -400,7 +400,7 @@ async def test_a_worker_takes_a_class_that_another_has_just_added(worker, store)
     await learn(worker, STREAM[:9])
     await configuring.configure(Worker(store), "m", ModelChanges(classes=[-1, 1, 2]))
     (feedback,) = await learn(worker, [({"a": 1}, 2)])
-    assert feedback.revision == 11
+    assert feedback.revision == 12
     assert await monitoring.weights(worker, "m", 99, "2") == await monitoring.weights(
         Worker(store), "m", 99, "2"
     )

@@ -5,12 +5,13 @@ from typing import get_args
 
 import pytest
 
-from app.model.events import Eviction
+from app.model.events import Notice
 from app.model.records import encode_record
 from app.model.scoring.problems import problem
 from app.model.stats import stats_of
 from app.schemas.replies import ProblemCode
 from app.service.monitoring import _from_summary
+from app.store.protocol import EVICTING
 from tests.app.model.scoring.service import Service, codes, points
 
 ROOT = Path(__file__).parents[4]
@@ -68,7 +69,7 @@ def test_a_healthy_model_has_no_problem_at_any_age(seed):
 
 def test_evictions_are_a_problem_only_while_they_are_recent():
     service = Service()
-    service.apply([Eviction(1, "max_pending", 100 * HOUR)])
+    service.apply([Notice(1, EVICTING, "max_pending", 100 * HOUR)])
     assert codes(service.stats(now=124 * HOUR)) == ["evicting"]
     assert codes(service.stats(now=130 * HOUR)) == []
 
