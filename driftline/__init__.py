@@ -2,16 +2,29 @@
 
 from driftline.client import AsyncClient, Client
 from driftline.errors import DriftlineError
-from driftline.replies import Batch, FailedItem, Feedback, Prediction, Problem, Stats
+from driftline.replies import (
+    Batch,
+    Erasure,
+    Example,
+    FailedItem,
+    Feedback,
+    Prediction,
+    Problem,
+    Rebuild,
+    Stats,
+)
 
 __all__ = [
     "AsyncClient",
     "Batch",
     "Client",
     "DriftlineError",
+    "Erasure",
+    "Example",
     "FailedItem",
     "Feedback",
     "Prediction",
     "Problem",
+    "Rebuild",
     "Stats",
 ]

@@ -3,13 +3,16 @@
 import asyncio
 import functools
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, cast
+from uuid import UUID
 
 import httpx
 
-from driftline import operations
+from driftline import examples, operations
+from driftline.examples import Time
 from driftline.exchange import DEFAULT_URL, Exchange, Result, Steps, connect, is_lost
+from driftline.replies import Example, Id
 
 __all__ = ["DEFAULT_URL", "AsyncClient", "Client"]
 
@@ -21,13 +24,7 @@ def _blocking(
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     @functools.wraps(operation, assigned=("__name__", "__doc__"))
     def run(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        steps, outcome = operation(self, *args, **kwargs), None
-        while True:
-            try:
-                step = steps.send(outcome)
-            except StopIteration as end:
-                return cast(Result, end.value)
-            outcome = self._take(step)
+        return self._run(operation(self, *args, **kwargs))
 
     return run
 
@@ -39,13 +36,7 @@ def _awaitable(
     async def run(
         self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        steps, outcome = operation(self, *args, **kwargs), None
-        while True:
-            try:
-                step = steps.send(outcome)
-            except StopIteration as end:
-                return cast(Result, end.value)
-            outcome = await self._take(step)
+        return await self._run(operation(self, *args, **kwargs))
 
     return run
 
@@ -77,6 +68,15 @@ class Client(Exchange):
 
     def close(self) -> None:
         self._http.close()
+
+    def _run(self, steps: Steps[Result]) -> Result:
+        outcome = None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as end:
+                return cast(Result, end.value)
+            outcome = self._take(step)
 
     def _take(self, step: httpx.Request | float) -> httpx.Response | Exception | None:
         if not isinstance(step, httpx.Request):
@@ -111,6 +111,29 @@ class Client(Exchange):
     promote = _blocking(operations.promote)
     export_model = _blocking(operations.export_model)
     import_model = _blocking(operations.import_model)
+    relabel = _blocking(examples.relabel)
+    erase_examples = _blocking(examples.erase_examples)
+    rename_classes = _blocking(examples.rename_classes)
+    rebuild = _blocking(examples.rebuild)
+    rebuild_status = _blocking(examples.rebuild_status)
+
+    def list_examples(
+        self,
+        model: str,
+        *,
+        id: Id | UUID | None = None,
+        from_revision: int | None = None,
+        to_revision: int | None = None,
+        from_time: Time | None = None,
+        to_time: Time | None = None,
+        limit: int | None = None,
+        rolled_back: bool = False,
+    ) -> Iterator[Example]:
+        """Yield the kept examples, the oldest first. They are fetched a page at a time."""
+        query = examples.selection(id, from_revision, to_revision, from_time, to_time)
+        listing = examples.Listing(model, query, limit, rolled_back=rolled_back)
+        while listing.has_more:
+            yield from self._run(listing.next_page(self))
 
 
 class AsyncClient(Exchange):
@@ -137,6 +160,15 @@ class AsyncClient(Exchange):
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    async def _run(self, steps: Steps[Result]) -> Result:
+        outcome = None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as end:
+                return cast(Result, end.value)
+            outcome = await self._take(step)
 
     async def _take(self, step: httpx.Request | float) -> httpx.Response | Exception | None:
         if not isinstance(step, httpx.Request):
@@ -171,3 +203,27 @@ class AsyncClient(Exchange):
     promote = _awaitable(operations.promote)
     export_model = _awaitable(operations.export_model)
     import_model = _awaitable(operations.import_model)
+    relabel = _awaitable(examples.relabel)
+    erase_examples = _awaitable(examples.erase_examples)
+    rename_classes = _awaitable(examples.rename_classes)
+    rebuild = _awaitable(examples.rebuild)
+    rebuild_status = _awaitable(examples.rebuild_status)
+
+    async def list_examples(
+        self,
+        model: str,
+        *,
+        id: Id | UUID | None = None,
+        from_revision: int | None = None,
+        to_revision: int | None = None,
+        from_time: Time | None = None,
+        to_time: Time | None = None,
+        limit: int | None = None,
+        rolled_back: bool = False,
+    ) -> AsyncIterator[Example]:
+        """Yield the kept examples, the oldest first. They are fetched a page at a time."""
+        query = examples.selection(id, from_revision, to_revision, from_time, to_time)
+        listing = examples.Listing(model, query, limit, rolled_back=rolled_back)
+        while listing.has_more:
+            for example in await self._run(listing.next_page(self)):
+                yield example

@@ -13,6 +13,7 @@ from driftline.errors import DriftlineError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
+Query: TypeAlias = dict[str, str | float]
 Result = TypeVar("Result")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
@@ -36,9 +37,13 @@ class Exchange:
         body: str | bytes | None = None,
         *,
         repeatable: bool = True,
-        **query: str | int,
+        extra_seconds: float = 0,
+        **query: str | float,
     ) -> Steps[Any]:
-        response = yield from self._response(method, path, body, repeatable, query)
+        response = yield from self._response(method, path, body, repeatable, query, extra_seconds)
+        return self._decoded(response)
+
+    def _decoded(self, response: httpx.Response) -> Any:
         try:
             return None if response.status_code == httpx.codes.NO_CONTENT else response.json()
         except ValueError:
@@ -50,11 +55,20 @@ class Exchange:
         path: str,
         body: str | bytes | None,
         repeatable: bool,
-        query: dict[str, str | int],
+        query: Query,
+        extra_seconds: float = 0,
     ) -> Steps[httpx.Response]:
-        """Send a request. Unless it is `repeatable`, retry only if it cannot have arrived."""
+        """Send a request. Unless it is `repeatable`, retry only if it cannot have arrived.
+
+        The reply may take `extra_seconds` longer than the client's timeout.
+        """
+        timeout = httpx.Timeout(self._http.timeout)
+        if timeout.read is not None:
+            timeout.read += extra_seconds
         for attempt in count():
-            outcome = yield self._http.build_request(method, path, content=body, params=query)
+            outcome = yield self._http.build_request(
+                method, path, content=body, params=query, timeout=timeout
+            )
             if isinstance(outcome, httpx.Response):
                 if outcome.is_success:
                     return outcome

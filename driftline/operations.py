@@ -10,7 +10,7 @@ import httpx
 
 from driftline.encoding import Item, as_items, as_json, in_parts, new_id, one_row, path
 from driftline.errors import DriftlineError
-from driftline.exchange import Exchange, Steps
+from driftline.exchange import Exchange, Query, Steps
 from driftline.replies import (
     Batch,
     Checkpoint,
@@ -29,6 +29,9 @@ Items: TypeAlias = Iterable[Item] | Any
 Text: TypeAlias = str | Mapping[str, str | None]
 Spec: TypeAlias = dict[str, Any]
 
+# So long may the server hold a PATCH or a promotion, while it waits for a rebuild.
+_HELD_SECONDS = 10.0
+
 
 def create_model(self: Exchange, name: str, spec: Mapping[str, Any] | None = None) -> Steps[Spec]:
     """Create a model, unless the same spec has already created it. Returns the full spec."""
@@ -40,7 +43,7 @@ def get_model(self: Exchange, name: str) -> Steps[Spec]:
 
 
 def update_model(self: Exchange, name: str, changes: Mapping[str, Any]) -> Steps[Spec]:
-    return self._json("PATCH", path("models", name), as_json(changes))
+    return self._json("PATCH", path("models", name), as_json(changes), extra_seconds=_HELD_SECONDS)
 
 
 def delete_model(self: Exchange, name: str) -> Steps[None]:
@@ -75,10 +78,13 @@ def feedback(
     id: Id | UUID | None = None,
     features: Features | None = None,
     text: Text | None = None,
-    weight: float = 1.0,
+    weight: float | None = None,
     amend: bool = False,
 ) -> Steps[Feedback]:
-    """Send the label of an earlier prediction, or a label with its instance."""
+    """Send the label of an earlier prediction, or a label with its instance.
+
+    Without a `weight` it counts as 1, and an amendment by id alone keeps its example's weight.
+    """
     item = _to_learn({"id": id, "features": one_row(features), "text": text, "amend": amend})
     body = as_json({"model": model, "label": label, "weight": weight, **item})
     reply = yield from self._json("POST", "/feedback", body)
@@ -169,13 +175,13 @@ def roll_back(self: Exchange, model: str, checkpoint: str) -> Steps[int]:
 
 def promote(self: Exchange, model: str) -> Steps[int]:
     """Make the challenger the model's learner. Returns the new revision."""
-    return _revise(self, model, "promote", None)
+    return _revise(self, model, "promote", None, _HELD_SECONDS)
 
 
 def export_model(
     self: Exchange, model: str, *, ids: bool = True, checkpoint: str | None = None
 ) -> Steps[bytes]:
-    query: dict[str, str | int] = {"ids": ids}
+    query: Query = {"ids": ids}
     if checkpoint is not None:
         query["checkpoint"] = checkpoint
     response = yield from self._response("GET", path("models", model, "export"), None, True, query)
@@ -236,8 +242,12 @@ def _after(done: int, error: DriftlineError) -> DriftlineError:
     return DriftlineError(error.code, detail, error.status)
 
 
-def _revise(self: Exchange, model: str, change: str, body: str | bytes | None) -> Steps[int]:
-    reply = yield from self._json("POST", path("models", model, change), body, repeatable=False)
+def _revise(
+    self: Exchange, model: str, change: str, body: str | bytes | None, extra_seconds: float = 0
+) -> Steps[int]:
+    reply = yield from self._json(
+        "POST", path("models", model, change), body, repeatable=False, extra_seconds=extra_seconds
+    )
     return int(reply["revision"])
 
 

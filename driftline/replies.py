@@ -1,6 +1,6 @@
 """The shapes of the server's replies. A later server may add fields."""
 
-from typing import Generic, NotRequired, TypeAlias, TypedDict, TypeVar
+from typing import Any, Generic, NotRequired, TypeAlias, TypedDict, TypeVar
 
 Class: TypeAlias = str | int | bool
 Id: TypeAlias = str | int
@@ -36,6 +36,7 @@ class Feedback(TypedDict):
     revision: int
     nonzero_weights: int
     drift_state: str | None
+    rebuild: NotRequired[str | None]  # of an amendment
 
 
 class FailedItem(TypedDict):
@@ -110,6 +111,34 @@ class Checkpoint(TypedDict):
     bytes: int
 
 
+class Example(TypedDict):
+    id: NotRequired[str]
+    label: Class
+    text: NotRequired[str | dict[str, str | None]]
+    features: NotRequired[Any]
+    weight: float
+    time: str
+    revision: int
+    status: str
+
+
+class Rebuild(TypedDict):
+    model: str
+    state: str
+    reasons: list[str]
+    method: str | None
+    detail: str
+    progress: float | None
+    revision: int | None
+
+
+class Erasure(TypedDict):
+    model: str
+    erased: int
+    detail: str
+    rebuild: Rebuild
+
+
 class Stats(TypedDict):
     model: str
     revision: int
@@ -131,6 +160,7 @@ class Stats(TypedDict):
     expired: int
     evicted: int
     held: int
+    examples: int
     last_eviction: str | None
     skipped_events: int
     window: WindowStats

@@ -18,12 +18,6 @@ from tests.support.replies import assert_raises
 COUNTING = {"learner": {"kind": "gd_lc", "eta": 1, "lambda": 0}}
 
 
-@pytest.fixture
-def client(sqlite_server):
-    with Client(sqlite_server.url) as client:
-        yield client
-
-
 def test_an_error_carries_the_servers_code(client, name):
     with pytest.raises(DriftlineError, match="No model named") as raised:
         client.stats(name)
@@ -147,10 +141,12 @@ def test_listings_follow_every_page(client, name):
         *("Prediction", "Explanation", "Contribution", "Feedback", "FailedItem"),
         *("Stats", "WindowStats", "ClassStats", "Baselines", "DriftStats"),
         *("ContestStats", "ContenderStats", "HistoryPoint", "HistoryPage", "Event", "EventPage"),
+        *("Rebuild", "Erasure"),
     ],
 )
 def test_the_clients_types_have_the_servers_fields(shape):
-    fullest = getattr(server_replies, "ExplainedPrediction" if shape == "Prediction" else shape)
+    extended = {"Prediction": "ExplainedPrediction", "Feedback": "Amendment"}
+    fullest = getattr(server_replies, extended.get(shape, shape))
     sent = [field.name for field in dataclasses.fields(fullest)]
     assert list(getattr(replies, shape).__annotations__) == sent
 
