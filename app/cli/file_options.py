@@ -40,6 +40,7 @@ class Options:
     missing: Sequence[str] = ()
     header: bool | None = None
     flat: bool = False
+    unlearned: bool = False
     decimal: DecimalMark | None = None
     encoding: str | None = None
     format: Format | None = None
@@ -73,6 +74,7 @@ _FLAGS = [
     _flag("missing", list[str], "A cell that stands for a gap. Repeatable.", metavar="CELL"),
     _flag("header", bool, "Whether the first row names the columns.", "--header/--no-header"),
     _flag("flat", bool, "In JSON Lines, take the fields beside `text` as features.", "--flat"),
+    _flag("unlearned", bool, "Of a model's examples, take even the unlearned.", "--unlearned"),
     _flag("decimal", DecimalMark, "The decimal mark, where the numbers do not tell."),
     _flag("encoding", str, f"If not UTF-8: {USUAL_ENCODINGS}, or another.", metavar="NAME"),
     _flag("format", Format, "The format, where the content does not tell."),

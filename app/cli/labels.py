@@ -14,6 +14,7 @@ from app.cli.sorted_labels import LabelBlocks
 from app.errors import InvalidInput, quoted
 from app.schemas.base import whole_as_int
 from app.schemas.classes import Class, Classes, Spelling, as_json, as_key
+from app.schemas.spec import Spec
 
 _MOST_SPELLINGS = 16 * limits.CLASSES
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -26,16 +27,27 @@ def _folded(label: Spelling) -> str:
     return as_key(label).casefold()
 
 
+def _by_fold(indices: dict[str, int]) -> dict[str, int]:
+    """Leave out the names that only their spelling tells apart."""
+    counts = Counter(map(_folded, indices))
+    return {_folded(name): index for name, index in indices.items() if counts[_folded(name)] == 1}
+
+
 class Matcher:
     """Finds a label's class as the server does, or else whatever its letter case and type."""
 
-    def __init__(self, values: list[Class]) -> None:
-        self._classes = Classes(values)
-        counts = Counter(map(_folded, values))
-        self._by_fold = {_folded(v): i for i, v in enumerate(values) if counts[_folded(v)] == 1}
+    def __init__(self, spec: Spec) -> None:
+        self._classes, self._former = (
+            Classes(spec.classes, spec.former_classes),
+            spec.former_classes,
+        )
+        former = {old: self._classes.index(new) for old, new in self._former.items()}
+        current = {key: index for index, key in enumerate(self._classes.keys)}
+        self._by_fold = _by_fold(former) | _by_fold(current)
 
     def index(self, label: Spelling) -> int:
-        if label not in self._classes and (index := self._by_fold.get(_folded(label))) is not None:
+        is_exact = label in self._classes or as_key(label) in self._former
+        if not is_exact and (index := self._by_fold.get(_folded(label))) is not None:
             return index
         return self._classes.index(label)
 
@@ -71,8 +83,8 @@ class LabelCounts:
     def is_sorted(self) -> bool:
         return self._blocks.is_sorted()
 
-    def check(self, classes: list[Class]) -> None:
-        matcher, merged = Matcher(classes), dict[int, set[str]]()
+    def check(self, spec: Spec) -> None:
+        classes, matcher, merged = spec.classes, Matcher(spec), dict[int, set[str]]()
         for seen in self._seen.values():
             try:
                 merged.setdefault(matcher.index(seen.label), set()).add(seen.folded)
@@ -108,7 +120,7 @@ class LabelCounts:
         return classes
 
     def _check_single_labels(self, lone: list[_Seen]) -> None:
-        """Warn of a label that occurs only once: it may be a typo, and classes are permanent."""
+        """Warn of a label that occurs only once: it may be a typo, which would become a class."""
         for seen in lone:
             if seen.folded in _TOTALS:
                 cause = f"{quoted(seen.label)} marks a row of totals, not a class. Remove the row."

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -11,22 +10,23 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import tables
+from app.cli.connection import Url, connect
+from app.cli.examples import commands as example_commands
 from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, check_output, console, note
 from app.errors import ServiceError
 from app.garbage_collection import collect_seldom
 from app.settings import PREFIX, Settings, drop_injected_port
-from driftline import Client, DriftlineError
+from driftline import DriftlineError
 from driftline.client import DEFAULT_URL
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _DEFAULTS = Settings.model_construct()
 
-Url = Annotated[str, typer.Option(envvar=f"{PREFIX}URL", help="The server's address.")]
-File = Annotated[
-    Path, typer.Argument(help="CSV, TSV, JSON Lines, svmlight, ARFF or VW, also gzipped; or -.")
-]
+_FILE_HELP = "CSV, TSV, JSON Lines, svmlight, ARFF or VW, also gzipped; or -."
+
+File = Annotated[Path, typer.Argument(help=_FILE_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Shuffle = Annotated[
     bool | None,
@@ -133,7 +133,7 @@ def replay(
     """Stream a labelled file through a running server: each row is scored, then learned."""
     from app.cli.replay.command import replay_file
 
-    with _client(url) as client:
+    with connect(url) as client:
         replay_file(
             client, url, model, file, options, from_line=from_line, shuffle=shuffle, seed=seed
         )
@@ -156,15 +156,18 @@ def predict(
     """Classify each row of a file, and write the predictions as CSV. Nothing is learned."""
     from app.cli.predict import predict_file
 
-    with _client(url) as client:
+    with connect(url) as client:
         predict_file(client, model, file, options, output, as_json=as_json)
 
 
 @cli.command()
 @with_file_flags
 def evaluate(
-    file: File,
     options: Options,
+    file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A server's model, whose kept examples stand for the file.")
+    ] = None,
     spec: Annotated[
         list[str] | None,
         typer.Option(help="A learner's kind, a spec in JSON, or a file with one. Repeatable."),
@@ -181,14 +184,25 @@ def evaluate(
     test: Annotated[Path | None, typer.Option(help="A file to score at the end.")] = None,
     report: Annotated[Path | None, typer.Option(help="An HTML file for the curves.")] = None,
     as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
 ) -> None:
-    """Compare specs on a labelled file, with the service's own models and no server."""
+    """Compare specs on a labelled file, with no server, or on the examples of a server's model."""
     from app.cli import evaluation
 
+    if file and model is None:
+        if file == test == Path("-"):
+            raise CommandError("Standard input can be the file or --test, but not both.")
+        source = evaluation.of_file(file, options)
+    elif model is not None and not file:
+        # The flags that a test file needs would not fit the examples.
+        own = Options(unlearned=options.unlearned) if test else options
+        source = evaluation.of_model(url, model, own)
+    else:
+        raise CommandError("Give either a file or --model, for the rows to evaluate on.")
     check_output("--report", report, file, test, *map(Path, spec or []))
     plan = evaluation.Plan(delay=delay, shuffle=shuffle, passes=passes, runs=runs, seed=seed)
     candidates = evaluation.candidates(spec or ["auto"], grid or [])
-    comparison = evaluation.compare(candidates, plan, file, test, options)
+    comparison = evaluation.compare(candidates, plan, source, test, options)
     evaluation.show(comparison, as_json=as_json)
     if report:
         evaluation.write_report(comparison, report)
@@ -197,7 +211,7 @@ def evaluate(
 @cli.command()
 def models(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the models."""
-    with _client(url) as client:
+    with connect(url) as client:
         specs = client.list_models()
     _print({"models": specs}, tables.of_specs(specs), as_json)
 
@@ -209,7 +223,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show online accuracy, ‖w‖₀ and drift."""
-    with _client(url) as client:
+    with connect(url) as client:
         if model is None:
             every = client.list_stats()
             _print({"models": every}, tables.of_all_stats(every), as_json)
@@ -220,8 +234,7 @@ def stats(
                 console.print(tables.of_classes(one))
 
 
-def _client(url: str) -> Client:
-    return Client(url, api_key=os.environ.get(f"{PREFIX}API_KEY"))
+example_commands.add_to(cli)
 
 
 def _print(data: object, table: object, as_json: bool) -> None:

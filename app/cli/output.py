@@ -1,5 +1,9 @@
 """Printing. Users' text is never read as markup or as a terminal's control codes."""
 
+import os
+import sys
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -30,8 +34,27 @@ def _is_same_file(first: Path, second: Path) -> bool:
         return False
 
 
+def write_bytes(chunks: Iterable[bytes], output: Path | None, *, is_private: bool = False) -> None:
+    """Write to a file, or else to stdout. Only its owner can read a new file that `is_private`."""
+    if output is None:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        with open(
+            output, "wb", opener=partial(os.open, mode=0o600 if is_private else 0o666)
+        ) as file:
+            file.writelines(chunks)
+    except OSError as error:
+        raise CommandError(f"Cannot write {output}: {error.strerror}.") from None
+
+
 def printable(value: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def say(result: str) -> None:
+    console.print(printable(result), soft_wrap=True)
 
 
 def note(message: str) -> None:

@@ -1,7 +1,6 @@
 """`driftline predict`: classify the rows of a file on a server, and write the predictions."""
 
 import codecs
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -13,7 +12,7 @@ import msgspec
 from app.api.csv_output import as_csv
 from app.cli import unknown_columns
 from app.cli.batches import batches
-from app.cli.output import CommandError, check_output
+from app.cli.output import check_output, write_bytes
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
 from app.cli.validation import check_instances, instance_of, spec_of
@@ -36,11 +35,13 @@ def predict_file(
         suffix = output.suffix.lower() if output else ""
         if as_json or suffix in _JSON_SUFFIXES:
             chunks = map(msgspec.json.Encoder().encode_lines, answers)
-            _write(chunks, output)
+            write_bytes(chunks, output)
         else:
             keys = [as_key(value) for value in spec.classes]
             delimiter = "\t" if suffix == ".tsv" else ","
-            _write(_csv(answers, keys, delimiter, is_for_spreadsheet=output is not None), output)
+            write_bytes(
+                _csv(answers, keys, delimiter, is_for_spreadsheet=output is not None), output
+            )
 
 
 def _answers(client: Client, model: str, file: DataFile, rows: int) -> Answers:
@@ -72,15 +73,3 @@ def _cell(value: Any) -> str | float:
     if value is None:
         return ""
     return value if type(value) in (int, float, str) else as_key(value)
-
-
-def _write(chunks: Iterable[bytes], output: Path | None) -> None:
-    if output is None:
-        sys.stdout.buffer.writelines(chunks)
-        sys.stdout.buffer.flush()
-        return
-    try:
-        with output.open("wb") as file:
-            file.writelines(chunks)
-    except OSError as error:
-        raise CommandError(f"Cannot write {output}: {error.strerror}.") from None

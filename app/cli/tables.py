@@ -109,6 +109,7 @@ def figures(stats: Stats) -> dict[str, object]:
         "  waiting for a label": stats["pending"],
         "  expired or evicted": stats["expired"] + stats["evicted"],
         "labels held until expiry": stats.get("held", 0),
+        "kept examples": stats.get("examples", 0),
     } | {f"problem: {own['code']}": Remark(own["message"]) for own in _problems(stats)}
 
 

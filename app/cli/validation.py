@@ -1,8 +1,8 @@
 """Validating every row as the server will, so that a bad row cannot leave a job half done."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from app import limits
@@ -31,13 +31,15 @@ class LabelledFile:
     rows: int = 0
     first_weighted: Record | None = None
     largest: tuple[int, int] = 0, 0  # the bytes of a flattened row, and its line
+    statuses: Counter[str] = field(default_factory=Counter)  # of rows that are a model's examples
 
     def records(self) -> Iterator[Record]:
         """Yield the labelled rows that were validated, and none that were appended since."""
-        return islice((r for r in self.file.records() if "label" in r.item), self.rows)
+        rows = (r for r in self.file.records() if "label" in r.item and not r.is_passed_over)
+        return islice(rows, self.rows)
 
     def check_against(self, spec: Spec) -> None:
-        self.labels.check(spec.classes)
+        self.labels.check(spec)
         nbytes, line = self.largest
         try:
             limits.check_for_classes([nbytes], len(spec.classes))
@@ -53,8 +55,11 @@ class LabelledFile:
 def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
     checked, remarks = LabelledFile(file, LabelCounts(file.source)), _Remarks()
     has_features, unlabelled, first_unlabelled = False, 0, 0
-    ids = _RecentIds(file)
+    ids, unlearned = _RecentIds(file), 0
     for record in _tracked(file):
+        if record.is_passed_over:
+            unlearned += 1
+            continue
         if "label" not in record.item:
             unlabelled, first_unlabelled = unlabelled + 1, first_unlabelled or record.line
             continue
@@ -65,12 +70,19 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
             raise file.source.error(record.line, error) from None
         ids.check(record.line, item)
         checked.rows += 1
+        if record.status:
+            checked.statuses[record.status] += 1
         checked.largest = max(checked.largest, (item.row.nbytes if item.row else 0, record.line))
         checked.labels.add(record.line, item.label)
-        if item.weight != 1:
+        if item.weight not in (None, 1):
             checked.first_weighted = checked.first_weighted or record
         has_features |= bool(item.row and item.row.values)
         remarks.add(record)
+    if unlearned:
+        note(
+            f"Examples passed over, since their model has not learned them: {unlearned:,}. "
+            "To take them too, give --unlearned."
+        )
     if not has_features:
         raise CommandError(f"{file.source.name} has no rows with a label and a feature or a word.")
     if unlabelled:
@@ -95,7 +107,7 @@ def check_instances(file: DataFile, style: Style) -> int:
 
 
 def instance_of(record: Record) -> dict[str, object]:
-    return {field: record.item[field] for field in ("features", "text") if field in record.item}
+    return {name: record.item[name] for name in ("features", "text") if name in record.item}
 
 
 def spec_of(described: dict[str, object]) -> Spec:

@@ -1,20 +1,20 @@
 """Running every spec on the same rows."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.cli import unknown_columns
 from app.cli.evaluation import runner
 from app.cli.evaluation.row_cache import RowCache
 from app.cli.evaluation.runner import Plan, Run
+from app.cli.evaluation.sources import Rows
 from app.cli.evaluation.specs import Candidate
-from app.cli.output import CommandError, note
+from app.cli.output import note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
-from app.cli.readers.source import STANDARD_INPUT
 from app.cli.shuffling import should_shuffle
 from app.cli.validation import LabelledFile, check_labelled
 from app.schemas.spec import Spec
@@ -40,16 +40,20 @@ class Comparison:
 
 
 def compare(
-    candidates: list[Candidate], plan: Plan, path: Path, test_path: Path | None, options: Options
+    candidates: list[Candidate],
+    plan: Plan,
+    source: AbstractContextManager[Rows],
+    test_path: Path | None,
+    options: Options,
 ) -> Comparison:
-    if path == test_path == STANDARD_INPUT:
-        raise CommandError("Standard input can be the file or --test, but not both.")
     with ExitStack() as stack:
-        files = [
-            check_labelled(stack.enter_context(open_file(own, options)))
-            for own in filter(None, (path, test_path))
-        ]
-        specs = _resolve(candidates, files)
+        rows = stack.enter_context(source)
+        files = [check_labelled(rows.file)]
+        if test_path:
+            files.append(check_labelled(stack.enter_context(open_file(test_path, options))))
+        specs = _resolve(candidates, files, rows.classes)
+        if assumed := sum(file.statuses["assumed"] for file in files):
+            note(f"Labels that were only assumed at expiry, and count as true here: {assumed:,}.")
         plan = replace(plan, shuffle=should_shuffle(files[0], plan.shuffle, plan.seed))
         if test_path:
             unknown_columns.warn_if_only_in_test(files[0].file, files[1].file)
@@ -67,11 +71,13 @@ def compare(
         return Comparison(files[0].file.source.name, files[0].rows, plan, results)
 
 
-def _resolve(candidates: list[Candidate], files: list[LabelledFile]) -> list[Spec]:
+def _resolve(
+    candidates: list[Candidate], files: list[LabelledFile], classes: dict[str, Any] | None
+) -> list[Spec]:
     """Validate every spec before any is run, so that a mistake in the last one costs no time."""
-    needs_classes = any("classes" not in candidate.body for candidate in candidates)
-    classes = files[0].labels.classes() if needs_classes else []
-    specs = [candidate.resolve(classes) for candidate in candidates]
+    if classes is None and any("classes" not in candidate.body for candidate in candidates):
+        classes = {"classes": files[0].labels.classes()}
+    specs = [candidate.resolve(classes or {}) for candidate in candidates]
     for spec in specs:
         for file in files:
             file.check_against(spec)

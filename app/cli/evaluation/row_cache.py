@@ -44,7 +44,8 @@ class RowCache:
     @staticmethod
     def key(spec: Spec) -> object:
         """Return a key that is equal for specs that can share a cache."""
-        return spec.style, spec.max_labelled_ids, *map(as_json, spec.classes)
+        former = tuple(spec.former_classes.items())
+        return spec.style, spec.max_labelled_ids, former, *map(as_json, spec.classes)
 
     def in_order(self) -> Iterator[Example]:
         return (self._decode(data) for _, data in self._keyed())
@@ -62,7 +63,7 @@ class RowCache:
 
 def _examples(checked: LabelledFile, spec: Spec) -> Iterator[tuple[RowKey, Example]]:
     """Yield the rows that the service would learn. A repeated id counts only as an amendment."""
-    matcher, remembered = Matcher(spec.classes), OrderedDict[str, int]()
+    matcher, remembered = Matcher(spec), OrderedDict[str, int]()
     for position, record in enumerate(checked.records()):
         line, item, *_ = record
         label, earlier = matcher.index(item["label"]), None

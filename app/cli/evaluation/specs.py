@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.cli.output import CommandError
+from app.cli.spec_flag import is_inline, read_spec
 from app.errors import ServiceError, quoted
 from app.schemas.base import validate
-from app.schemas.classes import Class
 from app.schemas.spec import Spec
 from learners.registry import LEARNERS
 
@@ -19,10 +19,10 @@ class Candidate(NamedTuple):
     name: str
     body: dict[str, Any]  # as PUT /models takes it
 
-    def resolve(self, classes: list[Class]) -> Spec:
-        """Validate the spec, giving it the file's classes unless it names its own."""
+    def resolve(self, classes: dict[str, Any]) -> Spec:
+        """Validate the spec, giving it the source's fields on classes unless it names its own."""
         try:
-            return validate(Spec, {"classes": classes} | self.body)
+            return validate(Spec, self.body if "classes" in self.body else classes | self.body)
         except ServiceError as error:
             raise CommandError(f"The spec {quoted(self.name)}: {error}") from None
 
@@ -37,21 +37,12 @@ def candidates(specs: Sequence[str], grid: Sequence[str]) -> list[Candidate]:
 
 
 def _base(text: str) -> Candidate:
+    body = read_spec(text)
     if text in LEARNERS:
-        return Candidate(text, {"learner": {"kind": text}})
-    is_inline = text.lstrip().startswith("{")
-    try:
-        body = json.loads(text if is_inline else Path(text).read_bytes())
-    except OSError as error:
-        raise CommandError(
-            f"--spec {quoted(text)} is not JSON, a learner ({', '.join(LEARNERS)}) or a file that "
-            f"can be read: {error.strerror}."
-        ) from None
-    except ValueError as error:
-        raise CommandError(f"--spec {quoted(text)} is not valid JSON: {error}.") from None
-    if not isinstance(body, dict):
-        raise CommandError(f"--spec {quoted(text)} must hold a JSON object.")
-    name = body.pop("name", None) or (" ".join(_words(body)) if is_inline else Path(text).stem)
+        return Candidate(text, body)
+    name = body.pop("name", None) or (
+        " ".join(_words(body)) if is_inline(text) else Path(text).stem
+    )
     return Candidate(str(name) or "auto", body)
 
 

@@ -18,13 +18,16 @@ from app.errors import quoted
 _FORM = "JSON Lines has one whole object on each line."
 _INSTANCE = ("text", "features")
 _OF_THE_API = (*_INSTANCE, "label", "id", "weight", "amend")
+# What a listing of a model's examples adds to each.
+_OF_A_LISTING = ("time", "revision", "status")
+_LEARNED, _UNLEARNED = ("learned", "assumed"), ("held", "not_learned", "rolled_back")
 
 
 def reader(source: Source, options: Options) -> Reader:
     first = next((record.item for record in _objects(source)), {})
     options = _with_customary_names(first, options)
     is_flat, unseen = True, {name: own for own, name in options.named_columns()}
-    others = first.keys() - {*_OF_THE_API, *unseen}
+    others = first.keys() - {*_OF_THE_API, *unseen, *(_OF_A_LISTING if _status(first) else ())}
     for _, row, *_ in _objects(source):
         is_flat = options.flat or (is_flat and not any(field in row for field in _INSTANCE))
         for name in [*unseen]:
@@ -74,6 +77,12 @@ def _named_features(row: dict[str, Any]) -> dict[str, Any]:
     return features if isinstance(features := row.get("features"), dict) else {}
 
 
+def _status(row: dict[str, Any]) -> str | None:
+    """Return the row's status, if it is one of a model's examples."""
+    is_example = all(field in row for field in _OF_A_LISTING) and row.keys() & _INSTANCE
+    return row["status"] if is_example and row["status"] in (*_LEARNED, *_UNLEARNED) else None
+
+
 def _parse(options: Options, is_flat: bool, number: int, line: str) -> Record:
     row, label = _object(line), options.label or "label"
     if options.needs_labels and label not in row:
@@ -81,7 +90,7 @@ def _parse(options: Options, is_flat: bool, number: int, line: str) -> Record:
             f"A row needs {quoted(label)}, and this has {quoted(list(row))}. "
             "Name the label's field with --label."
         )
-    fields, inner = list(row), _named_features(row)
+    fields, inner, status = list(row), _named_features(row), _status(row)
 
     def take(name: str) -> Any:
         return row.pop(name) if name in row else inner.pop(name, None)
@@ -94,6 +103,8 @@ def _parse(options: Options, is_flat: bool, number: int, line: str) -> Record:
     categories = {name: _category(take(name)) for name in options.category}
     if options.id is None:
         item["id"] = row.pop("id", None)
+    for name in _OF_A_LISTING if status else ():
+        row.pop(name, None)
     if is_flat:
         _refuse_sentences(row)
         item["features"], row = row, {}
@@ -113,7 +124,8 @@ def _parse(options: Options, is_flat: bool, number: int, line: str) -> Record:
     if all(item.get(field) is None for field in _INSTANCE):
         raise ValueError(f"A row needs 'text' or 'features'. This has {quoted(fields)}.")
     present = {field: value for field, value in item.items() if value is not None}
-    return Record(number, present, list(row), quoted_numbers)
+    is_passed_over = status in _UNLEARNED and not options.unlearned
+    return Record(number, present, list(row), quoted_numbers, status, is_passed_over)
 
 
 def _category(value: Any) -> Any:

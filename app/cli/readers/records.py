@@ -9,6 +9,8 @@ class Record(NamedTuple):
     item: dict[str, Any]  # as /feedback takes it, but an unlabelled row has no "label"
     unused: Sequence[str] = ()  # the row's other fields
     quoted_numbers: Sequence[str] = ()  # features that look numeric, but are categories
+    status: str | None = None  # if the row is one of a model's examples
+    is_passed_over: bool = False  # in learning, though it has a label
 
 
 # Goes through the file from its start, each time that it is called.

@@ -3,22 +3,22 @@
 import gzip
 import io
 import re
-import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, cast
 
 from app.cli.file_options import USUAL_ENCODINGS
 from app.cli.output import CommandError
 from app.cli.readers.records import Record
+from app.cli.readers.spool import Opener, spooled
 from app.errors import quoted
 
 STANDARD_INPUT = Path("-")
 
+_CHUNK_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _BZIP2_XZ_OR_ZSTD = re.compile(rb"BZh[1-9]1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
@@ -28,9 +28,9 @@ _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
 
 
 class Source:
-    def __init__(self, name: str, path: Path, encoding: str | None) -> None:
+    def __init__(self, name: str, opener: Opener, encoding: str | None) -> None:
         self.name = name
-        self._path = path
+        self._open = opener
         self._encoding = encoding or "UTF-8"
 
     def error(self, line: int, cause: object) -> CommandError:
@@ -87,7 +87,7 @@ class Source:
     @contextmanager
     def _open_bytes(self) -> Iterator[BinaryIO]:
         """Open the file, unpacking it if it is gzipped. Other archives are refused by name."""
-        with self._path.open("rb") as raw:
+        with self._open() as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
             start = stream.peek(10)
             if start.startswith(_ZIP):
@@ -101,16 +101,17 @@ class Source:
 def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
     """Open a path. Input that can be read only once, such as a pipe, is first copied to disk."""
     if path != STANDARD_INPUT and (path.is_file() or not path.exists()):
-        yield Source(str(path), path, encoding)
+        yield Source(str(path), lambda: path.open("rb"), encoding)
         return
     name = "standard input" if path == STANDARD_INPUT else str(path)
-    with TemporaryDirectory(prefix="driftline-") as folder:
-        copy = Path(folder, "input")
-        try:
-            with ExitStack() as files:
-                is_piped = path == STANDARD_INPUT
-                stream = sys.stdin.buffer if is_piped else files.enter_context(path.open("rb"))
-                shutil.copyfileobj(stream, files.enter_context(copy.open("wb")))
-        except OSError as error:
-            raise CommandError(f"Cannot read {name}: {error.strerror}.") from None
-        yield Source(name, copy, encoding)
+    with spooled(name, _chunks(name, path)) as opener:
+        yield Source(name, opener, encoding)
+
+
+def _chunks(name: str, path: Path) -> Iterator[bytes]:
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                yield chunk
+    except OSError as error:
+        raise CommandError(f"Cannot read {name}: {error.strerror}.") from None

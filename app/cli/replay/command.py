@@ -65,12 +65,14 @@ def _choose_order(
     mark: Bookmark, checked: LabelledFile, shuffle: bool | None, seed: int | None
 ) -> None:
     """Decide whether to shuffle: by the flags, else as the interrupted replay did, else by whether
-    the file is sorted by label.
+    the file is sorted by label. A model's examples keep the order in which it learned them.
     """
     if seed is None:
         seed = mark.seed or 0
     if shuffle is None and (mark.keeps_order or mark.seed is not None):
         shuffle = not mark.keeps_order
+    if shuffle is None and checked.statuses:
+        shuffle = False
     if shuffle:
         note(f"The rows are shuffled with seed {seed}.")
     mark.keeps_order = shuffle is False
@@ -106,7 +108,7 @@ class _Replay:
         self._model = model
         self._checked = checked
         self._bookmarks = store
-        self._matcher = Matcher(spec.classes)
+        self._matcher = Matcher(spec)
         self._max_ids = spec.max_labelled_ids
         self._counts = Counter[str]()
         self._accuracy = ReplayAccuracy(spec)

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 from app.cli.main import cli
 from driftline import Client, DriftlineError
 
-FORGETFUL = {"max_labelled_ids": 11}  # so batches have ten rows
+# Its batches have ten rows, and no rebuild moves its revision between two replays.
+FORGETFUL = {"max_labelled_ids": 11, "max_examples": 0}
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,7 @@ def test_the_figures_are_a_servers(evaluate, on_model, client, name, write, spec
     }
     file = write([*rows, rows[1], amendment])
     (result,) = evaluate(file, "--spec", spec)
-    client.create_model(name, result["spec"])
+    client.create_model(name, result["spec"] | {"max_examples": 0})  # or the amendment rebuilds it
     on_model("replay", file)
     assert_same(result, client.stats(name))
     assert result["drifts"] > 0
@@ -50,7 +50,8 @@ def test_delayed_labels_are_as_on_a_server(evaluate, client, name, write, on_exp
             if reply["status"] == "held":
                 client.erase_prediction(name, now - delay)  # so that it matures now
     (result,) = evaluate(write(items), "--delay", delay, "--spec", json.dumps(spec))
-    assert result["runs"][0]["stats"] | {"model": name} == client.stats(name)
+    stats = result["runs"][0]["stats"]  # only a server keeps examples
+    assert stats | {"model": name, "examples": stats["labels"]} == client.stats(name)
 
 
 def test_an_amendment_is_no_new_prediction(evaluate, write):

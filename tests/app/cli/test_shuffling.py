@@ -190,6 +190,7 @@ def test_the_rows_from_a_line_on_are_shuffled(taught, on_model, write):
 
 @pytest.mark.parametrize("at_batch", range(1, 7))
 def test_an_amendment_still_follows_its_label(interrupt, on_model, client, name, write, at_batch):
+    client.update_model(name, {"max_examples": 100})  # so that an amendment relabels
     rows = [item | {"id": n} for n, item in enumerate(MIXED)]
     amendments = [row | {"label": -row["label"], "amend": True} for row in rows[:20]]
     result = on_model("replay", interrupt(write(rows + amendments), at_batch, "--shuffle"))

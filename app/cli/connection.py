@@ -1,0 +1,15 @@
+"""How a command reaches its server."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from app.settings import PREFIX
+from driftline import Client
+
+Url = Annotated[str, typer.Option(envvar=f"{PREFIX}URL", help="The server's address.")]
+
+
+def connect(url: str) -> Client:
+    return Client(url, api_key=os.environ.get(f"{PREFIX}API_KEY"))
