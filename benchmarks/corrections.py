@@ -109,13 +109,13 @@ class Trial:
         return model
 
     def _settle(self, model: str) -> None:
-        self._client.wait_for_rebuild(model)
+        self._client.rebuild_status(model, wait=True)
 
     def _accuracy(self, model: str, tickets: Tickets) -> float:
         texts = [{"text": ticket["text"]} for ticket in tickets]
         answers = self._client.predict_batch(model, texts, remember=False)["results"]
         pairs = zip(answers, tickets, strict=True)
-        return 100 * fmean(answer["prediction"] == ticket["label"] for answer, ticket in pairs)
+        return 100 * fmean(answer.get("prediction") == ticket["label"] for answer, ticket in pairs)
 
 
 def figures(client: Client, seed: int, max_examples: int) -> dict[str, float]:

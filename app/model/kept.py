@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from app.errors import ServiceError
+from app.errors import DamagedData, ServiceError
 from app.features.flattening import Style
 from app.features.json_rows import featurize_json
 from app.model.events import Example
@@ -18,13 +18,12 @@ from app.store import archive
 from app.store.archive import KeptExample
 from learners.sparse.rows import PackedRow
 
-_BLANK = Sent(b"{}", None)
-
 
 class LabelNote(msgspec.Struct, array_like=True, gc=False):
     id: str | None
     weight: float
     sent: Sent | None  # None where the prediction has it
+    is_blank: bool = False  # it has no feature, and so does not replace the prediction's
 
 
 class PredictionNote(msgspec.Struct, array_like=True, gc=False):
@@ -62,10 +61,12 @@ class Kept(msgspec.Struct, gc=False):
         id, sent = own.id, own.sent
         if stored.prediction_note:
             prediction = decode_record(stored.prediction_note, PredictionNote)
-            id, sent = prediction.id, sent or prediction.sent
+            id, sent = prediction.id, prediction.sent if own.is_blank or not sent else sent
             label = prediction.answer if label == archive.AS_SERVED else label
+        if not sent:
+            raise DamagedData("An example has no instance.")
         stored = replace(stored, label_note=b"", prediction_note=b"")
-        return cls(stored, id, label, own.weight, sent or _BLANK, prediction)
+        return cls(stored, id, label, own.weight, sent, prediction)
 
     @property
     def instances(self) -> list[Sent]:

@@ -89,9 +89,9 @@ class InstanceToLearn(Instance, kw_only=True):
             raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
         if self.amend and self.id is None:
             raise InvalidInput("To amend a label, send its 'id'.")
-        # An empty instance beside an id is a serialiser's blank field.
-        sent = self.sent() if row and row.values else None
-        row = row if sent or not self.amend else None
+        if self.amend and row and not row.values:  # a serialiser's blank field
+            row = None
+        sent = self.sent() if row else None
         return FeedbackItem(self.checked_id(), row, self.label, self.weight, self.amend, sent)
 
 

@@ -99,7 +99,11 @@ async def erase(worker: Worker, name: str, selection: Selection, wait_seconds: f
             "never labelled, or has left the archive. In the last case only a rebuild with "
             '"forget_unkept": true takes its words from the model.'
         )
-    detail = "Each example that was selected is erased."
+    detail = (
+        "Their own words go from the model and its checkpoints when it has been rebuilt."
+        if erased
+        else "No kept example is in this span."
+    )
     if selection.is_span and (missing := head.archive.missing_until) >= (
         selection.from_revision or 1
     ):
@@ -129,7 +133,9 @@ def _line(example: Kept, names: list[Class], lineage: Lineage) -> ExampleLine:
     return ExampleLine(
         id=example.id,
         text=text,
-        features=msgspec.Raw(msgspec.json.format(features, indent=-1)) if features else None,
+        features=msgspec.Raw(msgspec.json.format(features, indent=-1))
+        if features not in (b"", b"null")
+        else None,
         label=names[example.label],
         weight=example.weight,
         time=_EPOCH + stored.time * _MICROSECOND,

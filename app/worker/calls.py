@@ -238,7 +238,7 @@ class FeedbackCall(Call[Feedback]):
                 encode_record(event),
                 item.row is None,
                 item.amend,
-                encode_record(LabelNote(id, event.weight, item.sent)) if keeps else b"",
+                _note_of(id, item) if keeps else b"",
                 item.is_from_archive,
             )
             for item, event in zip(items, self.events, strict=True)
@@ -255,13 +255,14 @@ class FeedbackCall(Call[Feedback]):
                 name, item.id, own.status, own.was_correct, at, own.nonzero_weights, own.drift_state
             )
             if (own := learned.get(at := outcome.position))
-            else self._not_learned(model, item.id, outcome)
+            else self._not_learned(model, item, outcome)
             for item, outcome in pairs
         ]
 
     def _not_learned(
-        self, model: Model, id: Id | None, outcome: Outcome
+        self, model: Model, item: FeedbackItem, outcome: Outcome
     ) -> Feedback | ServiceError:
+        id = item.id
         match outcome.status:
             case Status.APPENDED:
                 return UnknownId(
@@ -276,13 +277,20 @@ class FeedbackCall(Call[Feedback]):
                     f"The id {quoted(id)} was already given another label. To change it, send "
                     '"amend": true.'
                 )
-            case Status.NOT_KEPT:
+            case _ if item.amend:
                 return NotKept(
-                    f"The example {quoted(id)} is not kept. To amend its label, send its instance "
-                    "again."
+                    f"No example is kept under the id {quoted(id)}. To amend its label, send its "
+                    "instance again."
                 )
             case _:
                 return _unknown(id, outcome.reach / 1e6, model.spec.label_ttl_seconds)
+
+
+def _note_of(id: str | None, item: FeedbackItem) -> bytes:
+    if item.row and not item.sent:
+        return b""
+    is_blank = item.row is not None and not item.row.values
+    return encode_record(LabelNote(id, item.weight or 1.0, item.sent, is_blank))
 
 
 def _add_amended(id: Id | None, amended: set[str]) -> None:

@@ -84,6 +84,9 @@ def _beside_rebuild(folder: Path, store: str) -> None:
             seconds.append(4.3 * len(stretches))
             return tuple(np.max(stretches, axis=0))
 
-        runs = {"Idle": partial(questions, 4), "Beside a rebuild": throughout_a_rebuild}
+        runs: dict[str, Any] = {
+            "Idle": partial(questions, 4),
+            "Beside a rebuild": throughout_a_rebuild,
+        }
         latency.report(f"Predictions on {store}", interleaved(runs, 3))
         print(f"A rebuild took about {np.median(seconds):.0f} s.\n")

@@ -42,6 +42,14 @@ def test_examples_are_kept_as_they_were_sent_however_their_labels_came(desk, htt
     assert desk.stats()["examples"] == 3
 
 
+def test_a_null_field_is_left_out_and_a_text_without_words_stays(desk):
+    desk.feedback(text="...", features=None, label="sales")
+
+    (line,) = desk.examples()
+
+    assert (line["text"], "features" in line) == ("...", False)
+
+
 def test_a_listing_pages_and_selects(desk):
     desk.teach(tickets(450))
     every = desk.examples()
