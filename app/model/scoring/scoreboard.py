@@ -89,6 +89,11 @@ class Scoreboard:
         return bool(self.counts.labels or self.counts.assumed_labels)
 
     @property
+    def label_counts(self) -> list[int]:
+        """Of the scored labels, by class."""
+        return self._scores.fairness.counts
+
+    @property
     def scored(self) -> int:
         return self._scores.metrics[0].labels
 
