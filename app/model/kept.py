@@ -1,11 +1,13 @@
 """Kept examples: the notes that make one, and the event that it stands for."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
-from app.errors import ServiceError
+from app.errors import DamagedData, ServiceError
 from app.features.flattening import Style
 from app.features.json_rows import featurize_json
 from app.model.events import Example
@@ -16,13 +18,12 @@ from app.store import archive
 from app.store.archive import KeptExample
 from learners.sparse.rows import PackedRow
 
-_BLANK = Sent(b"{}", None)
-
 
 class LabelNote(msgspec.Struct, array_like=True, gc=False):
     id: str | None
     weight: float
     sent: Sent | None  # None where the prediction has it
+    is_blank: bool = False  # it has no feature, and so does not replace the prediction's
 
 
 class PredictionNote(msgspec.Struct, array_like=True, gc=False):
@@ -32,20 +33,21 @@ class PredictionNote(msgspec.Struct, array_like=True, gc=False):
     sent: Sent
     answer: int
     score: float
-    probabilities: list[float | None]
+    probabilities: bytes  # doubles, with NaN for None. A list would take four times the memory.
     revision: int
     serial: int
 
 
 def prediction_note(id: str, sent: Sent, served: Served) -> bytes:
-    outcome = served.answer, served.score, served.probabilities, served.revision, served.serial
+    chances = np.array(served.probabilities, "<f8").tobytes()
+    outcome = served.answer, served.score, chances, served.revision, served.serial
     return encode_record(PredictionNote(id, sent, *outcome))
 
 
-class Kept(NamedTuple):
+class Kept(msgspec.Struct, gc=False):
     """An example with its notes read."""
 
-    stored: KeptExample
+    stored: KeptExample  # without them
     id: str | None
     label: int
     weight: float
@@ -59,9 +61,12 @@ class Kept(NamedTuple):
         id, sent = own.id, own.sent
         if stored.prediction_note:
             prediction = decode_record(stored.prediction_note, PredictionNote)
-            id, sent = prediction.id, sent or prediction.sent
+            id, sent = prediction.id, prediction.sent if own.is_blank or not sent else sent
             label = prediction.answer if label == archive.AS_SERVED else label
-        return cls(stored, id, label, own.weight, sent or _BLANK, prediction)
+        if not sent:
+            raise DamagedData("An example has no instance.")
+        stored = replace(stored, label_note=b"", prediction_note=b"")
+        return cls(stored, id, label, own.weight, sent, prediction)
 
     @property
     def instances(self) -> list[Sent]:
@@ -81,7 +86,9 @@ class Kept(NamedTuple):
         """As the log would have had it, if this label had been its first."""
         served = None
         if own := self.prediction:
-            served = Served(row, own.answer, own.score, own.probabilities, own.revision, own.serial)
+            doubles = np.frombuffer(own.probabilities, "<f8").tolist()
+            chances = [None if math.isnan(chance) else chance for chance in doubles]
+            served = Served(row, own.answer, own.score, chances, own.revision, own.serial)
         return Example(
             *(self.stored.position, row, self.label, self.weight, served),
             amends=self.has(archive.IS_AMENDMENT),

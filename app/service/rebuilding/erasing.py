@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Sequence
 
 from app.errors import DamagedData, UnknownCheckpoint
 from app.features.flattening import Style
+from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
 from app.model.model import Model
 from app.model.records import encode_record
@@ -16,7 +18,7 @@ from app.store.protocol import Checkpoint, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
-from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
+from learners.sparse.rows import END_OF_NAME
 
 logger = logging.getLogger("driftline")
 
@@ -28,24 +30,20 @@ _NARROWER = Style(keeps_blanks=True), Style(word_pairs=True), Style()
 _END = bytes([END_OF_NAME])
 
 
-async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> Rows:
-    """One row of the features that the erased examples have, and none of the others."""
-    own = set[bytes]()
+async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> OwnFeatures:
+    """Those that the erased examples have, and none of the others."""
+    counts = Counter[bytes]()
     for start in range(0, len(erased), PAGE_EXAMPLES):
-        own |= await asyncio.to_thread(_features_of, erased[start : start + PAGE_EXAMPLES])
-    for start in range(0, len(others), PAGE_EXAMPLES):
-        if own:
-            own -= await asyncio.to_thread(_features_of, others[start : start + PAGE_EXAMPLES])
-    return Rows.from_packed([PackedRow.from_dict(dict.fromkeys(map(bytes.decode, own), 1.0))])
-
-
-def forget(model: Model, features: Rows) -> None:
-    for classifier in model.contenders:
-        classifier.learner.forget(features)
+        counts.update(await asyncio.to_thread(_features_of, erased[start : start + PAGE_EXAMPLES]))
+    for start in range(0, len(others) if counts else 0, PAGE_EXAMPLES):
+        found = await asyncio.to_thread(_features_of, others[start : start + PAGE_EXAMPLES])
+        for name in counts.keys() & found:
+            del counts[name]
+    return OwnFeatures({name.decode(): count for name, count in counts.items()})
 
 
 async def finish(
-    worker: Worker, name: str, withdrawn: Sequence[KeptExample], features: Rows
+    worker: Worker, name: str, withdrawn: Sequence[KeptExample], features: OwnFeatures
 ) -> None:
     """Once the model itself is free of them. Raises `StaleCursor` if a rollback undoes that."""
     head = await worker.store.head(name)
@@ -69,7 +67,7 @@ async def drop_damaged(
     return await worker.store.set_checkpoints(name, head, others)
 
 
-async def _scrub(worker: Worker, name: str, title: str, features: Rows) -> None:
+async def _scrub(worker: Worker, name: str, title: str, features: OwnFeatures) -> None:
     async def attempt() -> bool | None:
         head = await worker.store.head(name)
         if head.saving:
@@ -90,16 +88,16 @@ async def _scrub(worker: Worker, name: str, title: str, features: Rows) -> None:
     await retry_while_saving(name, attempt)
 
 
-def _forgets_any(model: Model, features: Rows) -> bool:
+def _forgets_any(model: Model, features: OwnFeatures) -> bool:
     before = encode_record(model.save())
-    forget(model, features)
+    features.drop_from(model)
     return encode_record(model.save()) != before
 
 
-def _features_of(examples: Sequence[Kept]) -> set[bytes]:
+def _features_of(examples: Sequence[Kept]) -> list[bytes]:
     instances = [instance for example in examples for instance in example.instances]
-    features = set[bytes]()
+    features = list[bytes]()
     for instance, row in zip(instances, flattened(instances, _WIDEST), strict=True):
         for own in [row] if row else [next(flattened([instance], style)) for style in _NARROWER]:
-            features.update(own.names.split(_END)[:-1] if own else ())
+            features.extend(own.names.split(_END)[:-1] if own else ())
     return features

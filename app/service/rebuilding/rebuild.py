@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.errors import DamagedData, UnknownCheckpoint
+from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
 from app.model.lineage import Lineage, Rebuilt
 from app.model.model import Model
@@ -92,7 +93,7 @@ class Rebuild:
         if withdrawn := self._start.withdrawn:
             await erasing.finish(self._worker, self._name, withdrawn, features)
 
-    async def _rebuild(self) -> Rows:
+    async def _rebuild(self) -> OwnFeatures:
         """Returns the features that only withdrawn examples have."""
         start, plan = self._start, self._plan
         kept = [own async for page in pages(self._store, self._name) for own in self._take(page)]
@@ -168,7 +169,9 @@ class Rebuild:
             fitting = round(len(some) * _STEP_SECONDS / (time.perf_counter() - started))
             size = max(min(fitting, 2 * size, PAGE_EXAMPLES), 1)
 
-    async def _catch_up_and_install(self, plan: Plan, students: Students, features: Rows) -> bool:
+    async def _catch_up_and_install(
+        self, plan: Plan, students: Students, features: OwnFeatures
+    ) -> bool:
         """One attempt, which another worker's snapshot can foil. What it has taught stays."""
 
         async def next_page() -> ExamplePage:
@@ -213,7 +216,12 @@ class Rebuild:
         return readable(self._name, found)
 
     def _assemble(
-        self, model: Model, plan: Plan, students: Students, relabelled: list[Kept], features: Rows
+        self,
+        model: Model,
+        plan: Plan,
+        students: Students,
+        relabelled: list[Kept],
+        features: OwnFeatures,
     ) -> None:
         """Turn a copy of the live model into the rebuilt one."""
         students.fit_into(model, plan)
@@ -222,8 +230,9 @@ class Rebuild:
             for example, row in zip(relabelled, rows, strict=True):
                 if row is not None:
                     classifier.insist(Rows.from_packed([row]), model.merges.label(example.label))
+        model.lineage.relearned += plan.method == "in_place" and plan.teaches_model
         if plan.method != "from_start":
-            erasing.forget(model, features)
+            features.drop_from(model)
 
         lineage, planned_at = model.lineage, self._start.cursor.position
         lineage.needs = [need for need in lineage.needs if need.position > planned_at]
