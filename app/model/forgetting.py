@@ -18,7 +18,7 @@ class OwnFeatures:
     """Features of erased examples that no kept one has. Those that have left the archive may."""
 
     def __init__(self, counts: Mapping[str, int]) -> None:
-        """`counts` has the number of erased examples with each feature."""
+        """`counts` has, for each feature, the most erased examples that can have had it."""
         self._counts = counts
 
     def drop_from(self, model: Model) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import is_
 
 from app.model.kept import Kept
 from app.model.label_arrival import ArrivalTracker
@@ -24,44 +25,58 @@ def since(position: int, examples: list[Kept]) -> list[Kept]:
     return sorted((own for own in examples if learned_at(own) > position), key=learned_at)
 
 
-def in_true_shares(
-    spec: Spec, examples: list[Kept], label_counts: Sequence[int], missing_until: int
-) -> list[Kept]:
-    """Without the oldest of the classes that the archive has kept beyond their share.
+class Sample:
+    """The kept examples as a sample of a model's labels, whose counts by class are known.
 
-    A model that goes on from what it knows would otherwise take years of old frauds for today's.
+    Up to `missing_until`, the rarer classes are kept beyond their true shares. The oldest of them
+    are the surplus.
     """
-    label_of = Merges(spec).label
-    true, kept = Counter[int](), Counter(label_of(own.label) for own in examples)
-    for label, count in enumerate(label_counts):
-        true[label_of(label)] += count
-    commonest, most = true.most_common(1)[0]
-    surplus = {
-        label: count - true[label] * kept[commonest] / max(most, 1) for label, count in kept.items()
-    }
-    chosen = []
-    for example in examples:
-        if example.stored.position <= missing_until and surplus[label_of(example.label)] >= 1:
-            surplus[label_of(example.label)] -= 1
-        else:
-            chosen.append(example)
-    return chosen
+
+    def __init__(
+        self, examples: list[Kept], label_counts: Sequence[int], missing_until: int
+    ) -> None:
+        self.examples = examples
+        self._label_counts, self._missing_until = label_counts, missing_until
+
+    def in_fair_order(self, spec: Spec, *, with_surplus: bool) -> list[Kept]:
+        """`examples` itself if their order is fair. Learning always ends on the true shares.
+
+        A blank model needs the surplus. One that knows them would take old frauds for today's.
+        """
+        surplus, fair = self._divided(spec)
+        old = sum(own.stored.position <= self._missing_until for own in fair)
+        fair = _among_older_half(fair[:old], fair[old:])
+        if spec.algorithm.is_guarded:
+            fair = [fair[index] for index in mixed_order(_labels_in_runs(spec, fair))]
+        fair = _among_older_half(surplus, fair) if with_surplus else fair
+        is_same = len(fair) == len(self.examples) and all(map(is_, fair, self.examples))
+        return self.examples if is_same else fair
+
+    def _divided(self, spec: Spec) -> tuple[list[Kept], list[Kept]]:
+        """The surplus, and the others."""
+        label_of = Merges(spec).label
+        true, kept = Counter[int](), Counter(label_of(own.label) for own in self.examples)
+        for label, count in enumerate(self._label_counts):
+            true[label_of(label)] += count
+        commonest, most = true.most_common(1)[0]
+        excess = {own: n - true[own] * kept[commonest] / max(most, 1) for own, n in kept.items()}
+        surplus, others = [], []
+        for example in self.examples:
+            label = label_of(example.label)
+            if example.stored.position <= self._missing_until and excess[label] >= 1:
+                excess[label] -= 1
+                surplus.append(example)
+            else:
+                others.append(example)
+        return surplus, others
 
 
-def in_fair_order(spec: Spec, examples: list[Kept], missing_until: int) -> list[Kept]:
-    """The same list if its order is fair, and otherwise one whose order is.
-
-    Up to `missing_until`, only the rarer classes are left. They go among the older half of the
-    rest, so that learning ends on the classes in their true shares.
-    """
-    remnants = sum(own.stored.position <= missing_until for own in examples)
-    middle = (remnants + len(examples)) // 2
-    order = list(range(len(examples)))
-    order[:middle] = interleaved(order[:remnants], order[remnants:middle])
-    if spec.algorithm.is_guarded:
-        labels = _labels_in_runs(spec, examples)
-        order = [order[index] for index in mixed_order([labels[index] for index in order])]
-    return examples if order == sorted(order) else [examples[index] for index in order]
+def _among_older_half(old: list[Kept], others: list[Kept]) -> list[Kept]:
+    if not old:
+        return others
+    both, middle = old + others, len(old) + len(others) // 2
+    order = interleaved(range(len(old)), range(len(old), middle))
+    return [both[index] for index in order] + both[middle:]
 
 
 def _labels_in_runs(spec: Spec, examples: list[Kept]) -> list[int | None]:

@@ -16,6 +16,7 @@ class Replay:
     def __init__(self, model: Model, spec: Spec) -> None:
         self._model = model
         self._spec = spec.model_copy(update={"challenger": None})
+        self._held = set[bytes]()  # the keys of those that it has met while they were held
         model.configure(self._spec)
 
     def teach(self, examples: Sequence[Kept], amended_until: int = 0) -> None:
@@ -30,7 +31,7 @@ class Replay:
             if row is not None
         ]
         for settings, run in groupby(events, lambda pair: self._settings_of(pair[0])):
-            self._learn([event for _, event in run], *settings)
+            self._learn(list(run), *settings)
 
     def result(self) -> Model:
         self._model.configure(self._spec)
@@ -44,12 +45,16 @@ class Replay:
             rule = OnExpiry(label=label, as_served=not is_fixed, weight=example.weight)
         return example.has(archive.WAS_FROZEN), rule
 
-    def _learn(self, events: list[Example], frozen: bool, rule: OnExpiry | None) -> None:
+    def _learn(
+        self, events: list[tuple[Kept, Example]], frozen: bool, rule: OnExpiry | None
+    ) -> None:
         model = self._model
         if frozen != model.spec.frozen or (rule and rule != model.spec.on_expiry):
             settings = {"frozen": frozen, "on_expiry": rule or model.spec.on_expiry}
             model.configure(self._spec.model_copy(update=settings))
-        for event in events:
-            if event.is_matured:  # it was counted when it was held
-                model.scoreboard.hold(model.merges.example(event))
-        model.apply_events(events)
+        for example, event in events:
+            if event.is_held:
+                self._held.add(example.stored.key)
+            elif event.is_matured and example.stored.key not in self._held:
+                model.scoreboard.hold(model.merges.example(event))  # where a label is counted
+        model.apply_events([event for _, event in events])

@@ -93,6 +93,8 @@ async def erase(worker: Worker, name: str, selection: Selection, wait_seconds: f
     async for examples in _selected(worker, name, selection, head.cursor.position):
         if examples:
             erased += await worker.store.archive.withdraw(name, head.cursor.incarnation, examples)
+    if not erased:  # it may be a resend, whose first try has not reached the replicas
+        await worker.store.confirm(name)
     if selection.id is not None and not erased:
         raise NotKept(
             f"No example is kept under the id {quoted(selection.id)}. It is erased already, was "

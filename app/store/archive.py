@@ -50,6 +50,7 @@ class KeptExample(msgspec.Struct, gc=False):
 class ArchiveHead(NamedTuple):
     examples: int
     withdrawn: int
+    ever_withdrawn: int
     missing_until: int  # the position of the latest label whose example is not kept, or 0
     progress: bytes  # as the worker that is rebuilding the model last told it; empty if none is
 

@@ -113,3 +113,15 @@ async def test_the_sentences_leave_the_disk_once_no_examples_are_to_be_kept(work
 
     await scrub_until_gone("an order of", worker, tmp_path)
     assert files_with("beetroot3", tmp_path)  # the model still knows the words
+
+
+async def test_an_example_that_grows_too_old_leaves_the_disk(worker, tmp_path):
+    await create(worker, example_ttl_seconds=0.001)
+    await label(worker, "secret", "An Order, of Aubergine!")
+    assert files_with("An Order, of", tmp_path)
+
+    await asyncio.sleep(0.002)
+    await worker.prune("m", (await worker.store.head("m")).cursor)
+
+    await scrub_until_gone("An Order, of", worker, tmp_path)
+    assert (await worker.store.head("m")).archive.examples == 0

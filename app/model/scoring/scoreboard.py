@@ -91,7 +91,7 @@ class Scoreboard:
     @property
     def label_counts(self) -> list[int]:
         """Of the scored labels, by class."""
-        return self._scores.fairness.counts
+        return list(self._scores.fairness.counts)
 
     @property
     def scored(self) -> int:

@@ -30,7 +30,9 @@ _NARROWER = Style(keeps_blanks=True), Style(word_pairs=True), Style()
 _END = bytes([END_OF_NAME])
 
 
-async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> OwnFeatures:
+async def own_features(
+    erased: Sequence[Kept], others: Sequence[Kept], ever_erased: int
+) -> OwnFeatures:
     """Those that the erased examples have, and none of the others."""
     counts = Counter[bytes]()
     for start in range(0, len(erased), PAGE_EXAMPLES):
@@ -39,7 +41,8 @@ async def own_features(erased: Sequence[Kept], others: Sequence[Kept]) -> OwnFea
         found = await asyncio.to_thread(_features_of, others[start : start + PAGE_EXAMPLES])
         for name in counts.keys() & found:
             del counts[name]
-    return OwnFeatures({name.decode(): count for name, count in counts.items()})
+    earlier = ever_erased - len(erased)  # of which any may have had the same features
+    return OwnFeatures({name.decode(): count + earlier for name, count in counts.items()})
 
 
 async def finish(

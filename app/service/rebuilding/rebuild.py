@@ -14,6 +14,7 @@ from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
 from app.model.lineage import Lineage, Rebuilt
 from app.model.model import Model
+from app.model.ordering import Sample
 from app.schemas.spec import Spec
 from app.service import checkpoints
 from app.service.rebuilding import erasing, planning
@@ -97,7 +98,8 @@ class Rebuild:
         """Returns the features that only withdrawn examples have."""
         start, plan = self._start, self._plan
         kept = [own async for page in pages(self._store, self._name) for own in self._take(page)]
-        features = await erasing.own_features(readable(self._name, start.withdrawn), kept)
+        erased = readable(self._name, start.withdrawn)
+        features = await erasing.own_features(erased, kept, start.head.archive.ever_withdrawn)
         if plan:
             learned = [own for own in kept if own.is_learned_by(start.lineage)]
             students = await self._students_for(plan, learned)
@@ -136,7 +138,11 @@ class Rebuild:
         if start:
             start.lineage = Lineage()
             start.classifier.hold_back(None)
-        return await asyncio.to_thread(Students, plan, start, examples, self._missing_until)
+        counts = await self._cached.replica.read(
+            lambda live: live.scoreboard.label_counts, quick=True
+        )
+        sample = Sample(examples, counts, self._missing_until)
+        return await asyncio.to_thread(Students, plan, start, sample)
 
     async def _state_of(self, base: Checkpoint) -> Model:
         head = self._start.head

@@ -22,10 +22,9 @@ class Student:
 class Students:
     """Each is None where the live model's own part stays."""
 
-    def __init__(
-        self, plan: Plan, start: Model | None, examples: list[Kept], missing_until: int
-    ) -> None:
+    def __init__(self, plan: Plan, start: Model | None, sample: ordering.Sample) -> None:
         """`start` is what the model's own learner goes on from, if it is to learn."""
+        examples = sample.examples
         self.champion: Student | None = None
         self.stats: Student | None = None
         self.challenger: Student | None = None
@@ -35,11 +34,7 @@ class Students:
                 Replay(start, plan.spec), later, plan.base.position
             )
         elif start:
-            chosen = examples
-            if plan.method == "in_place":
-                counts = start.scoreboard.label_counts
-                chosen = ordering.in_true_shares(plan.spec, examples, counts, missing_until)
-            mixed = ordering.in_fair_order(plan.spec, chosen, missing_until)
+            mixed = sample.in_fair_order(plan.spec, with_surplus=plan.method != "in_place")
             if plan.renews_stats and mixed is not examples:  # the stats tell what really happened
                 self.stats = Student(Replay(copy_of(start), plan.spec), examples)
             self.champion = Student(Replay(start, plan.spec), mixed)
@@ -47,7 +42,7 @@ class Students:
                 self.stats = self.stats or self.champion
         if plan.spec.challenger and plan.renews_challenger:
             spec = plan.spec.promoted()
-            mixed = ordering.in_fair_order(spec, examples, missing_until)
+            mixed = sample.in_fair_order(spec, with_surplus=True)
             self.challenger = Student(Replay(Model(spec, Cursor("")), spec), mixed)
 
     @property

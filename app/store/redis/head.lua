@@ -25,5 +25,6 @@ return {
   { pending, head.id_bytes, head.pending_bytes, head.used, head.example_bytes },
   head.log_bytes,
   decimal(now),
-  { head.examples, head.withdrawn, head.missing_until, tonumber(lease_end or 0) > now and progress or '' },
+  { head.examples, head.withdrawn, head.ever_withdrawn, head.missing_until,
+    tonumber(lease_end or 0) > now and progress or '' },
 }

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 import secrets
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib import resources
@@ -18,6 +20,7 @@ logger = logging.getLogger("driftline")
 DELAY_SECONDS = 10.0  # after a note, by when its deletion has been made
 REST_SECONDS = 60.0  # between two rounds, since each forks every server
 LEASE_SECONDS = 30.0
+ROUTINE_SECONDS = 86_400.0  # between rounds for examples that expire, which some do all the time
 
 _STATE = "driftline:scrub"
 
@@ -29,6 +32,7 @@ class Scrubber:
         self._worker = secrets.token_hex(8)
         self._round: asyncio.Task[None] | None = None
         self._told: set[str] = set()
+        self._is_owed, self._routine_at = False, -math.inf
 
     @asynccontextmanager
     async def deleting(self) -> AsyncIterator[None]:
@@ -38,8 +42,15 @@ class Scrubber:
         with suppress(Unavailable):
             await self._note()
 
+    def owe(self) -> None:
+        """Something was deleted that need not leave the disk at once."""
+        self._is_owed = True
+
     async def scrub(self) -> None:
         """Start a round if one is due and no other worker has, or keep the turn for one."""
+        if self._is_owed and time.monotonic() - self._routine_at >= ROUTINE_SECONDS:
+            await self._note()
+            self._is_owed, self._routine_at = False, time.monotonic()
         if await self._redis.send(_STATE, ("HEXISTS", _STATE, "due")):
             is_renewal = self._round is not None and not self._round.done()
             now = await self._step("claim", LEASE_SECONDS, self._worker)
@@ -47,6 +58,9 @@ class Scrubber:
                 self._round = start(self._make_a_round(now))
 
     async def aclose(self) -> None:
+        if self._is_owed:
+            with suppress(Unavailable):
+                await self._note()
         if self._round:
             await stop(self._round)  # another worker starts anew when the lease has run out
 

@@ -187,7 +187,12 @@ class RedisStore:
         scrubs: bool = False,
     ) -> bool:
         async with self._scrubber.deleting() if scrubs else nullcontext():
-            return bool(await self._tidy.run_once(name, *cursor, summary, predictions, *within))
+            has_more, examples = await self._tidy.run_once(
+                name, *cursor, summary, predictions, *within
+            )
+        if examples > 0 and not scrubs:
+            self._scrubber.owe()
+        return bool(has_more)
 
     async def erase(self, name: str, id: str) -> bool:
         async with self._scrubber.deleting():

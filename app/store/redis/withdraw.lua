@@ -23,6 +23,6 @@ for _, example in ipairs(found) do
   redis.call('HSET', EXAMPLES, key, record)
   redis.call('ZADD', EXAMPLE_INDEX, 0, 'w' .. tag .. key)
 end
-head.withdrawn = head.withdrawn + #found
+head.withdrawn, head.ever_withdrawn = head.withdrawn + #found, head.ever_withdrawn + #found
 save(head)
 return #found

@@ -34,7 +34,9 @@ class Examples:
     def head(self) -> ArchiveHead:
         row = self._row
         progress = row.rebuild_progress if row.rebuild_lease_end > row.now else b""
-        return ArchiveHead(row.examples, row.withdrawn, row.missing_until, progress)
+        return ArchiveHead(
+            row.examples, row.withdrawn, row.ever_withdrawn, row.missing_until, progress
+        )
 
     def keep(
         self, key: bytes | None, label: int, flags: int, notes: tuple[bytes, bytes] | None
@@ -91,6 +93,7 @@ class Examples:
         insert = f"INSERT INTO withdrawn (model, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._sql(insert, *astuple(example))
         self._row.withdrawn += 1
+        self._row.ever_withdrawn += 1
 
     def purge(self, cursor: Cursor, examples: Sequence[KeptExample]) -> bool:
         row = self._row

@@ -66,6 +66,7 @@ class Row:
     examples: int
     example_bytes: int
     withdrawn: int
+    ever_withdrawn: int
     missing_until: int
     rebuilt_at: int
     rebuild_lease_end: int

@@ -233,6 +233,17 @@ class TestWhenNotAllExamplesAreKept:
         assert b"surname" not in desk.export()
         assert b"word:any1\xff" in desk.export()
 
+    def test_a_word_goes_with_the_last_of_several_examples_that_had_it(self, new):
+        desk = new(TICKETS, max_examples=100)
+        desk.teach([{"id": n, "text": "surname", "label": QUEUES[n % 3]} for n in range(6)])
+        desk.checkpoint("with")
+
+        for n in range(6):
+            assert b"surname" in desk.export(checkpoint="with")
+            desk.erase(id=n)
+
+        assert b"surname" not in desk.export() + desk.export(checkpoint="with")
+
     def test_a_relabelling_says_that_the_first_label_stays_learned(self, new):
         desk = new([*TICKETS[:299], wrong(TICKETS[299])], max_examples=20)
 

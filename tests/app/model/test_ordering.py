@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from app.model import ordering
 from app.model.kept import Kept
+from app.model.ordering import Sample
 from app.model.sorted_runs import SortedRuns, mixed_order
 from app.schemas.items import Sent
 from app.schemas.spec import Spec
@@ -76,11 +76,12 @@ def test_labels_that_are_passed_over_make_no_run():
 
 
 def test_old_examples_of_a_rare_class_are_learned_early_or_left_out():
-    examples = kept([1] * 500 + [int(n % 100 == 0) for n in range(1000)])
+    examples = kept([1] * 400 + [int(n % 100 == 0) for n in range(1000)])
 
-    fair = ordering.in_fair_order(Spec(), examples, missing_until=500)
-    chosen = ordering.in_true_shares(Spec(), examples, [99_000, 1000], missing_until=500)
+    sample = Sample(examples, [99_000, 1000], missing_until=400)
 
-    assert fair[-500:] == examples[-500:]
-    assert Counter(own.label for own in fair[:100])[0] >= 45
-    assert chosen == examples[500:]
+    for_blank = sample.in_fair_order(Spec(), with_surplus=True)
+
+    assert for_blank[-500:] == examples[-500:]
+    assert Counter(own.label for own in for_blank[:100])[0] >= 45
+    assert sample.in_fair_order(Spec(), with_surplus=False) == examples[400:]

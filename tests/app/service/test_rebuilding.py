@@ -512,5 +512,22 @@ async def test_a_job_waits_for_the_holder_of_the_lease_and_gives_its_own_up(stor
     await start_job(case.worker, "m").task
 
     assert claims[:2] == [False, True]
-    assert (await store.head("m")).archive[1:] == (0, 0, b"")
+    assert (await store.head("m")).archive[1:] == (0, 1, 0, b"")
     assert await ledger(case.worker, "m") == case.owed
+
+
+async def test_a_held_label_that_matures_during_a_rebuild_is_counted_once(store):
+    async def prepare(case):
+        item = PredictItem("h", featurize({"h": STEP}, None), sent=Sent(b'{"h": 0.25}', None))
+        await learning.predict(case.worker, case.name, [item])
+        await learning.feedback(
+            case.worker, case.name, [FeedbackItem("h", None, 1)], is_batch=False
+        )
+        await case.erase("n6")
+
+    async def mature(case):
+        await store.erase(case.name, "h")
+
+    async for case in at_each_step(store, prepare, mature, on_expiry={"label": -1}):
+        assert (await case.finish())["h"] == 1
+        assert (await monitoring.stats(case.worker, case.name)).labels == len(FIRST)

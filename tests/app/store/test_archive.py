@@ -80,7 +80,7 @@ async def positions(store, **options):
 async def totals(store):
     """Examples, their bytes, withdrawn ones, and the latest label that has none."""
     head = await store.head("m")
-    examples, withdrawn, missing_until, _ = head.archive
+    examples, withdrawn, _, missing_until, _ = head.archive
     return examples, head.footprint.examples, withdrawn, missing_until
 
 

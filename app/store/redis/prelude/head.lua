@@ -20,7 +20,7 @@ local NUMBERS = {
   'predictions', 'pending_bytes', 'id_bytes', 'expired', 'evicted', 'evicted_until', 'held',
   'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages', 'rebuilt_at',
   'max_examples', 'max_example_bytes', 'example_ttl', 'is_frozen', 'assumed_label',
-  'examples', 'example_bytes', 'withdrawn', 'missing_until',
+  'examples', 'example_bytes', 'withdrawn', 'ever_withdrawn', 'missing_until',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 
