@@ -84,13 +84,13 @@ class Classifier(ABC):
     def insist(self, row: Rows, label: int) -> None:
         """Repeat a corrected label until it is the answer, since the wrong one is still learned."""
         signed = self._signed(np.array([label]), np.ones(1))
-        learn = (
-            self.learner.learn_early if self.spec.algorithm.is_guarded else self.learner.learn_rows
-        )
         for _ in range(_MOST_REPEATS):
             if self.decide(row)[0].answer == label:
                 break
-            learn(row, signed)
+            if self.spec.algorithm.is_guarded:
+                self.learner.learn_early(row, signed)
+            else:  # past the scaler and the detector, for which it is no new row
+                self.learner.core().learn_rows(self.learner.as_seen(row), signed)
 
     def hold_back(self, first_class: int | None) -> None:  # noqa: B027
         """Answer no class from this one on. With None, answer all again."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from app.errors import DamagedData, ServiceError
 from app.features.flattening import Style
@@ -13,10 +13,12 @@ from app.features.json_rows import featurize_json
 from app.model.events import Example
 from app.model.lineage import Lineage
 from app.model.records import Served, decode_record, encode_record
-from app.schemas.items import Sent
+from app.schemas.items import Sent, Version
 from app.store import archive
 from app.store.archive import KeptExample
 from learners.sparse.rows import PackedRow
+
+_RECENT_VERSIONS = 20
 
 
 class LabelNote(msgspec.Struct, array_like=True, gc=False):
@@ -24,6 +26,7 @@ class LabelNote(msgspec.Struct, array_like=True, gc=False):
     weight: float
     sent: Sent | None  # None where the prediction has it
     is_blank: bool = False  # it has no feature, and so does not replace the prediction's
+    versions: list[Version] | None = None  # for a rollback, and for an erasure of their words
 
 
 class PredictionNote(msgspec.Struct, array_like=True, gc=False):
@@ -53,6 +56,7 @@ class Kept(msgspec.Struct, gc=False):
     weight: float
     sent: Sent
     prediction: PredictionNote | None
+    versions: Sequence[Version] = ()
 
     @classmethod
     def of(cls, stored: KeptExample) -> "Kept":
@@ -66,13 +70,39 @@ class Kept(msgspec.Struct, gc=False):
         if not sent:
             raise DamagedData("An example has no instance.")
         stored = replace(stored, label_note=b"", prediction_note=b"")
-        return cls(stored, id, label, own.weight, sent, prediction)
+        return cls(stored, id, label, own.weight, sent, prediction, own.versions or ())
 
     @property
     def instances(self) -> list[Sent]:
-        """Also that of its prediction, if the label brought another."""
-        other = self.prediction.sent if self.prediction else self.sent
-        return [self.sent] if other == self.sent else [self.sent, other]
+        """Also those that it had before: its prediction's, and any that an amendment replaced."""
+        earlier = [own.sent for own in (*self.versions, self.prediction) if own and own.sent]
+        return [self.sent, *(sent for sent in earlier if sent != self.sent)]
+
+    def versions_before(self, sent: Sent | None) -> list[Version]:
+        """For the note of an amendment with this instance."""
+        stored, own = self.stored, None if sent == self.sent else self.sent
+        versions = [
+            *self.versions,
+            Version(stored.label, stored.changed_at, stored.flags, self.weight, own),
+        ]
+        recent = len(versions) - _RECENT_VERSIONS
+        return [v for index, v in enumerate(versions) if index == 0 or v.sent or index >= recent]
+
+    def as_known_to(self, lineage: Lineage) -> "Kept":
+        """Without the amendments that a rollback has undone. It leaves a held label alone."""
+        example = self
+        for version in () if self.has(archive.IS_HELD) else reversed(self.versions):
+            if not example.stored.changed_at or lineage.has_learned(example.stored.changed_at):
+                break
+            label, changed_at, flags, weight, sent = astuple(version)
+            stored = replace(self.stored, label=label, changed_at=changed_at, flags=flags)
+            label = (
+                self.prediction.answer if self.prediction and label == archive.AS_SERVED else label
+            )
+            example = replace(
+                example, stored=stored, label=label, weight=weight, sent=sent or example.sent
+            )
+        return example
 
     def has(self, flag: int) -> bool:
         return bool(self.stored.flags & flag)

@@ -45,7 +45,7 @@ class SortedRuns:
             self._end_run()
         totals.run_class = label
         totals.run_length += 1
-        if totals.run_length >= _SHORTEST and not totals.is_sorted:
+        if min(totals.run_length, totals.labels) >= _SHORTEST and not totals.is_sorted:
             surprise = (totals.run_length - 1) * -log(self.share)
             totals.is_sorted = int(surprise > _LEAST_SURPRISE and not self._has_natural_runs)
         return self.is_sorted

@@ -74,11 +74,8 @@ def _rename(body: dict[str, Any], index: int, new: Class) -> None:
 
 
 def _merge(body: dict[str, Any], index: int, into: Class, merged_before: list[str]) -> None:
+    """The settings that name the class stay, so that they hold again if the merge is undone."""
     old, former = as_key(body["classes"][index]), body["former_classes"]
     for key in merged_before:
         former[key] = into if as_key(former[key]) == old else former[key]
     former[old] = into
-    body["retired_classes"] = [own for own in body["retired_classes"] if as_key(own) != old]
-    body["class_weights"].pop(old, None)
-    if (rule := body["on_expiry"]) and rule["label"] is not None and as_key(rule["label"]) == old:
-        rule["label"] = into

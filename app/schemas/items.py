@@ -16,6 +16,16 @@ class Sent(msgspec.Struct, array_like=True, gc=False):
     text: Any
 
 
+class Version(msgspec.Struct, array_like=True, gc=False):
+    """A kept example as it was before an amendment, in the terms of `KeptExample`."""
+
+    label: int
+    changed_at: int
+    flags: int
+    weight: float
+    sent: Sent | None  # None if the amendment left it as it was
+
+
 class PredictItem(msgspec.Struct, gc=False):
     id: Id | None
     row: PackedRow
@@ -32,3 +42,5 @@ class FeedbackItem(msgspec.Struct, gc=False):
     amend: bool = False
     sent: Sent | None = None
     is_from_archive: bool = False  # its instance is that of the id's kept example
+    versions: list[Version] | None = None  # of that example, the oldest first
+    is_new_version: bool = False  # it changes that example, even with the label that the id has

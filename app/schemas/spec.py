@@ -161,8 +161,8 @@ class Spec(LiveSettings):
             self.preprocess = "none"
         self._check_classes()
         classes = Classes(self.classes)
-        self._resolve_positive_class(classes)
         self._resolve_former_classes(classes)
+        self._resolve_positive_class(classes)
         self._resolve_retired_classes(classes)
         self._resolve_class_weights(classes)
         self._resolve_on_expiry(classes)
@@ -183,7 +183,8 @@ class Spec(LiveSettings):
             return
         for field in ("positive_class", "probability_threshold"):
             if getattr(self, field) is not None:
-                raise ValueError(f"'{field}' is for two classes, and must be null with more")
+                more = "more, merged ones included" if self.merges() else "more"
+                raise ValueError(f"'{field}' is for two classes, and must be null with {more}")
 
     def _resolve_former_classes(self, classes: Classes) -> None:
         former = self.former_classes.items()
@@ -281,8 +282,13 @@ class Spec(LiveSettings):
 
     def shown(self) -> dict[str, Any]:
         """As the API gives it, where a merged class is only among the former ones."""
-        current = [value for value in self.classes if as_key(value) not in self.former_classes]
-        return self.as_dict() | {"classes": current}
+        body, former = self.as_dict(), self.former_classes
+        for field in ("classes", "retired_classes"):
+            body[field] = [value for value in body[field] if as_key(value) not in former]
+        body["class_weights"] = {k: w for k, w in self.class_weights.items() if k not in former}
+        if self.on_expiry and (label := self.on_expiry.label) is not None:
+            body["on_expiry"]["label"] = former.get(as_key(label), label)
+        return body
 
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")

@@ -31,9 +31,11 @@ async def configure(
         await worker.prune(name, head.cursor, scrubs=is_lowered and head.archive.examples > 0)
 
         def calls_for_rebuild(model: Model) -> bool:
+            reasons = (
+                ("merge", "challenger") if spec.frozen else ("merge", "challenger", "new_class")
+            )
             return any(
-                need.reason in ("merge", "new_class", "challenger")
-                and need.position > head.cursor.position
+                need.reason in reasons and need.position > head.cursor.position
                 for need in model.lineage.needs
             )
 
@@ -60,9 +62,14 @@ async def rebuild(
         return spec
 
     with worker.using(check_name(name)) as cached:
-        missing_until = (await worker.store.head(name)).archive.missing_until
+        archive = (await worker.store.head(name)).archive
+        if request.forget_unkept and not archive.examples:
+            raise InvalidInput(
+                "The model keeps no example, so 'forget_unkept' would leave it blank. For that, "
+                "DELETE it and create it again."
+            )
         is_covered = await cached.replica.read(
-            lambda model: model.lineage.is_covered(missing_until), quick=True
+            lambda model: model.lineage.is_covered(archive.missing_until), quick=True
         )
         body = json.dumps({"changes": changes, "forget_unkept": request.forget_unkept})
         await update_spec(cached.replica, checked, rebuild=body)

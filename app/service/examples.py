@@ -23,7 +23,6 @@ from app.worker.heads import spec_in
 from app.worker.worker import Worker
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class Selection(NamedTuple):
@@ -52,7 +51,7 @@ class Selection(NamedTuple):
         return NO_LIMIT if self.to_revision is None else self.to_revision
 
     def has_time(self, microseconds: int) -> bool:
-        time = _EPOCH + microseconds * _MICROSECOND
+        time = _as_time(microseconds)
         return (self.from_time or time) <= time <= (self.to_time or time)
 
 
@@ -72,7 +71,9 @@ async def listed(
             spec.classes[number] for number in map(Merges(spec).label, range(len(spec.classes)))
         ]
         async for examples in _selected(worker, name, selection, head.cursor.position):
-            found = [_line(own, names, lineage) for own in readable(name, examples)]
+            found = [
+                _line(own.as_known_to(lineage), names, lineage) for own in readable(name, examples)
+            ]
             found = [line for line in found if shows_all or line.status != "rolled_back"][:left]
             yield msgspec.json.Encoder().encode_lines(found)
             if not (left := left - len(found)):
@@ -90,6 +91,7 @@ async def erase(worker: Worker, name: str, selection: Selection, wait_seconds: f
         )
     head, erased = await worker.store.head(check_name(name)), 0
     await worker.read(name, lambda _: None, quick=True)  # one that cannot load cannot be rebuilt
+    is_partial = await _reaches_past_archive(worker, name, selection, head.archive.missing_until)
     async for examples in _selected(worker, name, selection, head.cursor.position):
         if examples:
             erased += await worker.store.archive.withdraw(name, head.cursor.incarnation, examples)
@@ -101,19 +103,24 @@ async def erase(worker: Worker, name: str, selection: Selection, wait_seconds: f
             "never labelled, or has left the archive. In the last case only a rebuild with "
             '"forget_unkept": true takes its words from the model.'
         )
-    detail = (
-        "Their own words go from the model and its checkpoints when it has been rebuilt."
-        if erased
-        else "No kept example is in this span."
-    )
-    if selection.is_span and (missing := head.archive.missing_until) >= (
-        selection.from_revision or 1
-    ):
-        detail = (
-            f"Some labels up to revision {missing} have no kept example. Any of them in this span "
-            "stay learned, with their words."
+    detail = "No kept example is in this span."
+    if erased:
+        detail = "Their own words go from the model and its checkpoints when it has been rebuilt."
+    if is_partial:
+        detail += (
+            f" Some labels up to revision {head.archive.missing_until} have no kept example. Any "
+            "of them in this span stay learned, with their words."
         )
     return Erasure(name, erased, detail, await scheduling.status(worker, name, wait_seconds))
+
+
+async def _reaches_past_archive(
+    worker: Worker, name: str, selection: Selection, missing_until: int
+) -> bool:
+    if not selection.is_span or missing_until < (selection.from_revision or 1):
+        return False
+    first = (await worker.store.archive.page(name, missing_until, 1, 1)).examples
+    return not (first and selection.from_time and selection.from_time > _as_time(first[0].time))
 
 
 async def _selected(
@@ -140,7 +147,7 @@ def _line(example: Kept, names: list[Class], lineage: Lineage) -> ExampleLine:
         else None,
         label=names[example.label],
         weight=example.weight,
-        time=_EPOCH + stored.time * _MICROSECOND,
+        time=_as_time(stored.time),
         revision=stored.position,
         status=_status(example, lineage),
     )
@@ -154,3 +161,7 @@ def _status(example: Kept, lineage: Lineage) -> ExampleStatus:
     if example.has(archive.WAS_FROZEN):
         return "not_learned"
     return "assumed" if example.has(archive.IS_ASSUMED) else "learned"
+
+
+def _as_time(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)

@@ -203,6 +203,7 @@ class Label(msgspec.Struct, gc=False):
     may_amend: bool = False  # it is appended also if the id had another label, which it replaces
     note: bytes = b""  # for its example
     needs_example: bool = False  # it has its instance from there, and must not outlast an erasure
+    is_new_version: bool = False  # it is no duplicate unless the id's example has this very note
 
 
 def needs_room(writes: Sequence[Remember | Label]) -> bool:
@@ -232,6 +233,7 @@ class Outcome(msgspec.Struct, gc=False):
     position: int = 0  # when APPENDED
     prediction: bytes = b""  # when PENDING: the record that is waiting
     reach: int = 0  # when UNKNOWN: for how many microseconds back all predictions are remembered
+    label: int = 0  # when CONFLICT: the one that the id has
 
 
 class Commit(NamedTuple):

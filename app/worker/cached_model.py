@@ -22,7 +22,7 @@ class CachedModel:
         self.replica = Replica(name, store)
         self.queue = CommitQueue(self.replica, small_calls)
         self.users = 0
-        self.unmet_needs: list[Need] = []  # that no rebuild can meet, when it last looked
+        self.unmet_need: tuple[Need, bool] | None = None  # as `rebuilding.scheduling` last saw it
         self.rests_until = 0.0  # after a rebuild, on the monotonic clock
         self._store = store
         self._summarised_at: Cursor | None = None

@@ -240,6 +240,7 @@ class FeedbackCall(Call[Feedback]):
                 item.amend,
                 _note_of(id, item) if keeps else b"",
                 item.is_from_archive,
+                item.is_new_version,
             )
             for item, event in zip(items, self.events, strict=True)
         ]
@@ -263,7 +264,12 @@ class FeedbackCall(Call[Feedback]):
         self, model: Model, item: FeedbackItem, outcome: Outcome
     ) -> Feedback | ServiceError:
         id = item.id
-        match outcome.status:
+        status, merged = outcome.status, model.merges.label
+        if status is Status.CONFLICT and merged(outcome.label) == merged(
+            model.classes.index(item.label)
+        ):
+            status = Status.DUPLICATE
+        match status:
             case Status.APPENDED:
                 return UnknownId(
                     f"The prediction {quoted(id)} was damaged in the store, and its label was not "
@@ -290,7 +296,7 @@ def _note_of(id: str | None, item: FeedbackItem) -> bytes:
     if item.row and not item.sent:
         return b""
     is_blank = item.row is not None and not item.row.values
-    return encode_record(LabelNote(id, item.weight or 1.0, item.sent, is_blank))
+    return encode_record(LabelNote(id, item.weight or 1.0, item.sent, is_blank, item.versions))
 
 
 def _add_amended(id: Id | None, amended: set[str]) -> None:

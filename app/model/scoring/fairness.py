@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.merges import Merges
 from app.model.scoring import order, selection
 from app.model.scoring.recent import CERTAIN, Columns, RecentLabels, Source
 from app.schemas.classes import Classes
@@ -350,7 +351,7 @@ def _follows_learning(window: Columns) -> NDArray[np.bool_]:
 
 def _assumed_class(spec: Spec) -> int | None:
     label = spec.on_expiry.label if spec.on_expiry else None
-    return None if label is None else Classes(spec.classes).index(label)
+    return None if label is None else Merges(spec).label(Classes(spec.classes).index(label))
 
 
 def _is_chosen(window: Columns) -> NDArray[np.bool_]:

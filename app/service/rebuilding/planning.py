@@ -32,7 +32,7 @@ DESCRIPTIONS: dict[RebuildMethod, str] = {
     "from_checkpoint": "Not all examples are kept, so the model starts from an earlier checkpoint, "
     "and learns those that came after it.",
     "in_place": "Not all examples are kept, so the model keeps what it knows. It drops the "
-    "features that only erased examples had, and after any larger change it learns the kept "
+    "features that only erased examples had, and after any larger change it learns any kept "
     "examples once more.",
     "challenger": "The challenger learns the kept examples, and the model's own learner stays. "
     "Promote the challenger if it does better.",
@@ -64,7 +64,7 @@ def choose(
     spec: Spec, lineage: Lineage, head: Head, position: int, first_erased: int | None
 ) -> Plan | None:
     """For a model at `position`, or None if nothing is to be done."""
-    needs = [need for need in lineage.needs if _can_be_met(need, lineage, head)]
+    needs = [need for need in lineage.needs if _can_be_met(need, spec, lineage, head)]
     reasons = list(dict.fromkeys(need.reason for need in needs))
     if first_erased is not None:
         reasons.append("erasure")
@@ -125,9 +125,11 @@ def with_challenger_for(spec: Spec, target: Spec) -> Spec:
     return validate(Spec, body | spec.model_dump(include=own) | {"positive_class": positive})
 
 
-def _can_be_met(need: Need, lineage: Lineage, head: Head) -> bool:
+def _can_be_met(need: Need, spec: Spec, lineage: Lineage, head: Head) -> bool:
     match need.reason:
         case "erasure":  # the store tells which are still to erase
+            return False
+        case "relabel" | "new_class" | "sorted_labels" if spec.frozen:
             return False
         case "relabel":
             return method_to_unlearn(need.subject, lineage, head) is not None

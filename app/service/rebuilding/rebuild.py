@@ -101,7 +101,8 @@ class Rebuild:
         erased = readable(self._name, start.withdrawn)
         features = await erasing.own_features(erased, kept, start.head.archive.ever_withdrawn)
         if plan:
-            learned = [own for own in kept if own.is_learned_by(start.lineage)]
+            known = (own.as_known_to(start.lineage) for own in kept)
+            learned = [own for own in known if own.is_learned_by(start.lineage)]
             students = await self._students_for(plan, learned)
             self._to_teach = sum(len(student.examples) for student in students.all)
             for student in students.all:

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import partial
 
 from app.errors import ServiceError, UnknownModel
-from app.model.lineage import Need
+from app.model.lineage import Lineage, Need
 from app.schemas import replies
 from app.schemas.names import check_name
+from app.schemas.spec import Spec
 from app.service.rebuilding.planning import DESCRIPTIONS
 from app.service.rebuilding.rebuild import Rebuild, Situation
 from app.store import background
@@ -34,7 +35,7 @@ _BRIEF_SECONDS = 10.0
 def start_due(worker: Worker) -> None:
     """Start a job for each loaded model that has a new need."""
     for cached in list(worker.cache.values()):
-        if (needs := _latest_need(cached)) and needs != cached.unmet_needs:
+        if _latest_need(cached) not in (None, cached.unmet_need):
             start(worker, cached.name)
 
 
@@ -81,7 +82,7 @@ async def _meet_needs(worker: Worker, name: str, is_awaited: asyncio.Event) -> N
             try:
                 now = await Situation.of(worker, name, in_full=False)
                 if not (now.plan or now.head.archive.withdrawn):
-                    cached.unmet_needs = now.lineage.needs[-1:]
+                    cached.unmet_need = _latest_of(now.lineage, now.spec)
                     return
                 await _let_more_come(cached, is_awaited)
                 async with worker.rebuilds.turns:
@@ -135,6 +136,11 @@ async def _rebuild_unless_another_does(worker: Worker, cached: CachedModel) -> b
     return True
 
 
-def _latest_need(cached: CachedModel) -> list[Need]:
-    """A list of one, or of none."""
-    return cached.replica.model.lineage.needs[-1:] if cached.replica.model else []
+def _latest_need(cached: CachedModel) -> tuple[Need, bool] | None:
+    model = cached.replica.model
+    return _latest_of(model.lineage, model.spec) if model else None
+
+
+def _latest_of(lineage: Lineage, spec: Spec) -> tuple[Need, bool] | None:
+    """With whether the model is frozen, since some needs wait until it is not."""
+    return (lineage.needs[-1], spec.frozen) if lineage.needs else None

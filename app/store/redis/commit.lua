@@ -4,7 +4,7 @@
 -- An outcome is the position of an appended label, a status, or { status, what comes with it }.
 
 local HEADER = '>BI2c' .. DIGEST_BYTES -- the write's flags, its label, and the digest of its id
-local IS_LABEL, NEEDS_PREDICTION, MAY_AMEND, NEEDS_EXAMPLE = 1, 2, 4, 8
+local IS_LABEL, NEEDS_PREDICTION, MAY_AMEND, NEEDS_EXAMPLE, IS_NEW_VERSION = 1, 2, 4, 8, 16
 
 local token, max_lag, if_current, headers = ARGV[4], ARGV[5], ARGV[6] == '1', ARGV[7]
 local count = (#ARGV - 7) / 3
@@ -94,10 +94,11 @@ local function add_label(write)
   local held, may_amend = find_held(head, digest), has_flag(write.flags, MAY_AMEND)
   -- A label may be held for longer than its id is among the used ones.
   local earlier = label_of(head, digest) or (held and held.label)
-  if earlier == write.label then return 'duplicate' end
-  if not may_amend then return earlier and 'conflict' or add_first_label(write) end
+  local kept = may_amend and find_example(head, digest)
+  local is_new_version = kept and has_flag(write.flags, IS_NEW_VERSION) and kept.label_note ~= write.note
+  if earlier == write.label and not is_new_version then return 'duplicate' end
+  if not may_amend then return earlier and { 'conflict', earlier } or add_first_label(write) end
 
-  local kept = find_example(head, digest)
   if not kept and has_flag(write.flags, NEEDS_EXAMPLE) then return 'not_kept' end
   if earlier or (kept and not waiting_since(write.id)) then return amend(write, held, kept) end
   return add_first_label(write)

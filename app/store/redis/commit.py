@@ -88,6 +88,8 @@ def _outcome(reply: Any) -> Outcome:
     match reply:
         case [b"pending", prediction]:
             return Outcome(Status.PENDING, prediction=prediction)
+        case [b"conflict", label]:
+            return Outcome(Status.CONFLICT, label=label)
         case [b"unknown", reach]:
             return Outcome(Status.UNKNOWN, reach=reach)
     return Outcome(_STATUSES[reply])
@@ -96,5 +98,7 @@ def _outcome(reply: Any) -> Outcome:
 def _header_of(write: Remember | Label) -> bytes:
     if isinstance(write, Remember):
         return _HEADER.pack(0, 0, digest(write.id))
-    flags = 1 + 2 * write.needs_prediction + 4 * write.may_amend + 8 * write.needs_example
+    flags = 1 + 2 * write.needs_prediction
+    if write.may_amend:
+        flags += 4 + 8 * write.needs_example + 16 * write.is_new_version
     return _HEADER.pack(flags, write.label, digest(write.id) if write.id else b"")

@@ -28,12 +28,13 @@ class Labelling:
     def add(self, write: Label, token: str) -> Outcome:
         if (id := write.id) is None:
             return self._add_first(write, token)
-        if (earlier := self._ids.label_of(id)) == write.label:
+        earlier = self._ids.label_of(id)
+        kept = self._examples.find(digest(id)) if write.may_amend else None
+        is_new_version = write.is_new_version and kept and kept.label_note != write.note
+        if earlier == write.label and not is_new_version:
             return Outcome(Status.DUPLICATE)
-        if not write.may_amend:
-            is_first = earlier is None
-            return self._add_first(write, token) if is_first else Outcome(Status.CONFLICT)
-        kept = self._examples.find(digest(id))
+        if earlier is not None and not write.may_amend:
+            return Outcome(Status.CONFLICT, label=earlier)
         if write.needs_example and not kept:
             return Outcome(Status.NOT_KEPT)
         if earlier is not None or (kept and not self._ids.find(id)[0]):

@@ -76,6 +76,33 @@ def test_a_relabelled_prediction_is_scored_by_the_answer_that_was_served(new):
     assert (stats["reported_mistakes"], stats["scored_predictions"], stats["labels"]) == (0, 1, 301)
 
 
+def test_a_rollback_undoes_a_relabelling_which_can_then_be_made_again(new):
+    desk, amendment = new(TICKETS), wrong(TICKETS[5]) | {"text": "redacted", "amend": True}
+    desk.checkpoint("before")
+    desk.feedback(**amendment)
+
+    desk.roll_back("before")
+    desk.rebuild()
+
+    assert desk.answers(PROBES) == new(TICKETS).answers(PROBES)
+    assert desk.examples(id="t5")[0].items() >= TICKETS[5].items()
+    assert [desk.feedback(**amendment)["status"] for _ in range(2)] == ["learned", "duplicate"]
+    assert desk.examples(id="t5")[0]["text"] == "redacted"
+
+
+@pytest.mark.parametrize("max_examples", [1000, 100])
+def test_an_instance_that_was_replaced_is_erased_with_its_example(new, max_examples):
+    desk = new(TICKETS, max_examples=max_examples)
+    desk.feedback(id="s", text="surname", label="sales")
+    desk.checkpoint("with")
+    reply = desk.feedback(id="s", text="redacted", label="sales", amend=True)
+    assert (reply["status"], desk.examples(id="s")[0]["text"]) == ("learned", "redacted")
+
+    desk.erase(id="s")
+
+    assert b"surname" not in desk.export() + desk.export(checkpoint="with")
+
+
 def test_a_batch_may_amend_a_label_that_it_gave_itself(new):
     desk = new()
 
@@ -244,6 +271,18 @@ class TestWhenNotAllExamplesAreKept:
 
         assert b"surname" not in desk.export() + desk.export(checkpoint="with")
 
+    def test_a_word_goes_though_its_relabelling_was_repeated(self, new):
+        desk = new(TICKETS, max_examples=20, learner={"kind": "salc"}, preprocess="auto")
+        desk.feedback(
+            id="s", text="surname " + " ".join(f"sales{n}" for n in range(25)), label="sales"
+        )
+        desk.feedback(id="s", label="legal", amend=True)
+        assert b"surname" in desk.export()
+
+        desk.erase(id="s")
+
+        assert b"surname" not in desk.export()
+
     def test_a_relabelling_says_that_the_first_label_stays_learned(self, new):
         desk = new([*TICKETS[:299], wrong(TICKETS[299])], max_examples=20)
 
@@ -254,9 +293,13 @@ class TestWhenNotAllExamplesAreKept:
 
     def test_a_span_that_reaches_past_the_archive_says_so(self, new):
         desk = new(TICKETS, max_examples=20)
+        desk.teach(tickets(5, prefix="later"))
+        desk.feedback(id="last", text="last", label="sales")
 
+        recent = desk.erase(from_time=desk.examples(id="last")[0]["time"])
         erasure = desk.erase(from_revision=100)
 
-        assert erasure["erased"] == 20
+        assert (recent["erased"], erasure["erased"]) == (1, 19)
+        assert "stay learned" not in recent["detail"]
         assert "stay learned" in erasure["detail"]
         assert desk.accuracy(PROBES) > 0.9

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from benchmarks.processes import wait_until
 from tests.support.tickets import QUEUES, Desk, tickets
 
 TICKETS, PROBES = tickets(300), tickets(90, seed=1)
@@ -123,6 +124,30 @@ class TestMerging:
         twin = new(self.TAUGHT, classes=list(self.FOUR))
         assert desks[1].answers(self.PROBES) == twin.answers(self.PROBES)
 
+    def test_a_resend_is_a_duplicate_under_either_name(self, new):
+        desk = new(self.TAUGHT, classes=list(self.FOUR))
+        desk.patch(rename_classes={"refunds": "billing"})
+
+        replies = desk.teach(self.TAUGHT + mapped(self.TAUGHT, refunds="billing"))
+
+        assert {reply["status"] for reply in replies} == {"duplicate"}
+
+    def test_the_settings_of_a_merged_class_come_back_with_it(self, new):
+        settings = {
+            "class_weights": {"refunds": 4},
+            "retired_classes": ["refunds"],
+            "on_expiry": {"label": "refunds"},
+        }
+        desk = new(self.TAUGHT[:50], classes=list(self.FOUR), **settings)
+        before = desk.spec()
+
+        merged = desk.patch(rename_classes={"refunds": "billing"})
+        desk.roll_back("undo")
+
+        assert (merged["class_weights"], merged["retired_classes"]) == ({}, [])
+        assert merged["on_expiry"]["label"] == "billing"
+        assert desk.spec() == before
+
     def test_classes_can_be_added_afterwards(self, new, http):
         desk = new(classes=list(self.FOUR))
         desk.patch(rename_classes={"refunds": "billing"})
@@ -156,6 +181,15 @@ class TestSortedLabels:
 
         assert desk.accuracy(PROBES) > 0.95
         assert desk.stats()["problems"] == before["problems"] != []
+
+    def test_a_frozen_model_is_rebuilt_for_a_new_class_only_once_it_learns_again(self, new):
+        desk = new(TICKETS)
+
+        assert "rebuild" not in desk.patch(frozen=True, classes=[*QUEUES, "refunds"])
+        assert desk.rebuilt()["state"] == "none"
+
+        desk.patch(frozen=False)
+        wait_until(lambda: ("rebuild", "from_start: new_class") in desk.events())
 
     def test_a_named_algorithm_keeps_the_order(self, new):
         desk = new(sorted(TICKETS, key=lambda item: item["label"]), learner={"kind": "salc"})
@@ -227,3 +261,11 @@ class TestAnotherSpec:
 
         assert http.post(f"/models/{desk.name}/rebuild", json=changes).status_code == 422
         assert desk.rebuilt()["state"] == "none"
+
+    def test_a_model_without_examples_is_not_made_blank(self, new, http):
+        desk = new(TICKETS, max_examples=0)
+
+        reply = http.post(f"/models/{desk.name}/rebuild", json={"forget_unkept": True})
+
+        assert reply.status_code == 422
+        assert desk.accuracy(PROBES) > 0.95
