@@ -20,9 +20,11 @@ from app.store.cursor import Cursor
 from app.store.sqlite.row import Row
 
 _COLUMNS = "key, position, time, label, changed_at, flags, label_note, prediction_note"
-_TAG = f"position, label, {EXAMPLE_BYTES} + length(label_note) + length(prediction_note)"
+_BYTES = f"{EXAMPLE_BYTES} + length(label_note) + length(prediction_note)"
+_TAG = f"position, label, {_BYTES}, changed_at"
 
-Tag = tuple[int, int, int]  # position, label and bytes: all that is needed to remove an example
+# Position, label, bytes and changed_at: all that is needed to remove an example.
+Tag = tuple[int, int, int, int]
 
 
 class Examples:
@@ -71,7 +73,7 @@ class Examples:
         self._remove(self._row.rows_for_each(query, [(own.key,) for own in new]))
         insert = f"INSERT INTO examples (model, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._row.sql_for_each(insert, map(astuple, new))
-        self._count([(own.position, own.label, own.nbytes) for own in new], +1)
+        self._count(list(map(_tag_of, new)), +1)
 
     def page(self, after: int, most: int, page_bytes: int, withdrawn: bool) -> ExamplePage:
         row, table = self._row, "withdrawn" if withdrawn else "examples"
@@ -88,7 +90,7 @@ class Examples:
         return ExamplePage(page, is_last, cursor, row.spec_position, row.missing_until)
 
     def withdraw(self, example: KeptExample) -> None:
-        self._remove([(example.position, example.label, example.nbytes)])
+        self._remove([_tag_of(example)])
         example.changed_at = self._row.position
         insert = f"INSERT INTO withdrawn (model, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._sql(insert, *astuple(example))
@@ -166,22 +168,25 @@ class Examples:
 
     def _evict(self, tags: list[Tag]) -> None:
         """One that was relabelled also stood for its amendment."""
-        query = "SELECT max(position, changed_at) FROM examples WHERE model = ? AND position = ?"
-        latest = self._row.rows_for_each(query, [(position,) for position, _, _ in tags])
-        self._row.missing_until = max(self._row.missing_until, *(own for (own,) in latest))
+        latest = max(max(position, changed_at) for position, _, _, changed_at in tags)
+        self._row.missing_until = max(self._row.missing_until, latest)
         self._remove(tags)
 
     def _remove(self, tags: list[Tag]) -> None:
         if tags:
             delete = "DELETE FROM examples WHERE model = ? AND position = ?"
-            self._row.sql_for_each(delete, [(position,) for position, _, _ in tags])
+            self._row.sql_for_each(delete, [tag[:1] for tag in tags])
             self._count(tags, -1)
 
     def _count(self, tags: list[Tag], sign: int) -> None:
         self._row.examples += sign * len(tags)
-        self._row.example_bytes += sign * sum(nbytes for _, _, nbytes in tags)
+        self._row.example_bytes += sign * sum(tag[2] for tag in tags)
         self._row.sql_for_each(
             "INSERT INTO example_counts VALUES (?, ?, ?3)"
             " ON CONFLICT DO UPDATE SET count = count + ?3",
             [(label, sign * count) for label, count in Counter(tag[1] for tag in tags).items()],
         )
+
+
+def _tag_of(example: KeptExample) -> Tag:
+    return example.position, example.label, example.nbytes, example.changed_at
