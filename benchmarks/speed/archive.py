@@ -1,11 +1,11 @@
 """What the archive costs: keeping examples, and rebuilding a model beside another."""
 
+import time
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-import httpx
 import numpy as np
 
 from benchmarks import corrections
@@ -73,20 +73,16 @@ def _beside_rebuild(folder: Path, store: str) -> None:
     with service(folder, specs, on_redis=store == "Redis") as (url, client):
         client.feedback_batch("small", rows.counts()[:500])
         client.feedback_batch("desk", list(islice(cycle(tickets), REBUILT_TEXTS)))
-        questions, seconds = latency.questions(folder, url, "small"), []
-
-        def throughout_a_rebuild() -> tuple[float, ...]:
-            """The worst figures of any four seconds."""
-            stretches, reply = [], httpx.post(f"{url}/models/desk/rebuild?wait=0.01").json()
-            while reply["state"] != "done":
-                stretches.append(questions(4))
-                reply = httpx.get(f"{url}/models/desk/rebuild").json()
-            seconds.append(4.3 * len(stretches))
-            return tuple(np.max(stretches, axis=0))
-
-        runs: dict[str, Any] = {
-            "Idle": partial(questions, 4),
-            "Beside a rebuild": throughout_a_rebuild,
+        questions, beside = latency.questions(folder, url, "small"), []
+        idle, started = [questions(4) for _ in range(3)], time.monotonic()
+        client.rebuild("desk", wait=0.01)
+        while client.rebuild_status("desk", wait=False)["state"] != "done":
+            beside.append(questions(4))
+        seconds = time.monotonic() - started
+        found = {
+            "Idle": np.array(idle),
+            "Beside a rebuild": np.array(beside),
+            "Its worst four seconds": np.array([max(beside, key=lambda figures: figures.p99)]),
         }
-        latency.report(f"Predictions on {store}", interleaved(runs, 3))
-        print(f"A rebuild took about {np.median(seconds):.0f} s.\n")
+        latency.report(f"Predictions on {store}", found)
+        print(f"The rebuild took {seconds:.0f} s.\n")

@@ -30,7 +30,9 @@ from app.worker.precompiling import precompile_for
 from app.worker.worker import Worker
 from learners.sparse.rows import Rows
 
-_STEP_SECONDS = 0.02  # of learning in a thread, after which the rebuild can be stopped
+# A step of learning in a thread, after which the rebuild can be stopped. Each has a fixed cost for
+# every class, and in a longer one single calls would hold the interpreter for milliseconds.
+_STEP_SECONDS, _STEP_EXAMPLES = 1.0, 500
 _PAUSE_SECONDS = 0.05
 
 
@@ -101,12 +103,11 @@ class Rebuild:
         erased = readable(self._name, start.withdrawn)
         features = await erasing.own_features(erased, kept, start.head.archive.ever_withdrawn)
         if plan:
-            known = (own.as_known_to(start.lineage) for own in kept)
-            learned = [own for own in known if own.is_learned_by(start.lineage)]
-            students = await self._students_for(plan, learned)
+            students = await self._students_for(plan, await asyncio.to_thread(self._learned, kept))
             self._to_teach = sum(len(student.examples) for student in students.all)
             for student in students.all:
-                await self._teach(student, self._due_to(students, student, student.examples))
+                due = await asyncio.to_thread(self._due_to, students, student, student.examples)
+                await self._teach(student, due)
             while not await self._catch_up_and_install(plan, students, features):  # noqa: ASYNC110
                 await asyncio.sleep(_PAUSE_SECONDS)
         return features
@@ -124,6 +125,10 @@ class Rebuild:
         if page.examples:
             self._read_until = page.examples[-1].position
         return readable(self._name, page.examples)
+
+    def _learned(self, kept: list[Kept]) -> list[Kept]:
+        known = (own.as_known_to(self._start.lineage) for own in kept)
+        return [own for own in known if own.is_learned_by(self._start.lineage)]
 
     async def _students_for(self, plan: Plan, examples: list[Kept]) -> Students:
         await precompile_for(plan.spec)
@@ -174,7 +179,7 @@ class Rebuild:
             await asyncio.to_thread(student.replay.teach, some, student.amended_until)
             done, self._taught = done + len(some), min(self._taught + len(some), self._to_teach)
             fitting = round(len(some) * _STEP_SECONDS / (time.perf_counter() - started))
-            size = max(min(fitting, 2 * size, PAGE_EXAMPLES), 1)
+            size = max(min(fitting, 2 * size, _STEP_EXAMPLES), 1)
 
     async def _catch_up_and_install(
         self, plan: Plan, students: Students, features: OwnFeatures
