@@ -28,7 +28,7 @@ async def configure(
         await worker.prune(name, head.cursor)  # first, or a longer TTL would revive expired ids
         spec, _ = await update_spec(cached.replica, lambda spec: patched(spec, changes))
         is_lowered = any(getattr(spec, own) < getattr(before, own) for own in ARCHIVE_SETTINGS)
-        await worker.prune(name, head.cursor, scrubs=is_lowered and head.archive.examples > 0)
+        await worker.prune(name, head.cursor, scrubs=is_lowered and head.footprint.examples > 0)
 
         def calls_for_rebuild(model: Model) -> bool:
             reasons = (

@@ -83,7 +83,7 @@ class Footprint(NamedTuple):
 
     waiting: int = NO_LIMIT
     used: int = NO_LIMIT
-    examples: int = NO_LIMIT
+    examples: int = NO_LIMIT  # with the notes of waiting predictions
 
     @classmethod
     def of(
@@ -182,7 +182,7 @@ class Remember(msgspec.Struct, gc=False):
 
     id: str
     prediction: bytes
-    note: bytes = b""  # for its example. It counts among the prediction's bytes.
+    note: bytes = b""  # for its example. Where room is short, it goes before any example.
 
 
 class Label(msgspec.Struct, gc=False):

@@ -69,12 +69,12 @@ local function add_first_label(write)
   local prediction, prediction_note, flags = '', '', 0
   local since = digest and waiting_since(id)
   if since and not is_overdue(head, since) then
-    prediction, prediction_note = prediction_of(id)
     if head.holds_labels == 1 then
+      prediction, prediction_note = prediction_of(id)
       add_held(head, id, digest, label, write.event)
       prediction, flags = HELD .. prediction, IS_HELD
     else
-      forget(head, id)
+      prediction, prediction_note = forget(head, id)
     end
   elseif needs_prediction then
     return { 'unknown', math.min(head.ttl, now - head.evicted_until) }

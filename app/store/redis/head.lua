@@ -8,6 +8,7 @@ local overdue = redis.call('ZCOUNT', PENDING_SINCE, '-inf', decimal(now - head.t
 local expired = overdue - redis.call('ZCOUNT', HELD_SINCE, '-inf', decimal(now - head.ttl))
 local is_untidy = overdue > 0 or must_release(head) or head.arriving_pages > 0
   or head.examples > head.max_examples or head.example_bytes > head.max_example_bytes
+  or (head.max_examples == 0 and head.note_bytes > 0)
   or (head.examples > 0 and is_too_old(head, members_between('p', 'q', 1)[1]))
 local progress, lease_end = unpack(redis.call('HMGET', HEAD, 'rebuild_progress', 'rebuild_lease_end'))
 
@@ -22,7 +23,7 @@ return {
   head.lease_end > now and 1 or 0,
   summary_chain == head.chain and summary or '',
   checkpoints(),
-  { pending, head.id_bytes, head.pending_bytes, head.used, head.example_bytes },
+  { pending, head.id_bytes, head.pending_bytes, head.used, head.example_bytes + head.note_bytes },
   head.log_bytes,
   decimal(now),
   { head.examples, head.withdrawn, head.ever_withdrawn, head.missing_until,

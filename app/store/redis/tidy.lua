@@ -16,9 +16,10 @@ local more_waiting = prune_waiting(head, waiting_room, PRUNE_AT_ONCE, {})
 local more_used = forget_spare(head, used_room, PRUNE_AT_ONCE)
 local more_buckets = resize_used(head, head.used, PRUNE_AT_ONCE)
 local examples = head.examples
+local more_notes = drop_notes(head, example_room, PRUNE_AT_ONCE)
 local more_examples = prune_examples(head, example_room, PRUNE_AT_ONCE)
 local more_old = expire_examples(head, PRUNE_AT_ONCE)
 save_used()
 save(head)
-local has_more = more_waiting or more_used or more_buckets or more_examples or more_old
+local has_more = more_waiting or more_used or more_buckets or more_notes or more_examples or more_old
 return { has_more and 1 or 0, examples - head.examples }

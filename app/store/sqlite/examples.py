@@ -118,7 +118,8 @@ class Examples:
     def are_untidy(self) -> bool:
         row = self._row
         are_too_many = row.examples > row.max_examples or row.example_bytes > row.max_example_bytes
-        return are_too_many or self._has_too_old()
+        has_idle_notes = row.note_bytes > 0 and not row.max_examples
+        return are_too_many or has_idle_notes or self._has_too_old()
 
     def _has_too_old(self) -> bool:
         query = "SELECT time FROM examples WHERE model = ? ORDER BY position LIMIT 1"

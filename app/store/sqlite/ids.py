@@ -109,6 +109,22 @@ class Ids:
                 return has_more_used
         return True
 
+    def drop_notes(self, room: int, most: int) -> bool:
+        """Those of the oldest, until they fit beside the examples. Returns whether more must go."""
+        row = self._row
+        allowed = max(room - row.example_bytes, 0) if row.max_examples else 0
+        if row.note_bytes <= allowed:
+            return False
+        after, later = row.noted_since, "model = ? AND since > ?"
+        query = f"SELECT since, length(note) FROM pending WHERE {later} ORDER BY since LIMIT ?"
+        for since, nbytes in self._sql(query, after, most).fetchall():
+            if row.note_bytes > allowed:
+                row.noted_since, row.note_bytes = since, row.note_bytes - nbytes
+        self._sql(
+            f"UPDATE pending SET note = x'' WHERE {later} AND since <= ?", after, row.noted_since
+        )
+        return row.note_bytes > allowed and row.noted_since > after
+
     def waiting(self, after: int, page_bytes: int) -> WaitingPage:
         row, page, nbytes, is_last = self._row, list[Waiting](), 0, True
         reached = after
@@ -162,7 +178,8 @@ class Ids:
         self._sql("INSERT INTO pending VALUES (?, ?, ?, ?, ?)", id, since, prediction, note)
         self._row.pending += 1
         self._row.id_bytes += len(id.encode())
-        self._row.pending_bytes += len(prediction) + len(note)
+        self._row.pending_bytes += len(prediction)
+        self._row.note_bytes += len(note)
 
     def _mature(self, id: str) -> None:
         if held := self.held.remove(id):
@@ -205,5 +222,6 @@ class Ids:
         ).get
         self._row.pending -= 1
         self._row.id_bytes -= len(id.encode())
-        self._row.pending_bytes -= len(prediction) + len(note)
+        self._row.pending_bytes -= len(prediction)
+        self._row.note_bytes -= len(note)
         return prediction, note

@@ -65,6 +65,8 @@ class Row:
     assumed_label: int
     examples: int
     example_bytes: int
+    note_bytes: int  # of the waiting predictions
+    noted_since: int  # those up to this time have lost their notes
     withdrawn: int
     ever_withdrawn: int
     missing_until: int
@@ -90,7 +92,11 @@ class Row:
     @property
     def footprint(self) -> Footprint:
         return Footprint.of(
-            self.pending, self.id_bytes, self.pending_bytes, self.used, self.example_bytes
+            self.pending,
+            self.id_bytes,
+            self.pending_bytes,
+            self.used,
+            self.example_bytes + self.note_bytes,
         )
 
     def save(self) -> None:

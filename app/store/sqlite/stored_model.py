@@ -108,8 +108,9 @@ class StoredModel:
             self.snapshots.end_draft()
         row.predictions += predictions
         more_ids = self.ids.prune(within, PRUNE_AT_ONCE)
+        more_notes = self.ids.drop_notes(within.examples, PRUNE_AT_ONCE)
         more_examples = self.examples.prune(within.examples, PRUNE_AT_ONCE)
-        return self.examples.expire(PRUNE_AT_ONCE) or more_ids or more_examples
+        return self.examples.expire(PRUNE_AT_ONCE) or more_ids or more_notes or more_examples
 
     def withdraw(self, incarnation: str, keys: Iterable[bytes]) -> int:
         self.row.check(incarnation)

@@ -467,3 +467,26 @@ async def test_a_full_redis_can_erase_rebuild_and_evict(redis):
         await limit(store, max_examples=0)
         await tidy(store, scrubs=True)
         assert await totals(store) == (0, 0, 0, 3)
+
+
+async def test_the_notes_of_waiting_predictions_give_up_room_first_and_lose_no_label(store):
+    await send(store, noted("kept"), *(Remember(id, b"prediction", NOTE) for id in "abc"))
+    before = (await store.head("m")).footprint
+    assert before.examples == ONE + 3 * len(NOTE)
+
+    await tidy(store, within=Footprint(examples=ONE + len(NOTE)))
+
+    assert (await store.head("m")).footprint == before._replace(examples=ONE + len(NOTE))
+    assert set(await send(store, *(noted(id, by_id=True) for id in "abc"))) == {"appended"}
+    assert await totals(store) == (2, 2 * ONE + len(NOTE), 0, 3)
+
+
+async def test_without_an_archive_waiting_predictions_lose_their_notes(store):
+    await send(store, Remember("a", b"prediction", NOTE))
+    await limit(store, max_examples=0)
+    assert (await store.head("m")).has_overdue
+
+    await tidy(store)
+
+    head = await store.head("m")
+    assert (head.footprint.examples, head.counts.pending, head.has_overdue) == (0, 1, False)

@@ -21,6 +21,7 @@ local NUMBERS = {
   'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages', 'rebuilt_at',
   'max_examples', 'max_example_bytes', 'example_ttl', 'is_frozen', 'assumed_label',
   'examples', 'example_bytes', 'withdrawn', 'ever_withdrawn', 'missing_until',
+  'note_bytes', 'noted_since',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 

@@ -22,37 +22,56 @@ local function prediction_of(id)
 end
 
 local function add_waiting(head, id, since, prediction, note)
-  if note ~= '' then prediction = struct.pack(NOTED, 'n', #note) .. note .. prediction end
-  redis.call('HSET', PENDING, id, prediction)
+  local noted = note ~= '' and struct.pack(NOTED, 'n', #note) .. note .. prediction
+  redis.call('HSET', PENDING, id, noted or prediction)
   redis.call('ZADD', PENDING_SINCE, since, id)
   head.pending_bytes, head.id_bytes = head.pending_bytes + #prediction, head.id_bytes + #id
+  head.note_bytes = head.note_bytes + #note
 end
 
+-- Returns the prediction and its note.
 local function forget(head, id)
-  head.pending_bytes = head.pending_bytes - redis.call('HSTRLEN', PENDING, id)
-  head.id_bytes = head.id_bytes - #id
+  local prediction, note = prediction_of(id)
+  head.pending_bytes, head.id_bytes = head.pending_bytes - #prediction, head.id_bytes - #id
+  head.note_bytes = head.note_bytes - #note
   redis.call('HDEL', PENDING, id)
   redis.call('ZREM', PENDING_SINCE, id)
+  return prediction, note
+end
+
+-- Those of the oldest, until they fit beside the examples. Returns whether more must go.
+local function drop_notes(head, room, most)
+  local function must_drop()
+    return head.note_bytes > math.max(head.max_examples == 0 and 0 or room - head.example_bytes, 0)
+  end
+  if not must_drop() then return false end
+  local found = redis.call('ZRANGE', PENDING_SINCE, '(' .. decimal(head.noted_since), '(inf',
+    'BYSCORE', 'LIMIT', 0, most, 'WITHSCORES')
+  for i = 1, #found, 2 do
+    local prediction, note = prediction_of(found[i])
+    if note ~= '' then redis.call('HSET', PENDING, found[i], prediction) end
+    head.note_bytes, head.noted_since = head.note_bytes - #note, tonumber(found[i + 1])
+    if not must_drop() then return false end
+  end
+  return #found > 0
 end
 
 local function mature(head, held, entries)
-  table.insert(entries, append(head, held.event, MATURED .. prediction_of(held.id)))
+  table.insert(entries, append(head, held.event, MATURED .. forget(head, held.id)))
   local kept = find_example(head, held.digest) or {}
   keep_example(head, held.digest, held.label, IS_MATURED, kept.label_note, kept.prediction_note, kept.key)
   remove_held(head, held)
-  forget(head, held.id)
 end
 
 -- An import may have brought the id's label.
 local function give_up(head, id, entries)
+  local prediction, note = forget(head, id)
   local digest = head.logs_expiry == 1 and digest_of(id)
   if digest and not label_of(head, digest) then
-    local prediction, note = prediction_of(id)
     table.insert(entries, append(head, EXPIRED, prediction))
     local assumed_note = redis.call('HGET', HEAD, 'assumed_note')
     keep_example(head, digest, head.assumed_label, IS_ASSUMED, assumed_note, note, note ~= '')
   end
-  forget(head, id)
 end
 
 local function expire(head, id, entries)
