@@ -205,7 +205,8 @@ class TestOneExampleForAnId:
         await send(store, noted("a", 0), amendment("b", 1, needs_example=True))
         examples = await kept(store)
         assert [(own.position, own.label, own.flags) for own in examples] == [(4, 1, 0), (5, 0, 0)]
-        assert (await totals(store))[:2] == (2, sum(own.nbytes for own in examples))
+        with_waiting = sum(own.nbytes for own in examples) + len(b"served")
+        assert (await totals(store))[:2] == (2, with_waiting)
 
     async def test_a_frozen_label_is_marked_until_it_is_amended_after_the_thaw(self, store):
         await limit(store, is_frozen=True)
