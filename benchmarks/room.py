@@ -69,7 +69,7 @@ def used_ids(client: Client, stored: Callable[[], int], count: int) -> None:
         for n in range(start, stop):
             yield {"id": f"<{n}@mail.example.org>", "features": {"a": 1}, "label": 1}
 
-    client.create_model("ids", {"learner": {"kind": "salc"}})
+    client.create_model("ids", {"learner": {"kind": "salc"}, "max_examples": 0})
     for start, stop in ((0, count // 10), (count // 10, count)):
         statuses(client, "ids", labels(start, stop))
         started = time.perf_counter()
