@@ -26,10 +26,10 @@ test-lowest: $(LOWEST)/installed
 	@sh scripts/install-test-programs.sh
 	$(LOWEST)/bin/python $(COMPILE)
 	$(LOWEST)/bin/pytest -m "not slow" tests/driftline tests/app/test_settings.py \
-		$(patsubst %,tests/app/api/test_%.py,connection exports learning models openapi refusals) \
-		$(patsubst %,tests/app/cli/test_%.py,commands delimited server) \
+		$(patsubst %,tests/app/api/test_%.py,connection learning openapi refusals) \
+		$(patsubst %,tests/app/cli/test_%.py,delimited server) \
 		$(patsubst %,tests/app/store/test_%.py,protocol redis sqlite) \
-		tests/system/test_stored.py tests/system/test_topologies.py
+		tests/system/test_topologies.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

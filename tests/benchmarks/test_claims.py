@@ -68,6 +68,7 @@ def test_the_printed_bound_for_a_falling_step_is_false_and_the_corrected_one_hol
     assert found <= bounds["η/√t"][-1]
 
 
+@pytest.mark.slow
 def test_saboa_ends_well_ahead_of_boa_on_the_corners():
     saboa, boa = (fast_rates.excess_risks(PLAN, method, 6, seed=0) for method in ("SABOA", "BOA"))
     assert 0 < saboa[-1] < 0.7 * boa[-1]

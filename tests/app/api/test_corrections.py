@@ -10,6 +10,12 @@ from tests.support.tickets import QUEUES, Desk, tickets
 TICKETS, PROBES = tickets(300), tickets(60, seed=1)
 
 
+@pytest.fixture(params=["redis", pytest.param("sqlite", marks=pytest.mark.slow)])
+def server(request):
+    """`test_archive.py` shows that the stores are alike, so one is enough for most runs."""
+    return request.getfixturevalue(f"{request.param}_server")
+
+
 @pytest.fixture
 def new(http, name):
     numbers = itertools.count()
