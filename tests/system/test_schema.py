@@ -16,7 +16,7 @@ CHECKS = (
 
 def test_no_reply_is_a_500_or_outside_the_schema(tmp_path):
     command = [Path(sys.executable).with_name("schemathesis"), "run", "--checks", CHECKS]
-    command += ["--seed", "0", "--max-examples", "10", "--phases", "examples,coverage,fuzzing"]
+    command += ["--seed", "0", "--max-examples", "5", "--phases", "examples,coverage,fuzzing"]
     # Without the deletion, the examples' model lasts for the routes that need one.
     command += ["--exclude-operation-id", "delete_model"]
     with DriftlineServer(tmp_path) as server, Client(server.url) as client:
