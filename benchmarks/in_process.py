@@ -59,7 +59,7 @@ class InProcess:
 
     def twin(self) -> "InProcess":
         twin = InProcess()
-        twin.model = Model.restored(self.model.save(), self.model.cursor)
+        twin.model = self.model.copy()
         twin._predictions, twin._rows = self._predictions, self._rows
         return twin
 

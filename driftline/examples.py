@@ -141,12 +141,12 @@ def rebuild_status(self: Exchange, model: str, *, wait: Wait = False) -> Steps[R
     while True:
         left -= (seconds := min(left, longest))
         status = yield from self._json("GET", path("models", model, "rebuild"), wait=seconds)
-        if not (left > 0 and _is_unfinished(status)):
+        if not (left > 0 and is_unfinished(status)):
             return cast(Rebuild, status)
 
 
 def _after_change(self: Exchange, status: Rebuild, wait: Wait) -> Steps[Rebuild]:
-    if not (wait and _is_unfinished(status)):
+    if not (wait and is_unfinished(status)):
         return status
     try:
         return (yield from rebuild_status(self, status["model"], wait=wait))
@@ -155,7 +155,7 @@ def _after_change(self: Exchange, status: Rebuild, wait: Wait) -> Steps[Rebuild]
         raise DriftlineError(error.code, detail, error.status) from error.__cause__
 
 
-def _is_unfinished(status: Rebuild) -> bool:
+def is_unfinished(status: Rebuild) -> bool:
     return status["state"] in ("waiting", "running")
 
 

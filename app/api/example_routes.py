@@ -94,4 +94,4 @@ async def erase_examples(
 
 
 def _status_of(rebuild: Rebuild) -> int:
-    return 202 if rebuild.state in ("waiting", "running") else 200
+    return 202 if rebuild.is_unfinished else 200

@@ -213,6 +213,9 @@ class Model:
         model.classifier.hold_back(model.lineage.first_cold_class)
         return model
 
+    def copy(self) -> Self:
+        return self.restored(self.save(), self.cursor)
+
     def configure(self, spec: Spec) -> None:
         """Change the live settings."""
         before, self.spec = self.spec, spec

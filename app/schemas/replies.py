@@ -252,6 +252,10 @@ class Rebuild:
     progress: float | None
     revision: int | None
 
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in ("waiting", "running")
+
 
 class ExampleLine(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A kept example, in the form that /feedback takes, and with three more fields."""

@@ -90,7 +90,7 @@ async def replace_with(
     Return False if the store refuses a chunk or the replacement. See `Store.replace`.
     """
     model.counters.log_bytes = 0
-    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    data = await _encoded(model)
     id, incarnation = secrets.token_hex(8), head.cursor.incarnation
     snapshot = Snapshot(id, model.cursor.position, id, *_measured(data), 0, True, len(ids.pages))
     spec, limits = encode_record(StoredSpec.of(model.spec)), store_limits(model.spec)
@@ -104,7 +104,7 @@ async def replace_with(
 
 async def install_rebuilt(store: Store, name: str, head: Head, model: Model, undo: str) -> bool:
     """Put `model` in place of the state at its cursor. The log after that then applies to it."""
-    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    data = await _encoded(model)
     (incarnation, position, hash), log_bytes = model.cursor, model.counters.log_bytes
     snapshot = Snapshot(
         secrets.token_hex(8), position, hash, *_measured(data), log_bytes, replaces=True
@@ -121,7 +121,7 @@ async def rewrite_checkpoint(
     store: Store, name: str, head: Head, checkpoint: Checkpoint, model: Model
 ) -> bool:
     """Make `model` the checkpoint's state. Refused if the checkpoints are no longer the head's."""
-    data = await offload(model.nbytes, lambda: encode_record(model.save()))
+    data = await _encoded(model)
     id = secrets.token_hex(8)
     snapshot = Snapshot(id, checkpoint.position, id, *_measured(data), 0, replaces=True)
     rewritten = Checkpoint(checkpoint.name, checkpoint.time, snapshot)
@@ -151,6 +151,10 @@ async def read(
     await precompile_for(saved.spec.parse())
     cursor = Cursor(incarnation, snapshot.position, snapshot.chain)
     return await offload(snapshot.size, Model.restored, saved, cursor)
+
+
+async def _encoded(model: Model) -> bytes:
+    return await offload(model.nbytes, lambda: encode_record(model.save()))
 
 
 async def _write_chunks(

@@ -7,6 +7,7 @@ from app.cli.examples.selection import Selection
 from app.cli.output import CommandError, printable, say
 from app.cli.progress import progress_bar
 from driftline import Client
+from driftline.examples import is_unfinished
 
 
 def erase(client: Client, model: str, selection: Selection, *, asks: bool, wait: bool) -> None:
@@ -26,7 +27,7 @@ def erase(client: Client, model: str, selection: Selection, *, asks: bool, wait:
         selection = selection | {"to_revision": last_revision}
     erasure = client.erase_examples(model, **selection, wait=False)
     say(f"Erased {_examples(erasure['erased'])}. {erasure['detail']}")
-    if erasure["erased"] or erasure["rebuild"]["state"] in ("waiting", "running"):
+    if erasure["erased"] or is_unfinished(erasure["rebuild"]):
         follow(client, erasure["rebuild"], wait=wait)
 
 

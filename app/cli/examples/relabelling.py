@@ -6,6 +6,7 @@ from app.cli.output import say
 from app.cli.validation import spec_of
 from app.errors import quoted
 from driftline import Client
+from driftline.examples import is_unfinished
 
 _REMARKS = {
     "learned": "No rebuild follows, so any earlier label stays learned beside it.",
@@ -21,7 +22,7 @@ def relabel(client: Client, model: str, id: str, label: str, *, wait: bool) -> N
     say(f"{quoted(id)} {'already has' if is_known else 'now has'} the label {quoted(value)}.")
     status = client.rebuild_status(model)
     # A relabelling that was sent twice may still have its rebuild ahead.
-    if reply.get("rebuild") or (is_known and status["state"] in ("waiting", "running")):
+    if reply.get("rebuild") or (is_known and is_unfinished(status)):
         follow(client, status, wait=wait)
     elif remark := _REMARKS.get(reply["status"]):
         say(remark)

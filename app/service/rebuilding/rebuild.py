@@ -20,7 +20,7 @@ from app.service import checkpoints
 from app.service.rebuilding import erasing, planning
 from app.service.rebuilding.planning import Plan
 from app.service.rebuilding.reading import PAGE_BYTES, PAGE_EXAMPLES, pages, readable
-from app.service.rebuilding.students import Student, Students, copy_of
+from app.service.rebuilding.students import Student, Students
 from app.service.rebuilding.trail import Trail
 from app.store.archive import ExamplePage, KeptExample
 from app.store.protocol import Checkpoint, Cursor, Head, StaleCursor
@@ -72,12 +72,8 @@ class Rebuild:
     """`run` raises `StaleCursor` if the model changes in a way that spoils the plan."""
 
     def __init__(self, worker: Worker, cached: CachedModel, start: Situation) -> None:
-        self._worker, self._store, self._cached, self._name = (
-            worker,
-            worker.store,
-            cached,
-            cached.name,
-        )
+        self._worker, self._store = worker, worker.store
+        self._cached, self._name = cached, cached.name
         self._start, self._plan = start, start.plan
         self._read_until = 0  # the position of the last example that was read
         self._missing_until = start.head.archive.missing_until
@@ -138,7 +134,7 @@ class Rebuild:
         elif plan.method == "from_start":
             start = await asyncio.to_thread(Model, plan.spec, Cursor(""))
         elif plan.teaches_model:
-            start = await self._cached.replica.read(copy_of)
+            start = await self._cached.replica.read(Model.copy)
             self._copied_at = start.cursor.position
             self._trail.add(start.cursor)
         if start:
@@ -196,7 +192,7 @@ class Rebuild:
             if not (page := await next_page()).is_last:
                 return page, None
             await replica.catch_up_to(live, page.cursor)
-            return page, await asyncio.to_thread(copy_of, live)
+            return page, await asyncio.to_thread(live.copy)
 
         replica, model, is_near = self._cached.replica, None, True
         while not model:

@@ -51,7 +51,7 @@ async def wait_briefly(worker: Worker, name: str) -> replies.Rebuild:
 async def status(worker: Worker, name: str, wait_seconds: float = 0) -> replies.Rebuild:
     """With time to wait, a rebuild that is due starts at once."""
     deadline = time.monotonic() + wait_seconds
-    while (found := await _status(worker, check_name(name))).state in ("waiting", "running"):
+    while (found := await _status(worker, check_name(name))).is_unfinished:
         job = start(worker, name)
         if (left := deadline - time.monotonic()) <= 0:
             break

@@ -36,7 +36,7 @@ class Students:
         elif start:
             mixed = sample.in_fair_order(plan.spec, with_surplus=plan.method != "in_place")
             if plan.renews_stats and mixed is not examples:  # the stats tell what really happened
-                self.stats = Student(Replay(copy_of(start), plan.spec), examples)
+                self.stats = Student(Replay(start.copy(), plan.spec), examples)
             self.champion = Student(Replay(start, plan.spec), mixed)
             if plan.renews_stats:
                 self.stats = self.stats or self.champion
@@ -54,18 +54,14 @@ class Students:
         """Replace the parts of a copy of the live model that were learned anew."""
         is_same_contest = "challenger" not in plan.reasons
         if self.champion:
-            model.classifier = copy_of(self.champion.replay.result()).classifier
+            model.classifier = self.champion.replay.result().copy().classifier
         if self.stats:
             amended_labels = model.scoreboard.counts.amended_labels
-            model.take_stats_of(copy_of(self.stats.replay.result()))
+            model.take_stats_of(self.stats.replay.result().copy())
             model.scoreboard.counts.amended_labels = amended_labels
         model.configure(plan.spec)
         if self.challenger and model.contest:
             if not is_same_contest:  # what it scored while it was blank says nothing of it
                 model.contest = Contest(plan.spec)
-            challenger = copy_of(self.challenger.replay.result()).classifier
+            challenger = self.challenger.replay.result().copy().classifier
             model.contest.challenger = challenger.changed_to(plan.spec.promoted())
-
-
-def copy_of(model: Model) -> Model:
-    return Model.restored(model.save(), model.cursor)

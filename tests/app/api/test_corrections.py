@@ -1,7 +1,5 @@
 """Relabelling and erasing: the model becomes a twin that never saw the mistake."""
 
-import itertools
-
 import pytest
 
 from benchmarks.processes import wait_until
@@ -14,18 +12,6 @@ TICKETS, PROBES = tickets(300), tickets(60, seed=1)
 def server(request):
     """`test_archive.py` shows that the stores are alike, so one is enough for most runs."""
     return request.getfixturevalue(f"{request.param}_server")
-
-
-@pytest.fixture
-def new(http, name):
-    numbers = itertools.count()
-
-    def new(items=(), **spec):
-        desk = Desk(http, f"{name}-{next(numbers)}", **{"classes": QUEUES, **spec})
-        desk.teach(list(items))
-        return desk
-
-    return new
 
 
 def wrong(item):

@@ -1,11 +1,9 @@
 """What the archive lets a model become: other classes, another order, and another spec."""
 
-import itertools
-
 import pytest
 
 from benchmarks.processes import wait_until
-from tests.support.tickets import QUEUES, Desk, tickets
+from tests.support.tickets import QUEUES, tickets
 
 TICKETS, PROBES = tickets(300), tickets(90, seed=1)
 
@@ -14,18 +12,6 @@ TICKETS, PROBES = tickets(300), tickets(90, seed=1)
 def server(request):
     """`test_archive.py` shows that the stores are alike, so one is enough for most runs."""
     return request.getfixturevalue(f"{request.param}_server")
-
-
-@pytest.fixture
-def new(http, name):
-    numbers = itertools.count()
-
-    def new(items=(), **spec):
-        desk = Desk(http, f"{name}-{next(numbers)}", **{"classes": QUEUES, **spec})
-        desk.teach(list(items))
-        return desk
-
-    return new
 
 
 def mapped(items, **names):
