@@ -58,6 +58,7 @@ class PackedRow(NamedTuple):
 
     names: bytes
     values: bytes
+    meaning: bytes = b""  # of its text, if an encoder has read that: see `learners.meaning`
 
     @classmethod
     def from_dict(cls, features: Mapping[str, float]) -> Self:
@@ -79,7 +80,7 @@ class PackedRow(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return len(self.names) + len(self.values)
+        return len(self.names) + len(self.values) + len(self.meaning)
 
 
 class Delivery(IntEnum):
