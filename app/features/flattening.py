@@ -22,6 +22,11 @@ class Style(NamedTuple):
 
     keeps_blanks: bool = False  # a 0 is an entry, and a null is the category `name=null`
     word_pairs: bool = False
+    encoder: str | None = None  # the name of the one that gives a text its `meaning`
+
+    @property
+    def without_encoder(self) -> "Style":
+        return self._replace(encoder=None) if self.encoder else self
 
 
 PLAIN = Style()

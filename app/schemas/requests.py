@@ -76,7 +76,10 @@ class RebuildRequest(Spec):
         """It takes its defaults from the model."""
 
     def changes(self) -> dict[str, Any]:
-        return self.model_dump(include=self.model_fields_set - {"forget_unkept"})
+        changes = self.model_dump(include=self.model_fields_set - {"forget_unkept"})
+        if self.challenger and "encoder" not in self.challenger.model_fields_set:
+            del changes["challenger"]["encoder"]  # null would mean none, and not the model's
+        return changes
 
 
 class RollbackRequest(Schema):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from app import limits
+from app.encoders import ENCODER_NAME
 from app.errors import InvalidInput
 from app.features.flattening import Style
 from app.schemas.algorithms import DetectorSpec, LearnerSpec
@@ -34,6 +35,8 @@ ClassWeights = Annotated[
 ClassNames = Annotated[
     dict[str, ClassValue], Field(max_length=limits.CLASSES), BeforeValidator(first_keys)
 ]
+# Only its shape is checked here, since a stored spec must parse on a worker that lacks the encoder.
+EncoderName = Annotated[str, Field(pattern=f"^{ENCODER_NAME}$")]
 
 
 def _one_of(classes: Classes, field: str, spelling: Class) -> Class:
@@ -69,6 +72,9 @@ class Challenger(Schema):
     preprocess: Literal["none", "auto"] | None = None
     max_weights: Integer | None = Field(None, ge=1, le=LARGEST_COUNT)
     word_pairs: bool | None = Field(None, description="By default, as the model has it.")
+    encoder: EncoderName | None = Field(
+        None, description="Null for none. If left out, the model's, where this learner can use it."
+    )
 
 
 class LiveSettings(Schema):
@@ -144,6 +150,9 @@ class Spec(LiveSettings):
         "for learners but `auto`, takes numbers as sent and text as word counts.",
     )
     word_pairs: bool = Field(False, description="Whether neighbouring words are features too.")
+    encoder: EncoderName | None = Field(
+        None, description="A pretrained sentence encoder that reads the text too, such as `minilm`."
+    )
     former_classes: ClassNames = Field(
         {}, description="Names that `rename_classes` has replaced. A label may still have one."
     )
@@ -159,6 +168,8 @@ class Spec(LiveSettings):
             self.max_weights = self.algorithm.max_weights
         if "preprocess" not in self.model_fields_set and self.learner.kind != "auto":
             self.preprocess = "none"
+        if self.encoder and not _can_use_encoder(self):
+            raise ValueError("'encoder' needs the learner 'auto', with 'preprocess' as 'auto'")
         self._check_classes()
         classes = Classes(self.classes)
         self._resolve_former_classes(classes)
@@ -217,6 +228,10 @@ class Spec(LiveSettings):
 
     def _resolve_challenger(self) -> None:
         if self.challenger:
+            if "encoder" not in self.challenger.model_fields_set:
+                self.challenger.encoder = (
+                    self.encoder if _can_use_encoder(self.challenger) else None
+                )
             try:
                 own = self.promoted()
             except InvalidInput as error:
@@ -242,15 +257,22 @@ class Spec(LiveSettings):
 
     @property
     def style(self) -> Style:
-        return Style(keeps_blanks=self.preprocess == "auto", word_pairs=self.word_pairs)
+        return Style(
+            keeps_blanks=self.preprocess == "auto", word_pairs=self.word_pairs, encoder=self.encoder
+        )
 
     @property
     def challenger_style(self) -> Style | None:
         """None unless there is a challenger that flattens otherwise."""
         if not (own := self.challenger):
             return None
-        style = Style(keeps_blanks=own.preprocess == "auto", word_pairs=bool(own.word_pairs))
+        style = Style(own.preprocess == "auto", bool(own.word_pairs), own.encoder)
         return None if style == self.style else style
+
+    @property
+    def encoders(self) -> set[str]:
+        """Its own and its challenger's."""
+        return {own.encoder for own in (self, self.challenger) if own and own.encoder}
 
     @property
     def detector(self) -> str | None:
@@ -293,6 +315,10 @@ class Spec(LiveSettings):
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")
         return dict.fromkeys(what_it_is) | self.model_dump(include=set(Spec.model_fields))
+
+
+def _can_use_encoder(own: Spec | Challenger) -> bool:
+    return own.learner.kind == "auto" and own.preprocess != "none"
 
 
 FIXED_AT_CREATION = frozenset(Spec.model_fields.keys() - LiveSettings.model_fields.keys())

@@ -24,7 +24,7 @@ def for_rebuild(spec: Spec, changes: dict[str, Any]) -> Spec:
         spec = patched(spec, validate(ModelChanges, {"classes": changes["classes"]}))
     body = spec.as_dict()
     if "learner" in changes and changes["learner"]["kind"] != spec.learner.kind:
-        del body["preprocess"], body["max_weights"]
+        del body["preprocess"], body["max_weights"], body["encoder"]
     return validate(Spec, body | {key: changes[key] for key in changes.keys() - {"classes"}})
 
 
