@@ -7,14 +7,16 @@ from app.errors import TooLarge
 MIB = 1 << 20
 
 BODY_BYTES = 32 * MIB
-SETTINGS_BYTES = 4 * MIB  # any body without instances; more than the largest spec needs
+# Any body without instances. The largest spec fits, if its classes have names in ASCII.
+SETTINGS_BYTES = 4 * MIB
 EXPORT_BYTES = 1024 * MIB
 BATCH_ITEMS = 10_000
 FEATURES = 100_000  # of one instance, distinct words included
 TEXT_CHARACTERS = 4_000_000  # of one instance
 NESTING = 32
 FEATURE_NAME_CHARACTERS = 4096  # with its path, and a category's value
-CLASSES = 256
+CLASSES = 2000
+CLASSES_OF_A_NAMED_LEARNER = 256  # since each class has a learner of its own
 ID_CHARACTERS = 512
 NAMED_CHECKPOINTS = 20
 MODEL_NAME_CHARACTERS = 254  # the longest mail address
@@ -46,7 +48,7 @@ def check_for_classes(sizes: Sequence[int], classes: int) -> None:
     """Of the flattened instances of one request."""
     if classes == 2:
         return
-    model, most = f"for a model of {classes} classes", INSTANCE_BYTES_TIMES_CLASSES // classes
+    model, most = f"for a model of {classes:,} classes", INSTANCE_BYTES_TIMES_CLASSES // classes
     try:
         check(largest := max(sizes, default=0), most, f"bytes in a flattened instance {model}")
     except TooLarge as error:

@@ -18,6 +18,8 @@ from app.schemas.spec import Spec
 
 _MOST_SPELLINGS = 16 * limits.CLASSES
 _TOTALS = ("total", "totals", "grand total", "sum")
+_MOST_NOTES = 10
+_MOST_SINGLE_LABELS = 256  # unless they are the lesser part of the classes
 
 
 def _folded(label: Spelling) -> str:
@@ -114,9 +116,14 @@ class LabelCounts:
         )
         if len(classes) == 1:
             return self._pair_with(classes[0])
-        self._check_single_labels(
-            [first for first, *others in groups.values() if first.rows == 1 and not others]
-        )
+        lone = [first for first, *others in groups.values() if first.rows == 1 and not others]
+        if len(lone) > max(_MOST_SINGLE_LABELS, len(classes) / 2):
+            raise CommandError(
+                f"In {self._source.name}, {len(lone):,} of {len(classes):,} labels occur only "
+                "once, as ids would. Name the right column with --label, or list them as "
+                "'classes' in the model's spec."
+            )
+        self._check_single_labels(lone)
         return classes
 
     def _check_single_labels(self, lone: list[_Seen]) -> None:
@@ -125,7 +132,10 @@ class LabelCounts:
             if seen.folded in _TOTALS:
                 cause = f"{quoted(seen.label)} marks a row of totals, not a class. Remove the row."
                 raise self._source.error(seen.first_line, cause)
+        for seen in lone[:_MOST_NOTES]:
             note(f"Only line {seen.first_line} has the label {quoted(seen.label)}.")
+        if len(lone) > _MOST_NOTES:
+            note(f"In all, {len(lone):,} labels occur only once.")
 
     def _pair_with(self, only: Class) -> list[Class]:
         pairs: tuple[list[Class], ...] = [-1, 1], [0, 1], [False, True]
@@ -140,7 +150,7 @@ class LabelCounts:
     def _too_many(self, line: int) -> CommandError:
         return self._source.error(
             line,
-            f"There are more than {limits.CLASSES} labels by here, too many for classes. "
+            f"There are more than {limits.CLASSES:,} labels by here, too many for classes. "
             "Name the right column with --label.",
         )
 

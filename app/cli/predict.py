@@ -11,7 +11,7 @@ import msgspec
 
 from app.api.csv_output import as_csv
 from app.cli import unknown_columns
-from app.cli.batches import batches
+from app.cli.batches import BATCH_ROWS, batches
 from app.cli.output import check_output, write_bytes
 from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
@@ -20,6 +20,7 @@ from app.schemas.classes import as_key
 from driftline import Client
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
+_PROBABILITIES_IN_A_REPLY = 128_000
 
 Answers: TypeAlias = Iterable[list[dict[str, Any]]]  # batch by batch
 
@@ -30,7 +31,8 @@ def predict_file(
     check_output("--output", output, path)
     spec = spec_of(client.get_model(model))
     with open_file(path, replace(options, needs_labels=False)) as file:
-        answers = _answers(client, model, file, check_instances(file, spec.style))
+        at_once = min(BATCH_ROWS, _PROBABILITIES_IN_A_REPLY // len(spec.classes))
+        answers = _answers(client, model, file, check_instances(file, spec.style), at_once)
         unknown_columns.warn_if_unknown_to_model(client, model, file)
         suffix = output.suffix.lower() if output else ""
         if as_json or suffix in _JSON_SUFFIXES:
@@ -44,9 +46,9 @@ def predict_file(
             )
 
 
-def _answers(client: Client, model: str, file: DataFile, rows: int) -> Answers:
+def _answers(client: Client, model: str, file: DataFile, rows: int, at_once: int) -> Answers:
     with progress_bar("predicting", rows, transient=True) as advance:
-        for batch in batches(islice(file.records(), rows)):
+        for batch in batches(islice(file.records(), rows), at_once):
             reply = client.predict_batch(model, map(instance_of, batch), remember=False)
             yield list(map(_answer, batch, reply["results"]))
             advance(len(batch))

@@ -1,6 +1,5 @@
 """The tables that commands print."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,9 +9,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from app.cli.output import printable
+from app.schemas.classes import abridged
 from driftline import Problem, Stats
 
 _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
+_MOST_CLASSES = 100
 
 
 class Remark(str):
@@ -45,7 +46,7 @@ def of_specs(specs: Sequence[Mapping[str, Any]]) -> Table | str:
             spec["name"],
             learner(**spec["learner"]),
             spec["drift"]["kind"] if spec["drift"] else "-",
-            json.dumps(spec["classes"], ensure_ascii=False)[1:-1],
+            abridged(spec["classes"]),
         )
         for spec in specs
     )
@@ -113,12 +114,17 @@ def figures(stats: Stats) -> dict[str, object]:
     } | {f"problem: {own['code']}": Remark(own["message"]) for own in _problems(stats)}
 
 
-def of_classes(stats: Stats) -> Table:
+def of_classes(stats: Stats) -> RenderableType:
+    classes = list(stats["window"]["classes"].items())
+    if more := max(len(classes) - _MOST_CLASSES, 0):
+        classes = sorted(classes, key=lambda pair: -pair[1]["labels"])[:_MOST_CLASSES]
     rows = (
         (key, own["labels"], percent(own["precision"]), percent(own["recall"]), percent(own["f1"]))
-        for key, own in stats["window"]["classes"].items()
+        for key, own in classes
     )
-    return table(["class"], ["recent labels", "precision", "recall", "F1"], rows)
+    listing = table(["class"], ["recent labels", "precision", "recall", "F1"], rows)
+    ending = f"These have the most recent labels. --json lists the other {more:,} too."
+    return Group(listing, Text(ending)) if more else listing
 
 
 def remark(heading: str, message: str) -> Text:

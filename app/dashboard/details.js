@@ -3,6 +3,7 @@
 import { $, count, element, fill, percent, row, theirs } from "./dom.js";
 
 const EVENTS_SHOWN = 6;
+const CLASSES_SHOWN = 100;
 
 export function showDetails(spec, stats, events) {
   const parts = [spec.learner.kind, spec.drift?.kind, spec.frozen && "frozen"];
@@ -11,16 +12,23 @@ export function showDetails(spec, stats, events) {
   showProblems(stats.problems);
   showFigures(stats);
   showContest(stats.contest);
+  showClasses(stats.window.classes);
 
-  const classes = Object.entries(stats.window.classes).map(([name, own]) =>
-    row(theirs(name), count(own.labels), percent(own.precision), percent(own.recall), percent(own.f1)),
-  );
-  fill($("classes"), classes);
   const latest = events.slice(-EVENTS_SHOWN).reverse().map(({ kind, detail, revision, time }) => {
     const when = new Date(time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     return row(`${detail ? `${kind} (${detail})` : kind} at ${count(revision)}`, when);
   });
   fill($("events"), latest, "None yet.");
+}
+
+function showClasses(byName) {
+  const classes = Object.entries(byName);
+  const more = classes.length - CLASSES_SHOWN;
+  if (more > 0) classes.sort(([, a], [, b]) => b.labels - a.labels);
+  const rows = classes.slice(0, CLASSES_SHOWN).map(([name, own]) =>
+    row(theirs(name), count(own.labels), percent(own.precision), percent(own.recall), percent(own.f1)),
+  );
+  fill($("classes"), more > 0 ? [...rows, row(`and ${count(more)} more`)] : rows);
 }
 
 function showProblems(problems) {

@@ -8,6 +8,9 @@ const OUTCOMES = {
   held: "Held until its prediction expires, and then learned as ",
 };
 
+const MOST_BUTTONS = 20;
+const LIKELIEST_BUTTONS = 5;
+
 let spec;
 let latest = 0; // counts the clearings, so that an answer to an earlier instance is dropped
 
@@ -75,9 +78,18 @@ async function predict(onLabel) {
     $("text").focus();
     onLabel();
   };
-  const buttons = spec.classes.map((label) =>
-    element("button", { onclick: () => reporting(() => teach(label)) }, theirs(label)),
-  );
-  $("labels").replaceChildren("Teach it the right label:", ...buttons);
+  const choices = labelChoices(answer.probabilities, (label) => reporting(() => teach(label)));
+  $("labels").replaceChildren("Teach it the right label:", ...choices);
   $("labels").hidden = false;
+}
+
+// Of many classes, only the likeliest get a button, and a list has them all.
+function labelChoices(probabilities, choose) {
+  const { classes } = spec;
+  const button = (label) => element("button", { onclick: () => choose(label) }, theirs(label));
+  if (classes.length <= MOST_BUTTONS) return classes.map(button);
+  const ranked = [...classes].sort((a, b) => (probabilities[b] ?? 0) - (probabilities[a] ?? 0));
+  const list = element("select", { ariaLabel: "Another label" }, ...classes.map((label) => new Option(label)));
+  const confirm = element("button", { onclick: () => choose(classes[list.selectedIndex]) }, "Teach");
+  return [...ranked.slice(0, LIKELIEST_BUTTONS).map(button), list, confirm];
 }

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.chances import Chances, Offer
 from app.schemas.classes import Classes
 from app.schemas.spec import Spec
 from learners import Learner, Retraining, Scaled
@@ -37,7 +38,7 @@ class Labels(NamedTuple):
 class Verdict(msgspec.Struct, gc=False):
     answer: int
     score: float
-    probabilities: list[float | None]  # None for a retired class
+    probabilities: Chances
 
 
 class Classifier(ABC):
@@ -238,6 +239,7 @@ class ManyClasses(Classifier):
     def __init__(self, spec: Spec, learner: Learner) -> None:
         super().__init__(spec, learner)
         self._is_retired, self._merges = spec.retirements(), spec.merges()
+        self._offer = Offer(self._is_retired)
         self._first_held_back: int | None = None
         of_log_odds = spec.algorithm.scores_are_log_odds
         self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
@@ -283,6 +285,7 @@ class ManyClasses(Classifier):
             )
         self._configure(spec)
         self._is_retired, self._merges = spec.retirements(), spec.merges()
+        self._offer = Offer(self._is_retired)
         self._calibrator.set_classes(self._is_retired)
         for _, into in self._merges_in_use():  # a class without a label would never be the answer
             self._calibrator.label_counts[into] = max(self._calibrator.label_counts[into], 1)
@@ -294,9 +297,7 @@ class ManyClasses(Classifier):
 
     def _verdicts(self, scores: Floats, answers: Integers, chances: Floats) -> list[Verdict]:
         winning = scores[np.arange(len(scores)), answers].tolist()
-        shown = chances.astype(object)
-        shown[:, self._is_retired] = None
-        return list(map(Verdict, answers.tolist(), winning, shown.tolist()))
+        return list(map(Verdict, answers.tolist(), winning, self._offer.chances(answers, chances)))
 
 
 def _new_learner(spec: Spec) -> Learner:

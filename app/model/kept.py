@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 from app.errors import DamagedData, ServiceError
 from app.features.flattening import Style
 from app.features.json_rows import featurize_json
+from app.model.chances import Chances, Likeliest
 from app.model.events import Example
 from app.model.lineage import Lineage
 from app.model.records import Served, decode_record, encode_record
@@ -36,13 +37,22 @@ class PredictionNote(msgspec.Struct, array_like=True, gc=False):
     sent: Sent
     answer: int
     score: float
-    probabilities: bytes  # doubles, with NaN for None. A list would take four times the memory.
+    # The bytes are doubles, with NaN for None. A list would take four times the memory.
+    probabilities: bytes | Likeliest
     revision: int
     serial: int
 
+    @property
+    def chances(self) -> Chances:
+        if isinstance(self.probabilities, Likeliest):
+            return self.probabilities
+        doubles = np.frombuffer(self.probabilities, "<f8").tolist()
+        return [None if math.isnan(chance) else chance for chance in doubles]
+
 
 def prediction_note(id: str, sent: Sent, served: Served) -> bytes:
-    chances = np.array(served.probabilities, "<f8").tobytes()
+    own = served.probabilities
+    chances = own if isinstance(own, Likeliest) else np.array(own, "<f8").tobytes()
     outcome = served.answer, served.score, chances, served.revision, served.serial
     return encode_record(PredictionNote(id, sent, *outcome))
 
@@ -116,9 +126,7 @@ class Kept(msgspec.Struct, gc=False):
         """As the log would have had it, if this label had been its first."""
         served = None
         if own := self.prediction:
-            doubles = np.frombuffer(own.probabilities, "<f8").tolist()
-            chances = [None if math.isnan(chance) else chance for chance in doubles]
-            served = Served(row, own.answer, own.score, chances, own.revision, own.serial)
+            served = Served(row, own.answer, own.score, own.chances, own.revision, own.serial)
         return Example(
             *(self.stored.position, row, self.label, self.weight, served),
             amends=self.has(archive.IS_AMENDMENT),

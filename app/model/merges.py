@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from app.model.chances import Likeliest
 from app.model.events import Example
 from app.model.records import Served
 from app.schemas.spec import Spec
@@ -10,6 +11,7 @@ from app.schemas.spec import Spec
 class Merges:
     def __init__(self, spec: Spec) -> None:
         self._into = spec.merges()
+        self._bits = sum(1 << merged for merged in self._into)
 
     def __bool__(self) -> bool:
         return bool(self._into)
@@ -23,9 +25,11 @@ class Merges:
 
     def served(self, served: Served) -> Served:
         """An answer from before a merge, as it would be given now."""
-        if not self._into:
+        own = served.probabilities
+        retired = int.from_bytes(own.retired, "little") if isinstance(own, Likeliest) else 0
+        if not self._bits & ~retired:  # no merged class was on offer
             return served
-        chances = list(served.probabilities)
+        chances = list(own)
         for merged, into in self._into.items():
             if merged < len(chances) and (chance := chances[merged]) is not None:
                 chances += [None] * (into + 1 - len(chances))

@@ -13,6 +13,7 @@ import numpy as np
 from app.errors import DamagedData, NewerFormat
 from app.features.flattening import Style
 from app.model import migrations
+from app.model.chances import Chances
 from app.model.history import History
 from app.model.lineage import Lineage
 from app.schemas.spec import Spec
@@ -65,7 +66,7 @@ class Served(msgspec.Struct, array_like=True):
     row: PackedRow
     answer: int  # an index into the classes
     score: float
-    probabilities: list[float | None]  # by class
+    probabilities: Chances
     revision: int
     serial: int = 0  # about how many predictions the model had made by then; 0 if unknown
     other_row: OtherRow | None = None

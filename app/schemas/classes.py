@@ -1,7 +1,7 @@
 """A model's classes, and the ways in which a label may spell them."""
 
-import json
 from collections.abc import Mapping
+from json import JSONEncoder
 from typing import TypeAlias
 
 from app.errors import InvalidInput, quoted
@@ -12,6 +12,8 @@ Spelling: TypeAlias = Class | float
 _BINARY_PAIRS = ({"-1", "1"}, {"0", "1"}, {"false", "true"})
 _TRUE = ("1", "+1", "1.0", "+1.0", "true")
 _FALSE = ("0", "0.0", "-1", "-1.0", "false")
+_MOST_IN_A_MESSAGE = 20
+_ENCODER = JSONEncoder(ensure_ascii=False)
 
 
 def as_key(value: Spelling) -> str:
@@ -21,8 +23,16 @@ def as_key(value: Spelling) -> str:
 
 def as_json(value: Spelling) -> str:
     # Compared as JSON, since to Python True is 1.
+    if type(value) is int:  # the encoder takes ten times as long
+        return str(value)
     whole = isinstance(value, float) and value.is_integer()
-    return json.dumps(int(value) if whole else value, ensure_ascii=False)
+    return _ENCODER.encode(int(value) if whole else value)
+
+
+def abridged(values: list[Class]) -> str:
+    """The first few, for people to read."""
+    first, more = ", ".join(map(as_json, values[:_MOST_IN_A_MESSAGE])), values[_MOST_IN_A_MESSAGE:]
+    return f"{first} and {len(more):,} more" if more else first
 
 
 class Classes:
@@ -31,6 +41,7 @@ class Classes:
         self.values = values
         self._former = former or {}
         self.keys = [as_key(value) for value in values]
+        self._by_key = {key: index for index, key in enumerate(self.keys)}
         self._indices = {as_json(value): index for index, value in enumerate(values)}
         self._as_listed: dict[object, int] = {(type(v), v): index for index, v in enumerate(values)}
         self._is_binary = set(self._indices) in _BINARY_PAIRS
@@ -53,7 +64,7 @@ class Classes:
 
     def index_of_key(self, key: str) -> int:
         """Of a class that can only be written as a string, as in a URL."""
-        return self.keys.index(key) if key in self.keys else self.index(key)
+        return self._by_key[key] if key in self._by_key else self.index(key)
 
     def __contains__(self, label: Spelling) -> bool:
         return self._find(label) is not None
@@ -62,5 +73,4 @@ class Classes:
         return self._indices.get(as_key(label).lower() if self._is_binary else as_json(label))
 
     def __str__(self) -> str:
-        current = (value for value in self.values if as_key(value) not in self._former)
-        return f"[{', '.join(map(as_json, current))}]"
+        return f"[{abridged([own for own in self.values if as_key(own) not in self._former])}]"

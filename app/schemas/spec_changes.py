@@ -34,7 +34,8 @@ def patched(spec: Spec, changes: ModelChanges) -> Spec:
     if "classes" not in changes.model_fields_set:
         return changed(spec, changes)
     merged = [spec.classes[number] for number in spec.merges()]
-    if listed := [value for value in changes.classes if as_key(value) in map(as_key, merged)]:
+    merged_keys = set(map(as_key, merged))
+    if listed := [value for value in changes.classes if as_key(value) in merged_keys]:
         into = spec.former_classes[as_key(listed[0])]
         raise InvalidInput(
             f"{quoted(listed[0])} was merged into {quoted(into)}. Leave it out of 'classes'."

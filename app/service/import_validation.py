@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from app import limits
+from app.model.chances import Chances, Likeliest
 from app.model.classifier import Classifier, Labels
 from app.model.model import Model
-from app.model.records import SavedState
+from app.model.records import SavedState, Served
 from app.model.stats import stats_of
 from app.service.exported_ids import USED_ID, Ids
 from app.store.protocol import Cursor
@@ -62,13 +63,13 @@ def check_ids(model: Model, ids: Ids) -> None:
     if not (is_whole and (np.frombuffer(ids.used, USED_ID)["label"] < len(classes)).all()):
         raise InvalidState("a used id is malformed")
     for id, since, served in ids.waiting:
-        numbers = [served.score, *(chance or 0 for chance in served.probabilities)]
         if not (
             _is_id(id)
             and 0 < since < _LARGEST_COUNT
             and 0 <= served.serial < _LARGEST_COUNT
             and served.answer in classes
-            and all(map(math.isfinite, numbers))
+            and _has_sound_chances(served)
+            and all(map(math.isfinite, [served.score, *_numbers_in(served.probabilities)]))
             and _is_row(served.row)
             and (served.other_row is None or _is_row(served.other_row[1]))
         ):
@@ -87,6 +88,19 @@ def check_ids(model: Model, ids: Ids) -> None:
 
 def _is_id(id: str) -> bool:
     return 0 < len(id) <= limits.ID_CHARACTERS
+
+
+def _has_sound_chances(served: Served) -> bool:
+    own = served.probabilities
+    if not served.answer < len(own) <= limits.CLASSES:
+        return False
+    return not isinstance(own, Likeliest) or (own.is_well_formed() and served.answer in own.classes)
+
+
+def _numbers_in(chances: Chances) -> list[float]:
+    if isinstance(chances, Likeliest):
+        return [chances.rest, *chances.chances]
+    return [chance or 0 for chance in chances]
 
 
 def _is_row(row: PackedRow) -> bool:
@@ -155,6 +169,6 @@ def _try_features_of(classifier: Classifier, class_index: int) -> None:
         np.full(len(rows), class_index), np.ones(len(rows)), np.zeros(len(rows), np.int8)
     )
     verdicts = [*classifier.learn(rows, labels)[0], *classifier.decide(rows)]
-    numbers = [n or 0 for verdict in verdicts for n in (verdict.score, *verdict.probabilities)]
+    numbers = [n for own in verdicts for n in (own.score, *_numbers_in(own.probabilities))]
     if not (np.abs([*numbers, *(table.scale * table.raw)]) < _LARGEST_NUMBER).all():
         raise InvalidState("its weights or scores overflow")

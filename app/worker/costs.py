@@ -13,4 +13,6 @@ def work_on(model: Model, nbytes: int) -> int:
 
 def work_of_stats(model: Model) -> int:
     """The work of taking its stats, as an amount of data."""
-    return 24 * min(model.spec.window, model.scoreboard.scored) + 80 * model.vectors**2
+    labels, classes = min(model.spec.window, model.scoreboard.scored), len(model.spec.classes)
+    cells = min(labels, classes**2)  # of the confusion matrix, that may not be 0
+    return 24 * labels + 80 * (cells + classes)

@@ -8,6 +8,7 @@ import signal
 import numpy as np
 
 from app.features import json_rows
+from app.model import chances
 from app.schemas import json_limits
 from app.schemas.spec import Spec
 from learners.calibration.binary import LogOddsCalibrator
@@ -62,6 +63,7 @@ def _exercise_surroundings() -> None:
     LogOddsCalibrator().learn(one, one)
     LogOddsCalibrator().probabilities(one)
     Softmax([False] * 3, of_log_odds=True).choose(np.ones((1, 3)))
+    chances.precompile()
     scaler, rows = Scaler(1), Rows.from_dicts([{"a": 1}])
     scaler.scale_and_learn(rows, OneSided().observe(rows, one))
     scaler.scale(rows)

@@ -142,6 +142,20 @@ def test_users_text_stays_text_and_fits_a_phone(page, sqlite_server, client, nam
     assert client.stats(name)["labels"] == 51
 
 
+def test_many_classes_are_abridged_and_any_can_be_taught(page, sqlite_server, client, name):
+    client.create_model(name, {"classes": [*range(120)]})
+    client.feedback(name, text="x", label=119)
+    page.goto(f"{sqlite_server.url}/#model={name}")
+    expect(page.locator("#classes tbody td").first).to_have_text("119")
+    expect(page.locator("#classes tbody tr").last).to_have_text("and 20 more")
+    page.get_by_label("Text").fill("x")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#labels button")).to_have_count(6)
+    page.get_by_label("Another label").select_option("77")
+    page.get_by_role("button", name="Teach").click()
+    expect(page.get_by_role("status")).to_have_text("Learned as 77.")
+
+
 def test_problems_are_shown_as_text_and_a_withheld_figure_is_not(page, sqlite_server, client, name):
     client.create_model(name, {"classes": ["ham", MARKUP], "window": 200, "challenger": {}})
     client.feedback_batch(name, tickets(200, ["ham", MARKUP]))

@@ -2,18 +2,28 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from operator import eq
+from typing import NamedTuple
 
 import numpy as np
 
-from learners.kernels.arrays import State
+from app.model.chances import Chances
+from learners.kernels.arrays import Integers, State
 
 _LEAST_CHANCE = 1e-15
 
 
 def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+class Cells(NamedTuple):
+    """Those of a confusion matrix that are not 0, by label and then by answer."""
+
+    labels: Integers
+    answers: Integers
+    counts: Integers
 
 
 class Metrics:
@@ -30,20 +40,23 @@ class Metrics:
 
     def record(self, labels: list[int], answers: list[int], log_odds: list[float]) -> None:
         """Count some labels in order, each with its answer and its `log_odds_of`."""
-        window, classes, cell_counts = self._window, self._classes, self._cell_counts
+        window, classes, in_window = self._window, self._classes, self._window_counts
         previous = window[-1] // classes if window else None
-        repeats = sum(map(eq, labels, [previous, *labels]))
+        repeats, hits = sum(map(eq, labels, [previous, *labels])), sum(map(eq, labels, answers))
         self.labels += len(labels)
-        self._correct += sum(map(eq, labels, answers))
+        self._correct += hits
         self._repeats += repeats
         self._log_odds.extend(log_odds)
         for label, answer in zip(labels, answers, strict=True):
-            window.append(cell := label * classes + answer)
-            cell_counts[cell] += 1
+            window.append(label * classes + answer)
+            in_window[label] += 1
             self._label_counts[label] += 1
         for _ in range(len(window) - self._window_length):
-            cell_counts[cell := window.popleft()] -= 1
-            repeats -= cell // classes == window[0] // classes
+            cell = window.popleft()
+            in_window[label := cell // classes] -= 1
+            hits -= label == cell % classes
+            repeats -= label == window[0] // classes
+        self._window_hits += hits
         self._window_repeats += repeats
 
     def resize(self, classes: int, window: int) -> None:
@@ -55,8 +68,7 @@ class Metrics:
 
     def rolling(self) -> tuple[float, float, float | None]:
         """The accuracy and both baselines over the window, which must not be empty."""
-        size, hits = len(self._window), sum(self._cell_counts[:: self._classes + 1])
-        majority = max(map(sum, self.confusion))
+        size, hits, majority = len(self._window), self._window_hits, max(self._window_counts)
         return hits / size, majority / size, ratio(self._window_repeats, size - 1)
 
     @property
@@ -73,11 +85,12 @@ class Metrics:
         """Of repeating the previous label, from the second on."""
         return ratio(self._repeats, max(self.labels - 1, 0))
 
-    @property
-    def confusion(self) -> list[list[int]]:
-        """The window's counts, by label and then by answer."""
-        size = self._classes
-        return [self._cell_counts[label * size : (label + 1) * size] for label in range(size)]
+    def confusion(self, counted_as: Integers) -> Cells:
+        """The window's counts, with each class under the number that it is `counted_as`."""
+        labels, answers = np.divmod(np.array(self._window, np.int64), self._classes)
+        cells = counted_as[labels] * self._classes + counted_as[answers]
+        cells, counts = np.unique(cells, return_counts=True)
+        return Cells(cells // self._classes, cells % self._classes, counts)
 
     @property
     def log_loss(self) -> float | None:
@@ -98,7 +111,7 @@ class Metrics:
 
     @property
     def nbytes(self) -> int:
-        return 40 * len(self._window) + 8 * len(self._cell_counts)
+        return 40 * len(self._window) + 8 * len(self._window_counts)
 
     def state(self) -> State:
         return {
@@ -121,16 +134,18 @@ class Metrics:
     def _fill_window(self, cells: list[int], log_odds: Iterable[float], length: int) -> None:
         self._window, self._window_length = deque(cells[-length:]), length
         self._log_odds = deque(log_odds, maxlen=length)  # of the label, as it was served
-        kept = np.array(self._window, np.int64)
-        self._window_repeats = int(np.count_nonzero(np.diff(kept // self._classes) == 0))
-        counts = np.bincount(kept, minlength=self._classes**2)
-        self._cell_counts: list[int] = counts.tolist()
+        labels, answers = np.divmod(np.array(self._window, np.int64), self._classes)
+        if labels.max(initial=0) >= self._classes:
+            raise ValueError("a label in the window must be one of the classes")
+        self._window_hits = int(np.count_nonzero(labels == answers))
+        self._window_repeats = int(np.count_nonzero(np.diff(labels) == 0))
+        self._window_counts: list[int] = np.bincount(labels, minlength=self._classes).tolist()
 
 
-def log_odds_of(label: int, probabilities: Sequence[float | None]) -> float:
+def log_odds_of(label: int, probabilities: Chances) -> float:
     """NaN if its class was not on offer: retired, or added later."""
-    if label >= len(probabilities) or (own := probabilities[label]) is None:
+    if label >= (classes := len(probabilities)) or (own := probabilities[label]) is None:
         return math.nan
     # Of two classes, each must have exactly the other's negative, or rounding would break ties.
-    rest = (probabilities[1 - label] or 0.0) if len(probabilities) == 2 else 1 - own
+    rest = (probabilities[1 - label] or 0.0) if classes == 2 else 1 - own
     return math.log(max(own, _LEAST_CHANCE)) - math.log(max(rest, _LEAST_CHANCE))

@@ -34,7 +34,7 @@ class LabelCounts:
 
 class Scoreboard:
     def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+        self._spec, self._is_retired = spec, spec.retirements()
         self.counts = LabelCounts()
         self._scores = Scores(spec)
         # By class, in a row. A window may hold too few labels of a rare class to tell.
@@ -114,7 +114,7 @@ class Scoreboard:
         return figures, found
 
     def configure(self, spec: Spec) -> None:
-        self._spec = spec
+        self._spec, self._is_retired = spec, spec.retirements()
         self._scores.configure(spec)
         self._misses += [0] * (len(spec.classes) - len(self._misses))
 
@@ -165,9 +165,8 @@ class Scoreboard:
         return outcomes, labels_so_far
 
     def _missed_class(self, window: WindowStats) -> str | None:
-        classes = zip(self._spec.classes, self._misses, self._spec.retirements(), strict=True)
-        for value, misses, is_retired in classes:
-            is_missed = misses >= _MISSES_FOR_NO_RECALL and not is_retired
-            if is_missed and (window.classes[as_key(value)].recall or 0) < 0.01:
-                return as_key(value)
+        for number in np.flatnonzero(np.array(self._misses) >= _MISSES_FOR_NO_RECALL).tolist():
+            key = as_key(self._spec.classes[number])
+            if not self._is_retired[number] and (window.classes[key].recall or 0) < 0.01:
+                return key
         return None

@@ -13,8 +13,8 @@ from app.model.scoring import problems
 from app.model.scoring.fairness import HANDFUL, Fairness
 from app.model.scoring.metrics import Metrics, log_odds_of
 from app.model.scoring.recent import CERTAIN, Source
-from app.model.scoring.window import counts_only, window_stats
-from app.schemas.classes import Classes
+from app.model.scoring.window import WindowReport, counts_only
+from app.schemas.classes import as_key
 from app.schemas.replies import Baselines, Problem, WindowStats
 from app.schemas.spec import Spec
 from learners.kernels.arrays import State
@@ -47,7 +47,7 @@ def is_scored(example: Example, spec: Spec) -> bool:
 
 class Scores:
     def __init__(self, spec: Spec, contenders: int = 1) -> None:
-        self._spec = spec
+        self._spec, self._window = spec, WindowReport(spec)
         self.metrics = [Metrics(len(spec.classes), spec.window) for _ in range(contenders)]
         self.fairness = Fairness(spec)
 
@@ -84,11 +84,11 @@ class Scores:
 
     def report(self) -> tuple[list[Figures], list[Problem]]:
         """Each contender's figures, and what is wrong with the labels."""
-        fairness, classes = self.fairness, Classes(self._spec.classes)
+        fairness, classes = self.fairness, self._spec.classes
         faults, is_fair_overall = fairness.judge()
         coverage, figures = fairness.coverage(self._spec.window), []
         for metrics in self.metrics:
-            window = window_stats(metrics, self._spec, coverage)
+            window = self._window.of(metrics, coverage)
             overall = (
                 (
                     metrics.accuracy,
@@ -104,11 +104,11 @@ class Scores:
             codes.append("one_class")
         if not (faults or is_fair_overall):
             codes.append("earlier_labels_unfair")
-        name = classes.keys[fairness.commonest_lately] if "one_class" in codes else ""
+        name = as_key(classes[fairness.commonest_lately]) if "one_class" in codes else ""
         return figures, [problems.problem(code, name) for code in codes]
 
     def configure(self, spec: Spec) -> None:
-        self._spec = spec
+        self._spec, self._window = spec, WindowReport(spec)
         self.fairness.configure(spec)
         for metrics in self.metrics:
             metrics.resize(len(spec.classes), spec.window)

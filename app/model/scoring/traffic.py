@@ -7,7 +7,7 @@ from typing import Any
 from app.model.scoring.metrics import ratio
 from app.model.scoring.problems import problem
 from app.model.scoring.selection import is_far_below
-from app.model.scoring.window import answer_counts, counts_only
+from app.model.scoring.window import counts_only, right_by_chance
 from app.schemas.replies import Baselines, Stats, moment
 from app.store.protocol import EVICTING_EVERY_SECONDS, Counts
 
@@ -45,8 +45,7 @@ def _has_only_mistakes_without_ids(stats: Stats) -> bool:
     has_shortfall = labels < _NEARLY_ALL * stats.predictions
     if window.accuracy is None or window.coverage is not None or not has_shortfall:
         return False
-    pairs = zip(window.classes.values(), answer_counts(window), strict=True)
-    by_chance = sum(own.labels * answers for own, answers in pairs) / window.size
+    by_chance = right_by_chance(window)
     is_sparse = 2 * labels < stats.predictions
     right = round(window.accuracy * window.size)
     return is_far_below(right, by_chance) and (is_sparse or 2 * right < by_chance)

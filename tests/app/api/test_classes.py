@@ -1,5 +1,7 @@
 """More than two classes, and changing them on a live model."""
 
+import math
+
 import pytest
 
 from learners.registry import LEARNERS
@@ -118,7 +120,26 @@ def test_a_spelling_of_one_class_cannot_become_another(http, client, name):
 
 @pytest.mark.parametrize("field", ["classes", "retired_classes"])
 def test_there_is_a_limit_on_classes(http, name, field):
-    assert_error(http.put(f"/models/{name}", json={field: [*range(257)]}), 413, "too_large", "256")
+    refused = http.put(f"/models/{name}", json={field: [*range(2001)]})
+    assert_error(refused, 413, "too_large", "2,000")
+
+
+def test_a_reply_of_many_classes_agrees_with_its_repeat_and_with_the_log_loss(client, name):
+    classes = [f"team{number}_" for number in range(30)]
+    client.create_model(name, {"classes": classes, "retired_classes": classes[:1], "window": 1})
+    client.feedback_batch(name, tickets(100, classes))
+    first = client.predict(name, id="a", text="team7_1")
+    chances = first["probabilities"]
+    assert list(chances) == classes[1:]
+    assert sum(chances.values()) == pytest.approx(1)
+    assert len(set(sorted(chances.values())[:-20])) == 1
+
+    client.update_model(name, {"retired_classes": []})
+    assert client.predict(name, id="a", text="team7_1") == first
+    client.feedback(name, id="a", label=(label := min(chances, key=chances.get)))
+    window = client.stats(name)["window"]
+    assert window["log_loss"] == pytest.approx(-math.log(chances[label]))
+    assert window["confusion"] == {label: {first["prediction"]: 1}}
 
 
 def test_a_retired_class_is_never_predicted_and_its_late_labels_count(client, name):

@@ -48,7 +48,8 @@ def test_a_missing_model_gets_the_files_classes(on_model, client, name, write, l
         (["a", "a"], "needs two classes"),
         ([1, 0.5], "line 3: .* not a class"),
         (["a", "b", "Total"], "line 4: .* a row of totals"),
-        (range(300), "line 258: .* more than 256 labels"),
+        (range(300), "300 of 300 labels occur only once"),
+        (range(2100), "line 2002: .* more than 2,000 labels"),
     ],
 )
 def test_no_model_is_made_of_what_are_not_classes(on_model, client, name, write, labels, message):

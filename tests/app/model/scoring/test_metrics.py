@@ -1,6 +1,7 @@
 import math
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +14,12 @@ classes = st.integers(0, 1)
 
 def record(metrics, label, answer, probabilities):
     metrics.record([label], [answer], [log_odds_of(label, probabilities)])
+
+
+def matrix(metrics, classes):
+    cells, counts = metrics.confusion(np.arange(classes)), np.zeros((classes, classes), int)
+    counts[cells.labels, cells.answers] = cells.counts
+    return counts.tolist()
 
 
 def test_figures_without_data_are_none():
@@ -36,7 +43,7 @@ def test_counts_match_a_recount(pairs, window, later_window):
     assert metrics.last_label_accuracy == sum(a == b for a, b in pairwise(labels)) / (
         len(pairs) - 1
     )
-    assert metrics.confusion == [[recent.count((y, answer)) for answer in (0, 1)] for y in (0, 1)]
+    assert matrix(metrics, 2) == [[recent.count((y, answer)) for answer in (0, 1)] for y in (0, 1)]
 
 
 @given(st.lists(st.tuples(classes, st.sampled_from([1e-9, 0.1, 0.3, 0.5, 0.7, 0.999]))), classes)
@@ -56,5 +63,5 @@ def test_a_class_can_be_added_and_one_not_on_offer_has_no_log_loss():
     metrics.resize(3, 10)
     record(metrics, 2, 1, [0.4, 0.6])
     record(metrics, 0, 2, [None, 0.4, 0.6])
-    assert metrics.confusion == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
+    assert matrix(metrics, 3) == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
     assert metrics.log_loss == pytest.approx(math.log(4))
