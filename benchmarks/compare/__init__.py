@@ -1,1 +1,1 @@
-"""`auto` against River and Vowpal Wabbit: `make compare`."""
+"""`auto` against online learners and models that are refitted on a schedule: `make compare`."""

@@ -7,17 +7,31 @@ from typing import Annotated
 import typer
 
 from benchmarks import data
-from benchmarks.compare import accuracy, calibration, many_classes, real_labels, sparse, streams
+from benchmarks.compare import (
+    accuracy,
+    calibration,
+    costs,
+    many_classes,
+    payments,
+    real_labels,
+    sparse,
+    streams,
+    tables,
+    texts,
+)
 from benchmarks.reproduce.lab import Plan, by_name, chosen, write_report
 
-PARTS = by_name(accuracy, sparse, many_classes, calibration, real_labels)
+PARTS = by_name(
+    tables, texts, payments, accuracy, sparse, many_classes, calibration, real_labels, costs
+)
 
 
 def _preface(folder: Path) -> str:
     every = [*streams.NAMES, *streams.OTHER_FILES]
     missing = [name for name in every if name not in streams.present(every, folder)]
     return (
-        f"# `auto` against the peers\n\nWritten by `make compare`, with River {version('river')} "
+        f"# `auto` against the peers\n\nWritten by `make compare`, with River {version('river')}, "
+        f"LightGBM {version('lightgbm')}, scikit-learn {version('scikit-learn')} "
         f"and Vowpal Wabbit {version('vowpalwabbit')}."
     ) + (f"\n\nNot run, for want of their files: {', '.join(missing)}." if missing else "")
 
@@ -30,11 +44,17 @@ def main(
     only: Annotated[
         list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}. Repeat it for more.")
     ] = None,
+    cache: Annotated[
+        Path, typer.Option(help="Where the peers' scores are kept between runs.")
+    ] = Path("results/cache"),
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes. By default, one for each core.")
+    ] = None,
 ) -> None:
-    """Run `auto`, River and Vowpal Wabbit on the same streams."""
+    """Run `auto` and its peers on the same streams."""
     parts = chosen(PARTS, only)
     typer.echo(_preface(folder).partition("\n\n")[2])
-    write_report(out / "compare.md", _preface(folder), Plan(folder), parts)
+    write_report(out / "compare.md", _preface(folder), Plan(folder, cache=cache), parts, workers)
 
 
 if __name__ == "__main__":

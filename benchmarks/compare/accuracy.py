@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.compare import ours, peers, streams
+from benchmarks.compare.inputs import inputs_of
 from benchmarks.compare.streams import Condition
 from benchmarks.data import TABLE_II
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
@@ -43,13 +44,17 @@ class Contest(NamedTuple):
     def lead(self) -> float:
         return self.auto - self.peers[self.best_peer]
 
+    def figure_of(self, peer: str) -> float:
+        """A table has no IDF, and there its prepared values stand in."""
+        return self.peers[peer if peer in self.peers else peer.replace("(IDF)", "(prepared)")]
+
 
 def contest(plan: Plan, name: str, condition: Condition) -> Contest:
     stream = streams.load(name, condition, plan.folder)
     own, scores = ours.run(stream), {}
-    for inputs in peers.inputs_of(stream):
+    for inputs in inputs_of(stream):
         for setting in peers.SETTINGS:
-            scores[f"{setting} ({inputs})"] = peers.run(setting, inputs)
+            scores[f"{setting} ({inputs})"] = peers.run(setting, inputs, plan.cache)
 
     right = {peer: (score > 0) == stream.truth for peer, score in scores.items()}
     difference = 1.0 * (own.answers == stream.truth) - max(right.values(), key=np.mean)
@@ -114,7 +119,7 @@ def _harder(contests: dict[str, dict[str, Contest]]) -> str:
     auto = [fmean(c.auto for c in column) for column in columns]
     hindsight = [fmean(c.auto - c.lead for c in column) for column in columns]
     by_peer = {
-        peer: [fmean(c.peers[peer] for c in column) for column in columns]
+        peer: [fmean(c.figure_of(peer) for c in column) for column in columns]
         for peer in columns[0][0].peers
     }
     best = np.max(list(by_peer.values()), axis=0)
@@ -122,7 +127,8 @@ def _harder(contests: dict[str, dict[str, Contest]]) -> str:
     rows |= sorted(by_peer.items(), key=lambda item: -item[1][0])
     return section(
         "Every setting, on harder streams",
-        "Means over the streams: of accuracy or, with positives thinned, of average precision.",
+        "Means over the streams: of accuracy or, with positives thinned, of average precision. "
+        "On the tables, a setting with IDF has the prepared values.",
         table(
             ["Setting", *titles],
             [

@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.compare import ours, peers, streams
+from benchmarks.compare.inputs import inputs_of
 from benchmarks.reproduce.lab import Lab, Plan, section, table
 
 _AUTOS = {"**`auto`**": {}, "`auto`, `max_weights` 1,000,000": {"max_weights": 1_000_000}}
@@ -14,8 +15,8 @@ def accuracies(plan: Plan, who: str) -> dict[str, float]:
         answers = {name: ours.run(stream, **fields).answers for name, fields in _AUTOS.items()}
     else:
         answers = {
-            f"{setting} ({inputs})": peers.run(setting, inputs).astype(np.int64)
-            for inputs in peers.inputs_of(stream)
+            f"{setting} ({inputs})": peers.run(setting, inputs, plan.cache).astype(np.int64)
+            for inputs in inputs_of(stream)
             for setting in peers.VOWPAL_WABBIT
         }
     return {name: 100 * float(np.mean(own == stream.truth)) for name, own in answers.items()}

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.features.flattening import featurize
-from app.model.classifier import Classifier, Labels
+from app.model.classifier import Classifier, Labels, Verdict
 from app.model.label_arrival import LATE
 from app.schemas.spec import Spec
+from benchmarks.compare.schedules import Round
 from benchmarks.compare.streams import Stream
 from learners import DriftState
 from learners.kernels.arrays import Floats, Integers
-from learners.sparse.rows import Delivery, Rows
+from learners.sparse.rows import Delivery, PackedRow, Rows
+
+_BATCH = 1000
 
 
 class Run(NamedTuple):
@@ -25,25 +28,54 @@ class Run(NamedTuple):
 
 def run(stream: Stream, **fields: Any) -> Run:
     """`fields` are those of a spec. Without any, this is the default model."""
-    spec = Spec.model_validate({"classes": list(range(stream.classes)), **fields})
-    packed = [featurize(x.get("features"), x.get("text"), spec.style) for x in stream.instances]
-    classifier, rows = Classifier.of(spec), Rows.from_packed(packed)
-    delivery = Delivery.LATE if stream.delay >= LATE else Delivery.PROMPT
-    labels = Labels(stream.labels, np.ones(len(rows)), np.full(len(rows), delivery, np.int8))
+    classifier, packed, labels = _start(stream, stream.delay >= LATE, fields)
     if stream.delay:
         verdicts, drifts = [], 0
-        for t in range(len(rows)):
+        for t in range(len(packed)):
             verdicts += classifier.decide(Rows.from_packed(packed[t : t + 1]))
             if t >= stream.delay:
                 late = slice(t - stream.delay, t - stream.delay + 1)
-                row = Rows.from_packed(packed[late])
-                _, trace = classifier.learn(row, Labels._make(part[late] for part in labels))
-                drifts += int(trace.drift[0] == DriftState.DRIFT)
+                drifts += _learn(classifier, packed, labels, late)[1]
     else:
-        verdicts, trace = classifier.learn(rows, labels)
-        drifts = int(np.sum(trace.drift == DriftState.DRIFT))
+        verdicts, drifts = _learn(classifier, packed, labels, slice(None))
+    return _run_of(classifier, verdicts, drifts)
+
+
+def run_rounds(
+    stream: Stream, rounds: list[Round], *, are_late: bool = False, **fields: Any
+) -> Run:
+    """Only the asked rows are in the result. Before each round, the new labels are learned once."""
+    classifier, packed, labels = _start(stream, are_late, fields)
+    verdicts, drifts, learned = [], 0, 0
+    for taught, asked in rounds:
+        for start in range(learned, taught.stop, _BATCH):
+            learned = min(start + _BATCH, taught.stop)
+            drifts += _learn(classifier, packed, labels, slice(start, learned))[1]
+        verdicts += classifier.decide(Rows.from_packed(packed[asked]))
+    return _run_of(classifier, verdicts, drifts)
+
+
+def _start(
+    stream: Stream, are_late: bool, fields: dict[str, Any]
+) -> tuple[Classifier, list[PackedRow], Labels]:
+    spec = Spec.model_validate({"classes": list(range(stream.classes)), **fields})
+    style = spec.style
+    packed = [featurize(x.get("features"), x.get("text"), style) for x in stream.instances]
+    deliveries = np.full(len(packed), Delivery.LATE if are_late else Delivery.PROMPT, np.int8)
+    return Classifier.of(spec), packed, Labels(stream.labels, np.ones(len(packed)), deliveries)
+
+
+def _learn(
+    classifier: Classifier, packed: list[PackedRow], labels: Labels, rows: slice
+) -> tuple[list[Verdict], int]:
+    own = Labels._make(part[rows] for part in labels)
+    verdicts, trace = classifier.learn(Rows.from_packed(packed[rows]), own)
+    return verdicts, int(np.sum(trace.drift == DriftState.DRIFT))
+
+
+def _run_of(classifier: Classifier, verdicts: list[Verdict], drifts: int) -> Run:
     answers = np.array([verdict.answer for verdict in verdicts])
-    probabilities = np.array([verdict.probabilities for verdict in verdicts])
+    probabilities = np.array([list(verdict.probabilities) for verdict in verdicts], np.float64)
     return Run(answers, probabilities, drifts, classifier.learner.nonzero_weights)
 
 

@@ -1,14 +1,16 @@
 """River and Vowpal Wabbit, in each setting that a user might try."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import vowpalwabbit
-from river import drift, linear_model, naive_bayes, optim, preprocessing
+from river import drift, linear_model, naive_bayes, optim
 
-from app.features.flattening import featurize
+from benchmarks.compare import cache
+from benchmarks.compare.inputs import Inputs
 from benchmarks.compare.streams import Stream
 from learners.kernels.arrays import Floats
 
@@ -45,49 +47,25 @@ VOWPAL_WABBIT = {
 SETTINGS = [*RIVER, *VOWPAL_WABBIT]
 
 
-class Inputs:
-    """One stream, split into words by our own featurizer, in the forms that the peers take.
+def run(setting: str, inputs: Inputs, folder: Path | None = None) -> Floats:
+    """Each row's score from before its label was taught. Above 0 answers the positive class.
 
-    When prepared, values are log-damped, and a table's numbers are then standardised online.
+    `folder` is that of the cache.
     """
-
-    def __init__(self, stream: Stream, *, is_prepared: bool) -> None:
-        self.stream, self._is_prepared = stream, is_prepared
-        self.dicts = [
-            featurize(sent.get("features"), sent.get("text")).to_dict() for sent in stream.instances
-        ]
-        if is_prepared:
-            self.dicts = [{name: _damped(value) for name, value in x.items()} for x in self.dicts]
-        if is_prepared and stream.is_table:
-            self._standardise()
-        # Numbered, so that no two features share a weight.
-        self.numbers: dict[str, int] = {}
-        self.lines = [
-            " ".join(
-                f"{self.numbers.setdefault(k, len(self.numbers))}:{v:.7g}" for k, v in x.items()
-            )
-            for x in self.dicts
-        ]
-
-    def __str__(self) -> str:
-        return "prepared" if self._is_prepared else "raw"
-
-    def _standardise(self) -> None:
-        scaler: Any = preprocessing.StandardScaler()
-        for x, sent in zip(self.dicts, self.stream.instances, strict=True):
-            numbers = {k: _damped(v) for k, v in sent["features"].items() if isinstance(v, float)}
-            scaler.learn_one(numbers)
-            x.update(scaler.transform_one(numbers))
-
-
-def inputs_of(stream: Stream) -> Iterator[Inputs]:
-    return (Inputs(stream, is_prepared=is_prepared) for is_prepared in (False, True))
-
-
-def run(setting: str, inputs: Inputs) -> Floats:
-    """Each row's score from before its label was taught. Above 0 answers the positive class."""
     if setting in VOWPAL_WABBIT:
-        return run_vowpal_wabbit(VOWPAL_WABBIT[setting], inputs)[0]
+        return run_vowpal_wabbit(VOWPAL_WABBIT[setting], inputs, folder)[0]
+    key = inputs.key, setting, cache.code_of(run, Inputs, libraries=("river",))
+    return cache.remembered(folder, key, lambda: _river(setting, inputs))
+
+
+def run_vowpal_wabbit(flags: str, inputs: Inputs, folder: Path | None = None) -> tuple[Floats, int]:
+    """The scores, or with more than two classes the answers; and ‖w‖₀ at the end."""
+    key = inputs.key, flags, cache.code_of(run, Inputs, libraries=("vowpalwabbit", "river"))
+    both = cache.remembered(folder, key, lambda: np.append(*_vowpal_wabbit(flags, inputs)))
+    return both[:-1], int(both[-1])
+
+
+def _river(setting: str, inputs: Inputs) -> Floats:
     model, dicts = RIVER[setting](), inputs.dicts
     if "Bayes" in setting:  # it takes no negative count, and no empty first row
         dicts = [{k: v for k, v in x.items() if v > 0} or {"": 1.0} for x in dicts]
@@ -99,8 +77,7 @@ def run(setting: str, inputs: Inputs) -> Floats:
     return _play(inputs.stream, dicts, score, lambda x, label: model.learn_one(x, label == 1))
 
 
-def run_vowpal_wabbit(flags: str, inputs: Inputs) -> tuple[Floats, int]:
-    """The scores, or with more than two classes the answers; and ‖w‖₀ at the end."""
+def _vowpal_wabbit(flags: str, inputs: Inputs) -> tuple[Floats, int]:
     classes = inputs.stream.classes
     first = 1 if classes > 2 else 0
     spellings = range(1, classes + 1) if classes > 2 else (-1, 1)
@@ -131,7 +108,3 @@ def _play(
         if (taught := t - stream.delay) >= 0:
             learn(rows[taught], labels[taught])
     return scores
-
-
-def _damped(value: float) -> float:
-    return math.copysign(math.log1p(abs(value)), value)

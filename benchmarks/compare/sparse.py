@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.compare import ours, peers, streams
+from benchmarks.compare.inputs import Inputs, inputs_of
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
 from learners.kernels.arrays import Floats
 
@@ -23,14 +24,14 @@ def accuracies(plan: Plan, name: str) -> Floats:
         run = ours.run(stream, **fields)
         return run.nonzero_weights, float(np.mean(run.answers == stream.truth))
 
-    def ftrl(inputs: peers.Inputs, alpha: float, l1: float) -> tuple[int, float]:
+    def ftrl(inputs: Inputs, alpha: float, l1: float) -> tuple[int, float]:
         flags = f"{peers.LOGISTIC} --ftrl --ftrl_alpha {alpha} --ftrl_beta 1 --l1 {l1}"
-        scores, nonzeros = peers.run_vowpal_wabbit(flags, inputs)
+        scores, nonzeros = peers.run_vowpal_wabbit(flags, inputs, plan.cache)
         return nonzeros, float(np.mean((scores > 0) == stream.truth))
 
     ftrls = [
         _at_caps(ftrl(inputs, alpha, l1) for l1 in _FTRL_L1)
-        for inputs, alpha in product(peers.inputs_of(stream), _FTRL_ALPHAS)
+        for inputs, alpha in product(inputs_of(stream), _FTRL_ALPHAS)
     ]
     salcs = [
         _at_caps(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.io import arff
 from sklearn.datasets import load_svmlight_file
 
 from benchmarks import data
@@ -31,11 +32,31 @@ FILES = {
 }
 NEWSGROUPS = "20ng"  # as raw text, with all its classes
 PAYMENTS = "handbook"  # its four raw columns
+TABLES = {
+    **{
+        name: f"tables/{name}.csv.gz"
+        for name in (
+            "adult",
+            "churn",
+            "flights",
+            "mammography",
+            "phoneme",
+            "page_blocks",
+            "pendigits",
+        )
+    },
+    "spambase": "tables/spambase.sorted.arff.gz",
+}
+SHORT_TEXTS = {
+    name: f"short_text/{name}.jsonl.gz" for name in ("banking77.5000", "emotion", "sentiment")
+}
 OTHER_FILES = {
     NEWSGROUPS: "paper/20ng.jsonl.gz",
     PAYMENTS: "fraud/handbook.csv.gz",
-    "adult": "tables/adult.csv.gz",
-    "phoneme": "tables/phoneme.csv.gz",
+    **TABLES,
+    **SHORT_TEXTS,
+    "banking77.train": "short_text/banking77.train.csv.gz",
+    "banking77.test": "short_text/banking77.test.csv.gz",
 }
 NAMES = (*TABLE_II, *FILES)
 TEXTS = (*TABLE_II, "spam_corpus", "elist", "usenet1", "enron1", "enron2", "sms_spam")
@@ -66,6 +87,9 @@ class Stream(NamedTuple):
         instances = [self.instances[row] for row in rows]
         return self._replace(instances=instances, truth=self.truth[rows], labels=self.labels[rows])
 
+    def shuffled(self) -> "Stream":
+        return self.at(np.random.default_rng(0).permutation(len(self.truth)))
+
 
 def present(names: Iterable[str], folder: Path) -> list[str]:
     return [name for name in names if _file_of(name, folder).exists()]
@@ -81,8 +105,8 @@ def load(name: str, condition: Condition, folder: Path = data.FOLDER) -> Stream:
         stream = _of_payments(_file_of(name, folder))
     else:
         stream = _of_file(_file_of(name, folder))
-    if name == NEWSGROUPS:
-        stream = stream.at(chance.permutation(len(stream.truth)))
+    if name in (NEWSGROUPS, "spambase"):  # which are sorted by class
+        stream = stream.shuffled()
 
     rows = len(stream.truth)
     match condition:
@@ -103,6 +127,10 @@ def of_matrix(examples: Examples) -> Stream:
     return _of(instances, examples.ys)
 
 
+def of_rows(rows: list[dict[str, Any]], labels: Any) -> Stream:
+    return _of([{"features": row} for row in rows], labels)._replace(is_table=True)
+
+
 def _file_of(name: str, folder: Path) -> Path:
     if name in TABLE_II:
         return data.paper_file("20ng", folder)
@@ -115,11 +143,15 @@ def _of(instances: list[dict[str, Any]], labels: Any) -> Stream:
 
 
 def _of_file(path: Path) -> Stream:
-    match path.suffixes[0]:
+    match path.suffixes[-2]:
         case ".svm":
             return of_matrix(Examples(*load_svmlight_file(str(path), zero_based=True)))
         case ".jsonl":
             return _of_texts(path)
+        case ".arff":
+            return _of_arff(path)
+        case _ if path.parent.name == "short_text":
+            return _of_categorised_texts(path)
         case _:
             return _of_table(path)
 
@@ -128,6 +160,19 @@ def _of_texts(path: Path) -> Stream:
     with gzip.open(path, "rt", encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
     return _of([{"text": row["text"]} for row in rows], [row["label"] for row in rows])
+
+
+def _of_categorised_texts(path: Path) -> Stream:
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return _of([{"text": row["text"]} for row in rows], [row["category"] for row in rows])
+
+
+def _of_arff(path: Path) -> Stream:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        records, header = arff.loadarff(file)
+    rows = [dict(zip(header.names(), record, strict=True)) for record in records.tolist()]
+    return of_rows(rows, [row.pop("class") for row in rows])
 
 
 def _of_table(path: Path) -> Stream:
@@ -139,8 +184,7 @@ def _of_table(path: Path) -> Stream:
 
     with gzip.open(path, "rt", encoding="utf-8") as file:
         rows = [{key: parsed(key, cell) for key, cell in r.items()} for r in csv.DictReader(file)]
-    labels = [row.pop("label") for row in rows]
-    return _of([{"features": row} for row in rows], labels)._replace(is_table=True)
+    return of_rows(rows, [row.pop("label") for row in rows])
 
 
 def _of_payments(path: Path) -> Stream:

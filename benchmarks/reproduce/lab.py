@@ -33,6 +33,7 @@ class Plan:
     minor_seeds: int = 3  # for regret, excess risk, and every learner side by side
     epochs: int = 16  # the poster's problem has 2¹⁶ − 1 rounds
     bit_streams: int = 1000
+    cache: Path | None = None  # where the comparison keeps its peers' scores
 
     @classmethod
     def full(cls, folder: Path) -> "Plan":
@@ -93,11 +94,17 @@ def chosen(experiments: dict[str, Experiment], only: list[str] | None) -> list[E
     return [experiments[name] for name in only or experiments]
 
 
-def write_report(report: Path, preface: str, plan: Plan, experiments: list[Experiment]) -> None:
+def write_report(
+    report: Path,
+    preface: str,
+    plan: Plan,
+    experiments: list[Experiment],
+    processes: int | None = None,
+) -> None:
     """It is saved after each experiment, and its plots go beside it."""
     parts, started = [preface], time.monotonic()
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-    workers = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+    workers = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
     try:
         report.parent.mkdir(parents=True, exist_ok=True)
         with Progress(*columns) as progress:
