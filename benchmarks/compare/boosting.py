@@ -9,14 +9,13 @@ from benchmarks.compare.schedules import Round, play
 from benchmarks.compare.streams import Stream
 from learners.kernels.arrays import Floats, Integers
 
-# With its defaults, a class that has only a few rows makes it diverge.
-_WITH_MANY_CLASSES: dict[str, Any] = {"n_estimators": 40, "reg_lambda": 1}
+# Without it, a class that has only a few rows gets leaves that are far too large.
+PENALTY = {"reg_lambda": 1}
 
 
-def scores(stream: Stream, rounds: list[Round]) -> Floats:
-    """Probabilities by asked row and class."""
+def scores(stream: Stream, rounds: list[Round], **options: Any) -> Floats:
+    """Probabilities by asked row and class. `options` are LightGBM's."""
     table = _table_of(stream)
-    options = _WITH_MANY_CLASSES if stream.classes > 2 else {}
 
     def fit_and_score(own: Round, labels: Integers) -> Any:
         model = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, random_state=0, **options)

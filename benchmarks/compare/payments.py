@@ -64,7 +64,9 @@ def lightgbm(plan: Plan, payments: Payments) -> Figures:
         )
         for day in payments.scored_days[::_FITTED_EVERY_DAYS]
     ]
-    chances = cached_peers.scores(plan, boosting.scores, "lightgbm", payments.stream, rounds=rounds)
+    chances = cached_peers.scores(
+        plan, boosting.scores, "lightgbm", payments.stream, rounds=rounds, **boosting.PENALTY
+    )
     return _figures(payments, chances[:, 1])
 
 

@@ -46,8 +46,11 @@ def auto(name: str, folder: Path = data.FOLDER, **fields: Any) -> Figures:
 def peers(plan: Plan, name: str) -> dict[str, Figures]:
     stream = load(name, plan.folder)
     rounds = schedules.on_all_earlier_rows(UNSCORED, len(stream.truth), _wait)
+    options = {"n_estimators": 40, **boosting.PENALTY} if stream.classes > 2 else {}
     chances = {
-        "LightGBM": cached_peers.scores(plan, boosting.scores, "lightgbm", stream, rounds=rounds),
+        "LightGBM": cached_peers.scores(
+            plan, boosting.scores, "lightgbm", stream, rounds=rounds, **options
+        ),
         "River ARF": cached_peers.scores(plan, forest.scores, "river", stream)[UNSCORED:],
     }
     return {peer: _figures(stream, own.argmax(axis=1), own) for peer, own in chances.items()}
