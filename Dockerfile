@@ -10,13 +10,21 @@ ENV PATH=/opt/driftline/venv/bin:$PATH \
     DRIFTLINE_HOST=0.0.0.0 \
     DRIFTLINE_PORT=8000
 
+# `--build-arg EXTRAS=encoder` adds that extra, and the files of `minilm` and of any ENCODERS.
+ARG EXTRAS=""
+ARG ENCODERS=""
+
 WORKDIR /opt/driftline/source
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
 COPY driftline driftline
 COPY learners learners
 RUN python -m venv /opt/driftline/venv \
-    && /opt/driftline/venv/bin/pip install --quiet --no-cache-dir .
+    && /opt/driftline/venv/bin/pip install --quiet --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+
+ENV HF_HOME=/opt/driftline/hub \
+    DRIFTLINE_ENCODERS=$ENCODERS
+RUN if [ "$EXTRAS" = encoder ]; then python -m app.encoders && chmod -R a+rX "$HF_HOME"; fi
 
 # Without DRIFTLINE_STORE, the SQLite file goes into the working folder, under any user id.
 WORKDIR /opt/driftline/data

@@ -8,7 +8,8 @@ COMPILE := -c "from app.worker.precompiling import precompile; precompile(everyt
 .PHONY: run demo test test-all test-lowest lint format
 .PHONY: bench paper reproduce compare corrections chaos soak room expiry rehearse
 
-run: .venv/installed
+# `make run EXTRAS=encoder` also installs that extra.
+run: .venv/installed$(EXTRAS:%=-%)
 	$(BIN)/driftline serve
 
 demo: .venv/installed

@@ -12,7 +12,11 @@ services:
     restart: unless-stopped
 
   api:
-    build: .
+    build:
+      context: .
+      args:
+        EXTRAS: ${DRIFTLINE_EXTRAS:-}
+        ENCODERS: ${DRIFTLINE_ENCODERS:-}
     environment:
       DRIFTLINE_STORE: redis://redis:6379
       DRIFTLINE_MODELS: /opt/driftline/models.json

@@ -86,6 +86,12 @@ class InvalidInput(ServiceError):
     status, code = 422, "invalid_input"
 
 
+class UnusableEncoder(ServiceError):
+    """A request would give a model an encoder that this worker lacks."""
+
+    status, code = 422, "missing_encoder"
+
+
 class HeadersTooLarge(TooLarge):
     status = 431
 
@@ -116,6 +122,12 @@ class StoreFull(Unavailable):
 
 class Overloaded(Unavailable):
     code = "overloaded"
+
+
+class MissingEncoder(Unavailable):
+    """This worker lacks an encoder that a model has. Another worker may not."""
+
+    code = UnusableEncoder.code
 
 
 class Unfilled(Unavailable):

@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     store: str = "sqlite:///driftline.db"
     wait_replicas: int = Field(default=0, ge=0)
     models: Path | None = None
+    encoders: str = ""
     memory_mb: int = Field(default=1024, ge=1)
     api_keys: SecretStr = SecretStr("")  # no flag, since anyone can list a process's flags
     allow_keyless: bool = False

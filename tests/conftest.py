@@ -4,6 +4,7 @@ from contextlib import aclosing
 import pytest
 from hypothesis import settings
 
+from app.encoders import sources
 from app.store import open_store
 from benchmarks import data
 from benchmarks.processes import DriftlineServer, RedisServer
@@ -71,6 +72,12 @@ def redis_server(tmp_path_factory):
 def server(request):
     """A Driftline on each store, which tests share."""
     return request.getfixturevalue(f"{request.param}_server")
+
+
+@pytest.fixture(scope="session")
+def encoder_folder():
+    """The real `minilm`, as a folder that an operator might name. It is downloaded once."""
+    return sources.files_of("minilm")[1].parent
 
 
 @pytest.fixture

@@ -136,11 +136,12 @@ async def _call(
 ) -> Sequence[object]:
     """Flatten the instances and send them, again if the model proves to need another style.
 
-    Flattening is done before the model's queue, so that it overlaps the store's work.
+    Flattening is done before the model's queue, so that it overlaps the store's work. `send` adds
+    what an encoder makes of the texts, so a malformed batch is refused before that slow step.
     """
     style = learning.likely_style(worker, model)
     while True:
-        items = await offload(nbytes, flatten, style)
+        items = await offload(nbytes, flatten, style.without_encoder)
         try:
             return await send(worker, model, items, style)
         except OtherStyle as correction:

@@ -14,6 +14,7 @@ from app.cli.connection import Url, connect
 from app.cli.examples import commands as example_commands
 from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, check_output, console, note
+from app.encoders import EncoderError
 from app.errors import ServiceError
 from app.garbage_collection import collect_seldom
 from app.settings import PREFIX, Settings, drop_injected_port
@@ -71,6 +72,9 @@ def serve(
     models: Annotated[
         Path | None, _setting("models", "A JSON file of models to create if they are missing.")
     ] = None,
+    encoders: Annotated[
+        str, _setting("encoders", "More encoders, as name=owner/model or name=./folder, by commas.")
+    ] = "",
     memory_mb: Annotated[
         int, _setting("memory_mb", "What each worker spends on loaded models.", min=1)
     ] = _DEFAULTS.memory_mb,
@@ -94,6 +98,7 @@ def serve(
             store=store,
             wait_replicas=wait_replicas,
             models=models,
+            encoders=encoders,
             memory_mb=memory_mb,
             allow_keyless=allow_keyless,
             allowed_hosts=allowed_hosts,
@@ -121,6 +126,10 @@ def replay(
     file: File,
     options: Options,
     model: Annotated[str, typer.Option(help="The model that learns it. Created if missing.")],
+    spec: Annotated[
+        str | None,
+        typer.Option(help="For a new model: a learner's kind, a spec in JSON, or a file with one."),
+    ] = None,
     from_line: Annotated[
         int | None, typer.Option(min=1, help="Start here, and not where a replay was interrupted.")
     ] = None,
@@ -135,7 +144,15 @@ def replay(
 
     with connect(url) as client:
         replay_file(
-            client, url, model, file, options, from_line=from_line, shuffle=shuffle, seed=seed
+            client,
+            url,
+            model,
+            file,
+            options,
+            spec_flag=spec,
+            from_line=from_line,
+            shuffle=shuffle,
+            seed=seed,
         )
 
 
@@ -202,7 +219,9 @@ def evaluate(
     check_output("--report", report, file, test, *map(Path, spec or []))
     plan = evaluation.Plan(delay=delay, shuffle=shuffle, passes=passes, runs=runs, seed=seed)
     candidates = evaluation.candidates(spec or ["auto"], grid or [])
-    comparison = evaluation.compare(candidates, plan, source, test, options)
+    comparison = evaluation.compare(
+        candidates, plan, source, test, options, tries_encoders=not (spec or grid)
+    )
     evaluation.show(comparison, as_json=as_json)
     if report:
         evaluation.write_report(comparison, report)
@@ -250,7 +269,7 @@ def main() -> None:
     drop_injected_port()
     try:
         cli()
-    except (CommandError, DriftlineError, ServiceError) as error:
+    except (CommandError, DriftlineError, EncoderError, ServiceError) as error:
         note(f"Error: {error}")
         if isinstance(error, DriftlineError) and error.code == "unreachable":
             note("Start a server with `driftline serve`, or give its address with --url.")

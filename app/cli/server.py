@@ -23,6 +23,7 @@ from app.api.application import create_app
 from app.api.connection import Connection
 from app.api.timings import Timings
 from app.cli import models_file
+from app.encoders import sources
 from app.errors import ModelConflict, StoreUnavailable
 from app.service.copying import create_or_copy
 from app.settings import Settings
@@ -51,10 +52,11 @@ UVICORN_OPTIONS: dict[str, Any] = {
 
 def serve(settings: Settings) -> None:
     settings.check_access()
+    sources.parse(settings.encoders)
+    os.environ.update(settings.as_environment())
     logging.config.dictConfig(logs.configuration())
     # Here and not in each worker, so that a mistake is told once and the kernels compile once.
     asyncio.run(_prepare(settings))
-    os.environ.update(settings.as_environment())
     config = uvicorn.Config(
         partial(worker, Timings.blank()),
         factory=True,

@@ -13,6 +13,7 @@ from app.cli.readers import DataFile, Record
 from app.cli.readers.columns import listed
 from app.errors import ServiceError, quoted
 from app.features.flattening import PLAIN, Style
+from app.features.meaning import passage_of
 from app.schemas.base import validate
 from app.schemas.decoding import convert
 from app.schemas.instances import InstanceToLearn, InstanceToPredict
@@ -29,6 +30,7 @@ class LabelledFile:
     file: DataFile
     labels: LabelCounts
     rows: int = 0
+    has_text: bool = False
     first_weighted: Record | None = None
     largest: tuple[int, int] = 0, 0  # the bytes of a flattened row, and its line
     statuses: Counter[str] = field(default_factory=Counter)  # of rows that are a model's examples
@@ -65,7 +67,7 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
             continue
         try:
             sent = convert(InstanceToLearn, record.item)
-            item = sent.as_item(sent.row(style))
+            item = sent.as_item(sent.row(style.without_encoder))
         except ServiceError as error:
             raise file.source.error(record.line, error) from None
         ids.check(record.line, item)
@@ -77,6 +79,7 @@ def check_labelled(file: DataFile, style: Style = PLAIN) -> LabelledFile:
         if item.weight not in (None, 1):
             checked.first_weighted = checked.first_weighted or record
         has_features |= bool(item.row and item.row.values)
+        checked.has_text = checked.has_text or bool(passage_of(item.text))
         remarks.add(record)
     if unlearned:
         note(
@@ -97,7 +100,7 @@ def check_instances(file: DataFile, style: Style) -> int:
     for record in _tracked(file):
         try:
             sent = convert(InstanceToPredict, instance_of(record))
-            sent.as_item(sent.row(style))
+            sent.as_item(sent.row(style.without_encoder))
         except ServiceError as error:
             raise file.source.error(record.line, error) from None
         rows += 1

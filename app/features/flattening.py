@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from app import limits
 from app.errors import InvalidInput, TooLarge, quoted
 from app.features import ascii_tokenizer
+from app.features.meaning import with_meaning
 from app.features.unicode_tokenizer import FREE_LONG_FORMS, count_words
 from learners.scaling.scaler import WORD_PREFIX
 from learners.sparse.rows import MAX_MAGNITUDE, PackedRow
@@ -45,7 +46,7 @@ def featurize(features: Any, text: Any, style: Style = PLAIN) -> PackedRow:
         row.add_features(features)
     if text is not None:
         row.add_text(text)
-    return row.build()
+    return with_meaning(row.build(), text, style.encoder)
 
 
 class RowBuilder:

@@ -7,6 +7,7 @@ from msgspec import Raw
 
 from app.features import ascii_tokenizer, json_scanner
 from app.features.flattening import PLAIN, RowBuilder, Style
+from app.features.meaning import with_meaning
 from app.json_parsing import parse_json
 from learners.scaling.scaler import WORD_PREFIX
 from learners.sparse.rows import PackedRow
@@ -47,7 +48,7 @@ def _rows(
         if text is None and (scanned or not json):
             yield scanned
         elif words and not json:
-            yield words
+            yield with_meaning(words, text, style.encoder)
         else:
             yield _joined(json, text, scanned, words, style)
 
@@ -67,4 +68,4 @@ def _joined(
         row.add_packed(words, WORD_PREFIX)
     elif text is not None:
         row.add_text(text)
-    return row.build()
+    return with_meaning(row.build(), text, style.encoder)

@@ -26,7 +26,7 @@ class Need(msgspec.Struct, array_like=True, frozen=True):
 
     reason: RebuildReason
     position: int
-    subject: int = 0  # the position of the relabelled example, or the number of the first new class
+    subject: int = 0  # the position of the corrected example, or the number of the first new class
     request: str = ""  # the body of a request, as JSON
 
 
@@ -92,6 +92,13 @@ class Lineage(msgspec.Struct):
             need = replace(need, subject=same[0].subject)
             self.needs.remove(same[0])
         self.needs.append(need)
+
+    def owe_erasure(self, example: int, position: int) -> None:
+        """Note that an erased example, and any erased after it, must still be unlearned."""
+        same = [own for own in self.needs if own.reason == "erasure"]
+        first = min([example, *(own.subject for own in same if own.subject)])
+        self.needs = [own for own in self.needs if own not in same]
+        self.needs.append(Need("erasure", max([position, *(own.position for own in same)]), first))
 
     @property
     def first_cold_class(self) -> int | None:

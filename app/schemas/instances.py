@@ -71,9 +71,8 @@ class InstanceToPredict(Instance, kw_only=True):
         if row is None:
             raise InvalidInput(NO_INSTANCE)
         remember, explain = remember and self.remember, explain or self.explain
-        return PredictItem(
-            self.checked_id(), row, remember, explain, self.sent() if remember else None
-        )
+        sent = self.sent() if remember else None
+        return PredictItem(self.checked_id(), row, remember, explain, sent, self.text)
 
 
 class InstanceToLearn(Instance, kw_only=True):

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from app.features.meaning import Text
 from app.schemas.classes import Spelling
 from app.schemas.replies import Id
 from learners.sparse.rows import PackedRow
@@ -32,6 +33,8 @@ class PredictItem(msgspec.Struct, gc=False):
     remember: bool = True
     explain: bool = False
     sent: Sent | None = None
+    text: Text = None  # also where it is not remembered, and so has no `sent`
+    meanings: dict[str, bytes] | None = None  # of its text, by encoder
 
 
 class FeedbackItem(msgspec.Struct, gc=False):
@@ -44,3 +47,8 @@ class FeedbackItem(msgspec.Struct, gc=False):
     is_from_archive: bool = False  # its instance is that of the id's kept example
     versions: list[Version] | None = None  # of that example, the oldest first
     is_new_version: bool = False  # it changes that example, even with the label that the id has
+    meanings: dict[str, bytes] | None = None  # of its text, by encoder
+
+    @property
+    def text(self) -> Text:
+        return self.sent.text if self.sent else None

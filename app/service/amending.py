@@ -69,7 +69,7 @@ def _amendment_of(
     example: Kept, item: FeedbackItem, style: Style, lineage: Lineage
 ) -> FeedbackItem:
     known = example.as_known_to(lineage)
-    (row,) = flattened([known.sent], style)
+    (row,) = flattened([known.sent], style.without_encoder)  # `send` adds its meaning
     is_same = known is example and item.weight in (None, known.weight)
     if item.row is None:
         weight = item.weight or known.weight

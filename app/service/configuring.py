@@ -11,6 +11,7 @@ from app.schemas.spec import ARCHIVE_SETTINGS, Spec
 from app.schemas.spec_changes import for_rebuild, patched
 from app.service import checkpoints
 from app.service.rebuilding import planning, scheduling
+from app.worker import encoding
 from app.worker.heads import spec_in
 from app.worker.spec_updates import update_spec
 from app.worker.worker import Worker
@@ -23,7 +24,10 @@ async def configure(
     with worker.using(name) as cached:
         head = await worker.store.head(name)
         before = spec_in(head)
-        if patched(before, changes).merges() != before.merges():
+        after = patched(before, changes)
+        if after.challenger and after.challenger != before.challenger:
+            await encoding.require(after.promoted().encoders)
+        if after.merges() != before.merges():
             await checkpoints.keep_undo(worker, name)
         await worker.prune(name, head.cursor)  # first, or a longer TTL would revive expired ids
         spec, _ = await update_spec(cached.replica, lambda spec: patched(spec, changes))
@@ -62,7 +66,9 @@ async def rebuild(
         return spec
 
     with worker.using(check_name(name)) as cached:
-        archive = (await worker.store.head(name)).archive
+        head = await worker.store.head(name)
+        await encoding.require(for_rebuild(spec_in(head), changes).encoders)
+        archive = head.archive
         if request.forget_unkept and not archive.examples:
             raise InvalidInput(
                 "The model keeps no example, so 'forget_unkept' would leave it blank. For that, "

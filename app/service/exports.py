@@ -22,6 +22,7 @@ from app.service import (
 )
 from app.service.exported_ids import Ids
 from app.store.protocol import Head
+from app.worker import encoding
 from app.worker.heads import spec_in
 from app.worker.precompiling import precompile_for
 from app.worker.retries import retry_while_saving
@@ -65,6 +66,7 @@ async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:
     """Import a file. Return the new revision, and whether the import created the model."""
     check_name(name)
     export, spec = await asyncio.to_thread(_parsed, data)
+    await encoding.require(spec.encoders)
     await precompile_for(spec)
     model, ids = await asyncio.to_thread(_validated, export)
     state_bytes = max(len(data) - sum(map(len, ids.pages)), 0)

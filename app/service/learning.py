@@ -14,6 +14,7 @@ from app.schemas.items import FeedbackItem, PredictItem
 from app.schemas.names import check_name
 from app.schemas.replies import Feedback, Prediction
 from app.service import amending
+from app.service.meanings import with_meanings
 from app.worker.calls import FeedbackCall, PredictCall
 from app.worker.worker import Worker
 
@@ -28,7 +29,7 @@ async def predict(
     worker: Worker, name: str, items: Sequence[PredictItem], style: Style = PLAIN
 ) -> list[Prediction | ServiceError]:
     with worker.using(name) as cached:
-        call = PredictCall(name, items, style)
+        call = PredictCall(name, await with_meanings(cached.replica, items, style), style)
         if remembered := len(call.remembered_rows):
             await worker.quotas.admit(name, call.footprint)
         answers = await cached.queue.submit(call)
@@ -53,8 +54,9 @@ async def feedback(
 async def _send_labels(
     worker: Worker, name: str, items: Sequence[FeedbackItem], style: Style, is_batch: bool
 ) -> list[Feedback | ServiceError]:
-    call = functools.partial(FeedbackCall, name, items, style, is_batch=is_batch)
     with worker.using(name) as cached:
+        items = await with_meanings(cached.replica, items, style)
+        call = functools.partial(FeedbackCall, name, items, style, is_batch=is_batch)
         try:
             return await cached.queue.submit(call())
         except StoreFull:

@@ -21,6 +21,7 @@ from app.schemas.base import whole_as_int
 from app.schemas.names import check_name
 from app.schemas.spec import Spec
 from app.store.protocol import Head
+from app.worker import encoding
 from app.worker.heads import spec_in, store_limits
 from app.worker.precompiling import precompile_for
 from app.worker.worker import Worker
@@ -47,6 +48,7 @@ async def find_or_create(
         head = await worker.store.head(check_name(name))  # a read works even in a full store
         await worker.store.confirm(name)
         return head, False
+    await encoding.require(spec.encoders)
     origin = Origin(submitted, StoredSpec.of(spec), time.time_ns() // 1000, starts_blank)
     incarnation = secrets.token_hex(8)
     head = await worker.store.create(

@@ -22,7 +22,7 @@ from app.schemas.spec_changes import with_learner_of
 from app.service import checkpoints, models
 from app.service.rebuilding import scheduling
 from app.store.protocol import Cursor, Head
-from app.worker import snapshots
+from app.worker import encoding, snapshots
 from app.worker.heads import is_unfilled, spec_in
 from app.worker.precompiling import precompile_for
 from app.worker.retries import retry_while_saving
@@ -50,7 +50,8 @@ async def roll_back(worker: Worker, name: str, title: str) -> Revised:
         return await configured(model, with_learner_of(spec_in(head), model.spec))
 
     earlier = await restored(first := await worker.store.head(check_name(name)))
-    with_learner_of(spec_in(first), earlier.spec)  # a refused rollback must change nothing
+    spec = with_learner_of(spec_in(first), earlier.spec)  # a refused rollback must change nothing
+    await encoding.require(spec.encoders - spec_in(first).encoders)
     return await replace(worker, name, successor, "rollback", title)
 
 

@@ -35,6 +35,7 @@ from app.store.protocol import Footprint, Label, Outcome, Remember, Status
 from learners.sparse.rows import PackedRow
 
 Answer = TypeVar("Answer")
+Items = Sequence[PredictItem | FeedbackItem]
 
 # What an item costs beside its instance, in the bytes of an instance that would cost as much.
 ITEM_BYTES = 200
@@ -42,7 +43,9 @@ _EXPLANATION_BYTES = 3000
 
 
 class OtherStyle(Exception):
-    """The items were flattened in a style that is not the model's. Nothing was stored."""
+    """The items were flattened in a style that is not the model's, or lack its challenger's
+    meanings. Nothing was stored.
+    """
 
     def __init__(self, style: Style) -> None:
         self.style = style
@@ -73,16 +76,18 @@ class Call(ABC, Generic[Answer]):
     had_room = False  # for one of them, so the rest are stored even if the store is then full
     _incarnation = ""  # of the model that took the first
 
-    def __init__(self, name: str, rows: Sequence[PackedRow | None], style: Style) -> None:
-        self.name = name
+    def __init__(self, name: str, items: Items, style: Style) -> None:
+        self.name, rows = name, [item.row for item in items]
         self.row_sizes = [row.nbytes if row else 0 for row in rows]
         self.nbytes = ITEM_BYTES * len(rows) + sum(self.row_sizes)
-        self._style, self._has_rows = style, any(rows)
+        self._style, self._has_rows, self._all_items = style, any(rows), items
         self.reply: asyncio.Future[list[Answer | ServiceError]] = asyncio.Future()
 
     def check(self, model: Model) -> None:
         """Raise if the model refuses the whole call."""
         if self._has_rows and self._style != model.spec.style:
+            raise OtherStyle(model.spec.style)
+        if (own := model.spec.challenger) and own.encoder and _lack(self._all_items, own.encoder):
             raise OtherStyle(model.spec.style)
         limits.check_for_classes(self.row_sizes, len(model.spec.classes))
 
@@ -116,11 +121,22 @@ class Call(ABC, Generic[Answer]):
 AnyCall = Call[Any]
 
 
-def _other_rows(model: Model, items: Sequence[PredictItem | FeedbackItem]) -> list[OtherRow | None]:
+def _lack(items: Items, encoder: str) -> bool:
+    return any(item.sent and item.text and encoder not in (item.meanings or ()) for item in items)
+
+
+def _other_rows(model: Model, items: Items) -> list[OtherRow | None]:
+    """Their texts are encoded already, since the model's queue waits for this."""
     if not (style := model.spec.challenger_style):
         return [None] * len(items)
-    rows = flattened([item.sent for item in items if item.sent], style)
-    return [(style, row) if item.sent and (row := next(rows)) else None for item in items]
+    rows = flattened([item.sent for item in items if item.sent], style.without_encoder)
+    others = list[OtherRow | None]()
+    for item in items:
+        row = next(rows) if item.sent else None
+        if row and style.encoder and item.meanings:
+            row = row._replace(meaning=item.meanings[style.encoder])
+        others.append((style, row) if row else None)
+    return others
 
 
 class _Decided(msgspec.Struct, gc=False):
@@ -134,7 +150,7 @@ def _decide(model: Model, item: PredictItem, served: Served) -> _Decided:
 
 class PredictCall(Call[Prediction]):
     def __init__(self, name: str, items: Sequence[PredictItem], style: Style) -> None:
-        super().__init__(name, [item.row for item in items], style)
+        super().__init__(name, items, style)
         self.nbytes += _EXPLANATION_BYTES * sum(item.explain for item in items)
         self._items = [
             replace(item, id=secrets.token_hex(16)) if item.remember and item.id is None else item
@@ -205,7 +221,7 @@ class FeedbackCall(Call[Feedback]):
     def __init__(
         self, name: str, items: Sequence[FeedbackItem], style: Style, *, is_batch: bool
     ) -> None:
-        super().__init__(name, [item.row for item in items], style)
+        super().__init__(name, items, style)
         self._items = items
         self._is_batch = is_batch
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from app.cli import unknown_columns
-from app.cli.evaluation import runner
+from app.cli.evaluation import encoders, runner
 from app.cli.evaluation.row_cache import RowCache
 from app.cli.evaluation.runner import Plan, Run
 from app.cli.evaluation.sources import Rows
@@ -17,6 +17,7 @@ from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
 from app.cli.shuffling import should_shuffle
 from app.cli.validation import LabelledFile, check_labelled
+from app.encoders import loading
 from app.schemas.spec import Spec
 from learners.kernels.jit import has_compiled_kernels
 
@@ -45,12 +46,16 @@ def compare(
     source: AbstractContextManager[Rows],
     test_path: Path | None,
     options: Options,
+    *,
+    tries_encoders: bool = False,
 ) -> Comparison:
     with ExitStack() as stack:
         rows = stack.enter_context(source)
         files = [check_labelled(rows.file)]
         if test_path:
             files.append(check_labelled(stack.enter_context(open_file(test_path, options))))
+        if tries_encoders and files[0].has_text:
+            candidates = [*candidates, *encoders.at_hand()]
         specs = _resolve(candidates, files, rows.classes)
         if assumed := sum(file.statuses["assumed"] for file in files):
             note(f"Labels that were only assumed at expiry, and count as true here: {assumed:,}.")
@@ -81,6 +86,8 @@ def _resolve(
     for spec in specs:
         for file in files:
             file.check_against(spec)
+        if spec.encoder:
+            loading.load(spec.encoder)
     return specs
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from app.cli.labels import Matcher
 from app.cli.output import note
+from app.cli.progress import progress_bar
 from app.cli.shuffling import RowKey, row_key, shuffled
 from app.cli.validation import LabelledFile
 from app.errors import ServiceError
@@ -32,10 +33,12 @@ class RowCache:
         self._scratch = scratch
         self._decode = msgspec.msgpack.Decoder(Example).decode
         self.rows = 0
-        for key, example in _examples(checked, spec):
-            data = msgspec.msgpack.encode((key, msgspec.msgpack.encode(example)))
-            scratch.write(len(data).to_bytes(_LENGTH_BYTES) + data)
-            self.rows += 1
+        with progress_bar("reading", checked.rows, transient=True) as advance:
+            for key, example in _examples(checked, spec):
+                data = msgspec.msgpack.encode((key, msgspec.msgpack.encode(example)))
+                scratch.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+                self.rows += 1
+                advance(1)
         if repeats := checked.rows - self.rows:
             note(
                 f"Rows passed over, as the service would, since their id came before: {repeats:,}."

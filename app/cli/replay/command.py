@@ -18,6 +18,7 @@ from app.cli.replay.accuracy import ReplayAccuracy
 from app.cli.replay.bookmarks import Bookmark, BookmarkStore, Digest
 from app.cli.replay.order import reordered
 from app.cli.shuffling import should_shuffle
+from app.cli.spec_flag import read_spec
 from app.cli.validation import LabelledFile, check_labelled, spec_of
 from app.features.flattening import PLAIN
 from app.schemas.classes import Classes, as_json
@@ -32,15 +33,20 @@ def replay_file(
     path: Path,
     options: Options,
     *,
+    spec_flag: str | None,
     from_line: int | None,
     shuffle: bool | None,
     seed: int | None,
 ) -> None:
-    spec = _existing(client, model)
+    spec, body = _existing(client, model), read_spec(spec_flag) if spec_flag else {}
     with open_file(path, options) as file:
         checked = check_labelled(file, spec.style if spec else PLAIN)
+        if (spec is None or spec_flag) and "classes" not in body:
+            body["classes"] = checked.labels.classes()
+        if spec and spec_flag:
+            client.create_model(model, body)  # refused unless the model was created just so
         if spec is None:
-            spec = spec_of(client.create_model(model, {"classes": checked.labels.classes()}))
+            spec = spec_of(client.create_model(model, body))
             note(f"Created the model '{model}', with the classes {_classes_of(spec)}.")
         elif client.stats(model)["labels"]:
             unknown_columns.warn_if_unknown_to_model(client, model, file)

@@ -48,11 +48,19 @@ class Plan:
     teaches_model: bool = False  # its own learner, as against its challenger
     renews_challenger: bool = False
     may_miss_until: int = NO_LIMIT  # if a later example is not kept, its label would be lost
+    leaves_needs: bool = False  # it only drops erased words, and a later rebuild does the rest
 
     @property
     def renews_stats(self) -> bool:
         is_twin = self.method in ("from_start", "from_checkpoint")
         return is_twin and not _CHANGING_STATS.isdisjoint(self.reasons)
+
+    @property
+    def encoders(self) -> set[str]:
+        """Those that must read the examples again."""
+        own = self.spec.encoder if self.teaches_model else None
+        challenger = self.spec.challenger if self.renews_challenger else None
+        return set(filter(None, [own, challenger.encoder if challenger else None]))
 
     @property
     def keeps_undo(self) -> bool:
@@ -66,7 +74,7 @@ def choose(
     """For a model at `position`, or None if nothing is to be done."""
     needs = [need for need in lineage.needs if _can_be_met(need, spec, lineage, head)]
     reasons = list(dict.fromkeys(need.reason for need in needs))
-    if first_erased is not None:
+    if first_erased is not None and "erasure" not in reasons:
         reasons.append("erasure")
     if not reasons:
         return None
@@ -87,7 +95,7 @@ def choose(
     if lineage.is_covered(head.archive.missing_until):
         return teaching("from_start", lineage.missing_ignored, renews_challenger=True)
 
-    changed = [need.subject for need in needs if need.reason == "relabel"]
+    changed = [need.subject for need in needs if need.reason in _CORRECTIONS]
     changed += [first_erased] if first_erased else []
     if any(getattr(spec, field) != getattr(target, field) for field in _DEFINING):
         plan = replace(plan, spec=with_challenger_for(spec, target), renews_challenger=True)
@@ -97,6 +105,11 @@ def choose(
         return teaching("from_checkpoint", base.position, base=base)
     is_large = set(reasons) - {*_CORRECTIONS, "challenger"} or head.archive.withdrawn > _FEW_ERASED
     return teaching("in_place", position) if is_large and head.archive.examples else plan
+
+
+def erasure_alone(spec: Spec) -> Plan:
+    """For a worker that lacks an encoder. It cannot teach, but erased words must not wait."""
+    return Plan("in_place", ["erasure"], spec, leaves_needs=True)
 
 
 def method_to_unlearn(position: int, lineage: Lineage, head: Head) -> RebuildMethod | None:
@@ -127,8 +140,8 @@ def with_challenger_for(spec: Spec, target: Spec) -> Spec:
 
 def _can_be_met(need: Need, spec: Spec, lineage: Lineage, head: Head) -> bool:
     match need.reason:
-        case "erasure":  # the store tells which are still to erase
-            return False
+        case "erasure":  # the store tells which are still to erase, but `erasure_alone` leaves one
+            return need.subject > 0 and method_to_unlearn(need.subject, lineage, head) is not None
         case "relabel" | "new_class" | "sorted_labels" if spec.frozen:
             return False
         case "relabel":

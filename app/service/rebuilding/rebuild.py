@@ -71,10 +71,12 @@ class Situation(NamedTuple):
 class Rebuild:
     """`run` raises `StaleCursor` if the model changes in a way that spoils the plan."""
 
-    def __init__(self, worker: Worker, cached: CachedModel, start: Situation) -> None:
+    def __init__(
+        self, worker: Worker, cached: CachedModel, start: Situation, plan: Plan | None
+    ) -> None:
         self._worker, self._store = worker, worker.store
         self._cached, self._name = cached, cached.name
-        self._start, self._plan = start, start.plan
+        self._start, self._plan = start, plan
         self._read_until = 0  # the position of the last example that was read
         self._missing_until = start.head.archive.missing_until
         self._copied_at = 0  # the live model's position, if the new learner starts as its copy
@@ -243,7 +245,10 @@ class Rebuild:
             features.drop_from(model)
 
         lineage, planned_at = model.lineage, self._start.cursor.position
-        lineage.needs = [need for need in lineage.needs if need.position > planned_at]
+        if plan.leaves_needs:  # what the examples taught beside their words is still to unlearn
+            lineage.owe_erasure(min(own.position for own in self._start.withdrawn), planned_at)
+        else:
+            lineage.needs = [need for need in lineage.needs if need.position > planned_at]
         lineage.erased_until = planned_at
         if plan.method == "from_start":
             lineage.has_unkept_past, lineage.missing_ignored = False, self._missing_until

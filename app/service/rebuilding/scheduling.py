@@ -7,15 +7,16 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from app.errors import ServiceError, UnknownModel
+from app.errors import MissingEncoder, ServiceError, UnknownModel
 from app.model.lineage import Lineage, Need
 from app.schemas import replies
 from app.schemas.names import check_name
 from app.schemas.spec import Spec
-from app.service.rebuilding.planning import DESCRIPTIONS
+from app.service.rebuilding.planning import DESCRIPTIONS, Plan, erasure_alone
 from app.service.rebuilding.rebuild import Rebuild, Situation
 from app.store import background
 from app.store.protocol import StaleCursor
+from app.worker import encoding
 from app.worker.cached_model import CachedModel
 from app.worker.rebuild_jobs import Job
 from app.worker.worker import Worker
@@ -84,6 +85,7 @@ async def _meet_needs(worker: Worker, name: str, is_awaited: asyncio.Event) -> N
                 if not (now.plan or now.head.archive.withdrawn):
                     cached.unmet_need = _latest_of(now.lineage, now.spec)
                     return
+                await _plan_here(now)  # before the lease, which a worker that can teach should get
                 await _let_more_come(cached, is_awaited)
                 async with worker.rebuilds.turns:
                     if await _rebuild_unless_another_does(worker, cached):
@@ -96,6 +98,19 @@ async def _meet_needs(worker: Worker, name: str, is_awaited: asyncio.Event) -> N
                 cause = None if isinstance(error, ServiceError) else error
                 logger.warning("Rebuilding '%s' is put off: %s", name, error, exc_info=cause)
                 await asyncio.sleep(_SECONDS_AFTER_FAILURE)
+
+
+async def _plan_here(now: Situation) -> Plan | None:
+    """Raises `MissingEncoder` if this worker can do no part of what is due."""
+    plan = now.plan
+    try:
+        await encoding.load(plan.encoders if plan else ())
+    except MissingEncoder:
+        if not now.withdrawn:
+            raise
+        has_words = any(own.changed_at > now.lineage.erased_until for own in now.withdrawn)
+        return erasure_alone(now.spec) if has_words else None
+    return plan
 
 
 async def _let_more_come(cached: CachedModel, is_awaited: asyncio.Event) -> None:
@@ -127,7 +142,7 @@ async def _rebuild_unless_another_does(worker: Worker, cached: CachedModel) -> b
         now = await Situation.of(worker, cached.name)
         if now.plan or now.withdrawn:
             with suppress(StaleCursor):
-                await (rebuild := Rebuild(worker, cached, now)).run()
+                await (rebuild := Rebuild(worker, cached, now, await _plan_here(now))).run()
                 cached.rests_until = time.monotonic() + _REST * (time.monotonic() - started)
     finally:
         await background.stop(renewing)

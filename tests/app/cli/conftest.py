@@ -18,6 +18,13 @@ def state_folder(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def no_encoder_at_hand(monkeypatch):
+    """Or what `evaluate` tries would depend on whether another test had downloaded one."""
+    monkeypatch.delenv("DRIFTLINE_ENCODERS", raising=False)
+    monkeypatch.setattr("app.encoders.sources.is_downloaded", lambda _: False)
+
+
 @pytest.fixture
 def client(sqlite_server):
     with Client(sqlite_server.url) as client:

@@ -129,7 +129,7 @@ class Case:
             now = await Situation.of(worker, self.name)
             if not (now.plan or now.withdrawn):
                 return False
-            await Rebuild(worker, cached, now).run()
+            await Rebuild(worker, cached, now, now.plan).run()
         return True
 
     async def finish(self):
