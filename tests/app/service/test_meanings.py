@@ -160,7 +160,8 @@ async def test_words_are_erased_without_the_encoder_and_the_rest_later(
     await learn(worker, id="b", text="public", label=-1)
     set_up_own(False)
     await examples.erase(worker, "m", examples.Selection(id="a"), 0)
-    while (await worker.store.head("m")).archive.withdrawn:  # noqa: ASYNC110
+    # Stopped with its lease, the worker would hold up the next one.
+    while (own := (await worker.store.head("m")).archive).withdrawn or own.progress:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     await worker.rebuilds.aclose()
     assert b"secret" not in await exports.write(worker, "m", None, False)
