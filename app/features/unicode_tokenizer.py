@@ -1,5 +1,6 @@
 """Splitting text, in any script, into words."""
 
+import functools
 import operator
 import unicodedata
 from collections import Counter
@@ -9,6 +10,7 @@ from itertools import islice, pairwise
 import regex
 
 from app import limits
+from app.features import spelling
 
 # Words are truncated to this length. Longer runs are encoded data, not language.
 LONGEST_WORD = 64
@@ -52,7 +54,7 @@ def count_words(
     >>> dict(count_words("Not good", pairs=True))
     {'not': 1, 'good': 1, 'not good': 1}
     """
-    words = _words(_folded(text, free_long_forms))
+    words = _folded_words(_normalised(text, free_long_forms))
     counts: Counter[str] = Counter()
     pair_counts: Counter[str] = Counter()
     last: list[str] = []
@@ -67,17 +69,29 @@ def count_words(
     return counts
 
 
-def _folded(text: str, free_long_forms: int) -> str:
+def _normalised(text: str, free_long_forms: int) -> str:
     text = _SURPLUS_MARKS.sub(r"\1", _INVISIBLE.sub("", text))
     allowed = free_long_forms + len(text) // _CHARACTERS_A_LONG_FORM
     if surplus := next(islice(_LONG_FORM.finditer(text), allowed, None), None):
         text = text[: surplus.start()] + text[surplus.start() :].translate(_WITHOUT_LONG_FORMS)
-    return "".join(unicodedata.normalize("NFKC", part).casefold() for part in _PIECE.findall(text))
+    parts = (unicodedata.normalize("NFKC", part) for part in _PIECE.findall(text))
+    return "".join(parts).replace(spelling.TATWEEL, "")  # last, since NFKC makes some
 
 
-def _words(folded: str) -> Iterator[str]:
+def _folded_words(text: str) -> Iterator[str]:
+    if not spelling.may_mix_scripts(text):
+        return _words(spelling.fold_case(text))
+
+    @functools.lru_cache(_WORDS_AT_ONCE)
+    def folded(word: str) -> str:
+        return spelling.fold_word(word)[:LONGEST_WORD]
+
+    return map(folded, _words(text))
+
+
+def _words(text: str) -> Iterator[str]:
     # By default each match gives up the GIL, and winning it back costs far more than the match.
-    for match in _WORD.finditer(folded, concurrent=False):
+    for match in _WORD.finditer(text, concurrent=False):
         run = match.group()
         if match.lastindex is None or len(run) == 1:
             yield run[:LONGEST_WORD]

@@ -26,6 +26,7 @@ VERSION = 3
 
 _ARRAY = 1  # the MessagePack extension that holds a dtype, such as "<f8", and then the elements
 _DTYPE = re.compile(rb"<f[48]|<[iu][248]|\|[iu]1")
+_MISSHAPEN = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
 
 
 class StoredSpec(msgspec.Struct, tag="configure", omit_defaults=True):
@@ -114,14 +115,15 @@ def decode_record(
         if content[0] < VERSION:
             return _migrated(content, kind, log_follows)
         record: Record = _decoder(cast(Hashable, kind)).decode(content[1:])
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+    except _MISSHAPEN as error:
         raise NewerFormat.unknown(subject, error) from error
     return record
 
 
 def _migrated(content: memoryview, kind: type[Record], log_follows: bool) -> Record:
     plain = _decoder(Any).decode(content[1:])
-    for step in migrations.steps_for(getattr(kind, "__name__", ""), content[0], log_follows):
+    name = "Event" if kind in (Event, Labelled) else getattr(kind, "__name__", "")
+    for step in migrations.steps_for(name, content[0], log_follows):
         step(plain)
     return msgspec.convert(plain, kind)
 

@@ -14,6 +14,7 @@ import numpy as np
 from app.model.migrations.auto import add_slow_weights, adopt_fast_weights, remove_class_weights
 from app.model.migrations.scaler import add_outlier_state
 from app.model.migrations.stats import add_scoreboard
+from app.model.migrations.words import fold_row, fold_stored_words
 from app.store.used_ids import digest
 
 Step = Callable[[Any], None]
@@ -62,6 +63,16 @@ def _add_missing_parts(saved: Any) -> None:
 # To format 3
 
 
+def _convert_served(served: Any) -> None:
+    _list_probabilities(served)
+    fold_row(served[0])
+
+
+def _convert_event(event: Any) -> None:
+    if event["type"] == "label":
+        fold_row(event["row"])
+
+
 def _list_probabilities(served: Any) -> None:
     """Format 1 began with only the positive class's, and format 2 passed those on."""
     _, answer, score, chance, _ = served
@@ -72,6 +83,7 @@ def _list_probabilities(served: Any) -> None:
 
 def _convert_state(saved: Any) -> None:
     add_slow_weights(saved)
+    fold_stored_words(saved)
     add_outlier_state(saved)
     add_scoreboard(saved)
     _add_lineage(saved)
@@ -91,13 +103,18 @@ def _convert_export(export: Any) -> None:
     if ids := export["ids"]:
         ids["used"] = b"".join(digest(id) + int(label).to_bytes(2) for id, label in ids["used"])
         for _, _, served in ids["waiting"]:
-            _list_probabilities(served)
+            _convert_served(served)
 
 
 # By the format that brought them.
 _STEPS: dict[int, dict[str, Step]] = {
     2: {"SavedState": _add_missing_parts},
-    3: {"Served": _list_probabilities, "SavedState": _convert_state, "Export": _convert_export},
+    3: {
+        "Served": _convert_served,
+        "Event": _convert_event,
+        "SavedState": _convert_state,
+        "Export": _convert_export,
+    },
 }
 _DEFAULTS: dict[int, dict[str, tuple[Any, Any]]] = {
     3: {

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from app import limits
 from app.errors import InvalidInput, TooLarge
+from app.features import spelling
 from app.features import unicode_tokenizer as tokenizer
 from app.features.flattening import featurize
 from app.features.unicode_tokenizer import count_words
@@ -73,6 +74,31 @@ def test_words_never_collide_with_features():
 )
 def test_words_in_any_script(text, expected):
     assert list(count_words(text).elements()) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("İstanbul ISTANBUL ıstanbul I\u0307stanbul", "istanbul " * 4),
+        ("مـرحـــبا ـــ", "مرحبا"),
+        ("p\u0430yp\u0430l P\u0410YP\u0410L p\u03b1yp\u03b1l раураl", "paypal " * 4),
+        ("\u0412ANK \u041dOME \u0422EA\u041c \u0432ank", "bank home team bank"),
+        ("\u039dOW \u03bdiagra \u039cONE\u03a5 v1\u0430gr\u0430", "now viagra money v1agra"),
+        ("Москва сор ΚΑΙ 5кг and", "москва сор και 5кг and"),
+        ("\x4dосква прив\x65т с\x6fр москваz κ\x61ι", "mосква привeт сoр москваz κaι"),
+        ("10µg Δx", "10μg δx"),
+        ("\u0430" + "ß" * 100, "a" + "s" * 63),
+    ],
+)
+def test_the_variants_of_a_word_are_folded(text, expected):
+    assert count_words(text) == Counter(expected.split())
+
+
+@given(st.text("aBlİıß\u0307аВжΝνΣ1_ـم今⌚ ", max_size=12))
+def test_a_word_is_folded_alike_in_any_text_and_only_once(text):
+    words = count_words(text)
+    assert count_words(f"{text} w\u043erd") == words + Counter(["word"])
+    assert all(spelling.fold_word(word) == word for word in words)
 
 
 @pytest.fixture
