@@ -17,6 +17,7 @@ NESTING = 32
 FEATURE_NAME_CHARACTERS = 4096  # with its path, and a category's value
 CLASSES = 2000
 CLASSES_OF_A_NAMED_LEARNER = 256  # since each class has a learner of its own
+RENAMED_CLASSES = 256  # in one request, since the spec is checked after each
 ID_CHARACTERS = 512
 NAMED_CHECKPOINTS = 20
 MODEL_NAME_CHARACTERS = 254  # the longest mail address

@@ -12,6 +12,7 @@ from app.schemas.spec import Spec
 
 def renamed(spec: Spec, new_names: Mapping[str, Class]) -> Spec:
     """A class that takes the name of another is merged into it. Doing it again changes nothing."""
+    limits.check(len(new_names), limits.RENAMED_CLASSES, "names in 'rename_classes'")
     for old, new in new_names.items():
         if as_key(new) != old and as_key(new) in new_names:
             raise InvalidInput(

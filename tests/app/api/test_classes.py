@@ -124,6 +124,13 @@ def test_there_is_a_limit_on_classes(http, name, field):
     assert_error(refused, 413, "too_large", "2,000")
 
 
+def test_there_is_a_limit_on_renamings_at_once(http, client, name):
+    client.create_model(name)
+    names = {f"old{number}": f"new{number}" for number in range(257)}
+    refused = http.patch(f"/models/{name}", json={"rename_classes": names})
+    assert_error(refused, 413, "too_large", "256 names in 'rename_classes'")
+
+
 def test_a_reply_of_many_classes_agrees_with_its_repeat_and_with_the_log_loss(client, name):
     classes = [f"team{number}_" for number in range(30)]
     client.create_model(name, {"classes": classes, "retired_classes": classes[:1], "window": 1})
