@@ -11,7 +11,9 @@ from learners.kernels.arrays import Floats
 
 def scores(stream: Stream) -> Floats:
     """Probabilities by row and class, from before the row's label was taught."""
-    model: Any = forest.ARFClassifier(seed=0)
+    cells = (cell for x in stream.instances for cell in x["features"].items())
+    categories = sorted({name for name, value in cells if isinstance(value, str)})
+    model: Any = forest.ARFClassifier(nominal_attributes=categories or None, seed=0)
     chances = np.zeros((len(stream.labels), stream.classes))
     for row, (sent, label) in enumerate(zip(stream.instances, stream.labels.tolist(), strict=True)):
         x = {name: value for name, value in sent["features"].items() if value is not None}

@@ -8,9 +8,11 @@ import pytest
 
 from benchmarks.compare import (
     accuracy,
+    boosting,
     cache,
     calibration,
     costs,
+    forest,
     leads,
     ours,
     payments,
@@ -95,6 +97,14 @@ def test_a_refitted_peer_answers_each_row_once_from_earlier_labels():
     rounds = schedules.on_all_earlier_rows(2, 10, lambda _: 3)
     scores = schedules.play(streams.Stream([], labels, labels), rounds, lambda _, y: np.unique(y))
     assert scores.argmax(axis=1).tolist() == [0, 0, 0, 1, 1, 1, 1, 1]
+
+
+def test_the_peers_of_tables_take_categories_and_blanks():
+    rows = [{"colour": "rb"[row % 2], "size": row % 3 or None} for row in range(120)]
+    stream = streams.of_rows(rows, np.arange(120) % 2)
+    rounds = [schedules.Round(slice(0, 118), slice(118, 120))]
+    for chances in forest.scores(stream), boosting.scores(stream, rounds):
+        assert chances[-2:].argmax(axis=1).tolist() == [0, 1]
 
 
 def test_the_lead_is_over_the_best_peer():
