@@ -44,17 +44,15 @@ class Contest(NamedTuple):
     def lead(self) -> float:
         return self.auto - self.peers[self.best_peer]
 
-    def figure_of(self, peer: str) -> float:
-        """A table has no IDF, and there its prepared values stand in."""
-        return self.peers[peer if peer in self.peers else peer.replace("(IDF)", "(prepared)")]
-
 
 def contest(plan: Plan, name: str, condition: Condition) -> Contest:
     stream = streams.load(name, condition, plan.folder)
     own, scores = ours.run(stream), {}
-    for inputs in inputs_of(stream):
+    # Words and counts are best prepared with IDF: damping alone won on none of these streams.
+    raw, *_, prepared = inputs_of(stream)
+    for form, inputs in (("raw", raw), ("prepared", prepared)):
         for setting in peers.SETTINGS:
-            scores[f"{setting} ({inputs})"] = peers.run(setting, inputs, plan.cache)
+            scores[f"{setting} ({form})"] = peers.run(setting, inputs, plan.cache)
 
     right = {peer: (score > 0) == stream.truth for peer, score in scores.items()}
     difference = 1.0 * (own.answers == stream.truth) - max(right.values(), key=np.mean)
@@ -119,7 +117,7 @@ def _harder(contests: dict[str, dict[str, Contest]]) -> str:
     auto = [fmean(c.auto for c in column) for column in columns]
     hindsight = [fmean(c.auto - c.lead for c in column) for column in columns]
     by_peer = {
-        peer: [fmean(c.figure_of(peer) for c in column) for column in columns]
+        peer: [fmean(c.peers[peer] for c in column) for column in columns]
         for peer in columns[0][0].peers
     }
     best = np.max(list(by_peer.values()), axis=0)
@@ -128,7 +126,7 @@ def _harder(contests: dict[str, dict[str, Contest]]) -> str:
     return section(
         "Every setting, on harder streams",
         "Means over the streams: of accuracy or, with positives thinned, of average precision. "
-        "On the tables, a setting with IDF has the prepared values.",
+        "Prepared values are damped, then standardised in a table and weighed by IDF elsewhere.",
         table(
             ["Setting", *titles],
             [

@@ -17,12 +17,15 @@ from benchmarks.compare import (
     ours,
     payments,
     peers,
+    regression,
     schedules,
     sparse,
     streams,
+    svm,
     tables,
+    texts,
 )
-from benchmarks.compare.__main__ import main
+from benchmarks.compare.__main__ import PARTS, main
 from benchmarks.compare.inputs import inputs_of
 from benchmarks.reproduce.lab import Plan
 from tests.support.streams import tickets
@@ -32,25 +35,19 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:river")
 
 @pytest.mark.timeout(400)  # it may have to compile every learner
 @pytest.mark.slow
-def test_it_runs_the_streams_that_are_supplied_and_lists_the_others(tmp_path):
+def test_it_runs_the_streams_that_are_supplied_and_lists_the_others(tmp_path, monkeypatch):
     files = {"streams/sms_spam": tickets(2250, ["ham", "spam"]), "paper/20ng": tickets(150, "abc")}
     for name, items in files.items():
         (tmp_path / name).parent.mkdir()
         lines = "\n".join(map(json.dumps, items))
         (tmp_path / f"{name}.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
-    parts = [
-        "texts",
-        "payments",
-        "accuracy",
-        "sparse",
-        "many_classes",
-        "calibration",
-        "real_labels",
-    ]
+    monkeypatch.setattr(texts, "ENCODER", "unknown")
+    parts = [name for name in PARTS if name not in ("tables", "costs")]  # which need no files
     main(tmp_path, tmp_path / "out", parts, tmp_path / "cache")
     report = (tmp_path / "out" / "compare.md").read_text()
     assert "want of their files: zeroDt, " in report
     assert report.count("\n| sms_spam |") == 4
+    assert "Not run with the encoder" in report
     assert "## Twenty classes" in report
     assert "## Real labels" in report
 
@@ -105,6 +102,17 @@ def test_the_peers_of_tables_take_categories_and_blanks():
     rounds = [schedules.Round(slice(0, 118), slice(118, 120))]
     for chances in forest.scores(stream), boosting.scores(stream, rounds):
         assert chances[-2:].argmax(axis=1).tolist() == [0, 1]
+
+
+def test_the_peers_of_texts_learn_them(monkeypatch):
+    meanings = {"red car": b"name\1\0", "blue bus": b"name\0\1", "": b""}
+    monkeypatch.setattr(regression, "meaning_of", lambda text, _: meanings[text])
+    labels = np.arange(12) % 3
+    stream = streams.Stream([{"text": text} for text in [*meanings] * 4], labels, labels)
+    rounds = [schedules.Round(slice(0, 9), slice(9, 12))]
+    (chances,) = regression.scores(stream, rounds, encoder="any", cs=[10])
+    margins = svm.scores(stream, rounds, words_only=False)
+    assert chances.argmax(axis=1).tolist() == margins.argmax(axis=1).tolist() == [0, 1, 2]
 
 
 def test_the_lead_is_over_the_best_peer():
