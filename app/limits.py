@@ -18,6 +18,7 @@ FEATURE_NAME_CHARACTERS = 4096  # with its path, and a category's value
 CLASSES = 2000
 CLASSES_OF_A_NAMED_LEARNER = 256  # since each class has a learner of its own
 RENAMED_CLASSES = 256  # in one request, since the spec is checked after each
+PROBABILITIES = BATCH_ITEMS * CLASSES_OF_A_NAMED_LEARNER  # items times classes
 ID_CHARACTERS = 512
 NAMED_CHECKPOINTS = 20
 MODEL_NAME_CHARACTERS = 254  # the longest mail address
@@ -25,7 +26,7 @@ MODEL_NAME_CHARACTERS = 254  # the longest mail address
 # Flattening repeats a path in every name below it, so a small body can stand for a large instance.
 INSTANCE_NAME_CHARACTERS = 16_000_000
 BATCH_FLATTENED_BYTES = 64 * MIB
-# Past two classes, each class has a learner of its own, which goes through the whole instance.
+# Past two classes, a named learner has a copy for each class, and each reads the whole instance.
 INSTANCE_BYTES_TIMES_CLASSES = 64 * MIB
 BATCH_BYTES_TIMES_CLASSES = 4096 * MIB
 # Parsed, each takes up to a hundred times its bytes.
@@ -46,8 +47,8 @@ def check(amount: int, limit: int, unit: str) -> None:
 
 
 def check_for_classes(sizes: Sequence[int], classes: int) -> None:
-    """Of the flattened instances of one request."""
-    if classes == 2:
+    """Of the flattened instances of one request, if so many classes have a learner each."""
+    if classes == 1:
         return
     model, most = f"for a model of {classes:,} classes", INSTANCE_BYTES_TIMES_CLASSES // classes
     try:

@@ -89,6 +89,13 @@ class DriftStats(TypedDict):
     last_revision: int | None
 
 
+class MemberStats(TypedDict):
+    kind: str
+    weight: float
+    rows: int | None
+    bytes: int | None
+
+
 class ContenderStats(TypedDict):
     learner: str
     accuracy: float | None
@@ -155,6 +162,7 @@ class Stats(TypedDict):
     nonzero_weights: int
     stored_features: int
     capped_weights: int
+    members: list[MemberStats]
     positive_class: Class | None
     pending: int
     expired: int

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from learners.kernels.arrays import Codes, Floats, Integers, State
+from learners.kernels.arrays import Codes, Flags, Floats, Indices, Integers, State
 from learners.parameters import LARGEST_COUNT, check_ranges
-from learners.sparse.rows import Rows
+from learners.sparse.rows import Names, Rows
 from learners.sparse.weight_table import WeightTable
 
 DEFAULT_MAX_WEIGHTS = 2_000_000
@@ -30,11 +30,14 @@ class Trace(NamedTuple):
     nonzeros: Integers  # ‖w‖₀ after learning
     drift: Codes  # the detector's DriftState; stable where there is none
     evidence: Floats  # the round's weight for a calibrator, if the learner `is_guarded`
+    fairness: Floats  # likewise: its weight, less where it is no fair sample of the traffic
+    is_reversal: Flags  # whether the two classes were found to have swapped places
 
     @classmethod
     def blank(cls, rounds: int) -> Self:
         nonzeros, drift = np.zeros(rounds, np.int64), np.zeros(rounds, np.int8)
-        return cls(np.zeros(rounds), nonzeros, drift, np.ones(rounds))
+        weights = np.ones(rounds), np.ones(rounds)
+        return cls(np.zeros(rounds), nonzeros, drift, *weights, np.zeros(rounds, np.bool_))
 
     @classmethod
     def joined(cls, parts: Sequence["Trace"]) -> Self:
@@ -44,8 +47,24 @@ class Trace(NamedTuple):
 
     def part(self, rounds: slice) -> Self:
         """Return a writable view of some rounds."""
-        scores, nonzeros, drift, evidence = self
-        return type(self)(scores[rounds], nonzeros[rounds], drift[rounds], evidence[rounds])
+        return type(self)._make(column[rounds] for column in self)
+
+
+class Terms(NamedTuple):
+    """The terms of one row's score. Several may have the same name."""
+
+    names: Names
+    columns: Indices  # into `names`
+    values: Floats
+
+    def largest(self, limit: int) -> dict[str, float]:
+        """Summed by name, the largest magnitude first."""
+        sums: dict[bytes, float] = {}
+        names = self.names.encoded(self.columns.astype(np.int64))
+        for name, value in zip(names, self.values.tolist(), strict=True):
+            sums[name] = sums.get(name, 0.0) + value
+        table = WeightTable(Names.from_encoded(sums), np.fromiter(sums.values(), float), 1.0)
+        return {name: term for name, term in table.largest(limit).items() if term}
 
 
 class Footprint(NamedTuple):
@@ -55,6 +74,15 @@ class Footprint(NamedTuple):
 
     def plus(self, nbytes: int) -> Self:
         return self._replace(nbytes=self.nbytes + nbytes)
+
+
+class Member(NamedTuple):
+    """One of the models whose scores are blended."""
+
+    kind: str
+    weight: float
+    rows: int | None  # that it rests on
+    bytes: int | None
 
 
 class Learner(ABC):
@@ -112,17 +140,17 @@ class Learner(ABC):
         """The learner inside all wrappers."""
         return self
 
-    def converted(self, convert: Callable[["Learner"], "Learner"]) -> "Learner":
-        """Replace the core with `convert(core)` inside the same wrappers. Detectors are reset."""
+    def converted(self, convert: Callable[["Learner"], "Learner"], classes: int) -> "Learner":
+        """Go on with more classes, and `convert(core)` for the core. Detectors are reset."""
         return convert(self)
 
     def as_seen(self, rows: Rows) -> Rows:
         """The rows as they reach the core."""
         return rows
 
-    def terms(self, rows: Rows) -> Floats:
-        """Each entry's weight times its value."""
-        return self.score_rows(rows.entry_by_entry())
+    def terms(self, row: Rows, answer: int) -> Terms:
+        """Those of one row's score: with more than two classes, of its score for `answer`."""
+        return Terms(row.names, row.columns, self.score_rows(row.entry_by_entry()))
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:  # noqa: B027
         """Take a hint from held labels, which are learned in full later. Only `auto` does."""
@@ -131,10 +159,17 @@ class Learner(ABC):
         """For each entry, how many of the recent rows had its feature, if that is counted."""
         return np.zeros(len(rows.values))
 
+    def erase(self, rows: Rows) -> None:  # noqa: B027
+        """Drop any copy that it keeps of the rows themselves."""
+
+    def members(self) -> list[Member]:
+        """What it blends with its weights."""
+        return []
+
     def release_room(self, spare: int) -> None:  # noqa: B027
         """Shrink arrays that a wide batch has left with far more than `spare` free slots."""
 
-    def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
+    def mistakes(self, scores: Floats, labels: Floats) -> Flags:
         return np.logical_xor(scores > 0, labels > 0)
 
     @abstractmethod
@@ -174,6 +209,23 @@ class Learner(ABC):
         """Continue, bit for bit, from the state of a learner with the same parameters."""
 
 
+class ManyClassLearner(Learner):
+    """A learner whose labels and scores have a column for each class."""
+
+    @abstractmethod
+    def weight_table_of(self, index: int) -> WeightTable: ...
+
+    @abstractmethod
+    def with_classes(self, classes: int, blanks: Rows) -> Self:
+        """Add classes. `blanks` are rows without a feature, as they reach the learner."""
+
+    def weight_table(self) -> WeightTable:
+        raise TypeError("each class has weights of its own")
+
+    def mistakes(self, scores: Floats, labels: Floats) -> Flags:
+        return np.asarray(scores.argmax(axis=1) != labels.argmax(axis=1))
+
+
 class Wrapper(Learner):
     """A learner that wraps another, and exposes that one's weights."""
 
@@ -190,18 +242,46 @@ class Wrapper(Learner):
     def core(self) -> Learner:
         return self._main.core()
 
-    def converted(self, convert: Callable[[Learner], Learner]) -> Learner:
-        self._main = self._main.converted(convert)
+    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
+        self._main = self._main.converted(convert, classes)
         return self
 
     def as_seen(self, rows: Rows) -> Rows:
-        return self._main.as_seen(rows)
+        return self._main.as_seen(self._prepared(rows))
+
+    def score_rows(self, rows: Rows) -> Floats:
+        return self._main.score_rows(self._prepared(rows))
+
+    def terms(self, row: Rows, answer: int) -> Terms:
+        return self._main.terms(self._prepared(row), answer)
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:
-        self._main.learn_early(rows, labels)
+        self._main.learn_early(self._prepared(rows), labels)
 
     def weight_table(self) -> WeightTable:
         return self._main.weight_table()
+
+    def frequencies(self, rows: Rows) -> Floats:
+        return self._main.frequencies(rows)
+
+    def erase(self, rows: Rows) -> None:
+        self._main.erase(self._prepared(rows))
+
+    def members(self) -> list[Member]:
+        return self._main.members()
+
+    def limit_weights(self, max_weights: int) -> None:
+        self._main.limit_weights(max_weights)
+
+    def forget(self, rows: Rows) -> None:
+        self._main.forget(rows)
+
+    def footprint(self) -> Footprint:
+        return self._main.footprint()
+
+    def _prepared(self, rows: Rows) -> Rows:
+        """The rows as this wrapper passes them on, without learning from them."""
+        return rows
 
 
 def cap_parameter(default: int) -> int:
@@ -246,6 +326,11 @@ def learn_in_parts(learn: Callable[[Rows, Floats], Trace], rows: Rows, labels: F
     first = learn_in_parts(learn, rows.between(0, half), labels[:half])
     second = learn_in_parts(learn, rows.between(half, len(rows)), labels[half:])
     return Trace.joined([first, second])
+
+
+def classes_of(labels: Floats) -> Integers:
+    """Each label's class by number. Beyond two classes, `labels` has a column for each."""
+    return (labels > 0).astype(np.int64) if labels.ndim == 1 else labels.argmax(1)
 
 
 def _as_row_weights(weights: ArrayLike, rows: int) -> Floats:

@@ -6,23 +6,22 @@ from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from app.model.assembly import new_learner
 from app.model.chances import Chances, Offer
 from app.schemas.classes import Classes
 from app.schemas.spec import Spec
-from learners import Learner, Retraining, Scaled
-from learners.base import Trace
+from learners import Auto, Learner
+from learners.auto.many.learner import ManyAuto
+from learners.base import ManyClassLearner, Trace
 from learners.calibration.binary import Calibrator, LogOddsCalibrator
 from learners.calibration.softmax import Softmax
 from learners.kernels.arithmetic import log
-from learners.kernels.arrays import Codes, Floats, Integers, State, record_state
+from learners.kernels.arrays import Codes, Flags, Floats, Integers, State, record_state
 from learners.multiclass.one_vs_rest import OneVsRest
 from learners.row_weights import effective_weights, new_moments
 from learners.sparse.rows import Rows
 from learners.sparse.weight_table import WeightTable
-
-Flags = NDArray[np.bool_]
 
 _BLANKS_FOR_A_NEW_CLASS = 200
 _MOST_REPEATS = 8
@@ -55,7 +54,7 @@ class Classifier(ABC):
     @staticmethod
     def of(spec: Spec) -> "Classifier":
         kind = TwoClasses if len(spec.classes) == 2 else ManyClasses
-        return kind(spec, _new_learner(spec))
+        return kind(spec, new_learner(spec))
 
     def decide(self, rows: Rows) -> list[Verdict]:
         return self._decide(self.learner.score_rows(rows))
@@ -131,17 +130,9 @@ class Classifier(ABC):
     def changed_to(self, spec: Spec) -> "Classifier":
         """This one or its successor, with all that it has learned."""
 
-    @abstractmethod
-    def _terms(self, seen: Rows, answer: int) -> Floats:
-        """Those of the score that goes with an answer, of rows that are already scaled."""
-
     def contributions(self, row: Rows, answer: int, limit: int) -> dict[str, float]:
         """The largest terms of one row's score."""
-        seen = self.learner.as_seen(row)
-        terms = self._terms(seen, answer)
-        by_column = np.bincount(seen.columns, terms, len(seen.names.starts) - 1)
-        largest = WeightTable(seen.names, by_column.astype(np.float64), 1.0).largest(limit)
-        return {name: term for name, term in largest.items() if term}
+        return self.learner.terms(row, answer).largest(limit)
 
     def state(self) -> State:
         return {
@@ -196,16 +187,16 @@ class TwoClasses(Classifier):
             self._configure(spec)
             self.learner.limit_weights(spec.max_weights)
             return self
-        learner = self.learner.converted(
-            lambda core: OneVsRest.of_two(core, self._positive, spec.max_weights)
-        )
-        successor = ManyClasses(self.spec, learner)
+
+        def for_many(core: Learner) -> Learner:
+            if isinstance(core, Auto):
+                return ManyAuto.of_two(core, self._positive, self._label_counts)
+            return OneVsRest.of_two(core, self._positive, spec.max_weights)
+
+        successor = ManyClasses(self.spec, self.learner.converted(for_many, len(spec.classes)))
         successor._moments = self._moments
         successor._calibrator.count_labels(self._label_counts)
         return successor.changed_to(spec)
-
-    def _terms(self, seen: Rows, answer: int) -> Floats:
-        return self.learner.core().terms(seen)
 
     def _shifted(self, scores: Floats, classes: Integers) -> tuple[Floats, Flags]:
         """Also which rows may be flagged. `classes` are their own labels, if they have any.
@@ -275,13 +266,13 @@ class ManyClasses(Classifier):
         self._first_held_back = first_class
 
     def weight_table(self, class_index: int) -> WeightTable:
-        return cast(OneVsRest, self.learner.core()).weight_table_of(class_index)
+        return cast(ManyClassLearner, self.learner.core()).weight_table_of(class_index)
 
     def changed_to(self, spec: Spec) -> Classifier:
-        if len(spec.classes) > len(self.spec.classes):
+        if (classes := len(spec.classes)) > len(self.spec.classes):
             blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
             self.learner.converted(
-                lambda core: cast(OneVsRest, core).with_classes(len(spec.classes), blanks)
+                lambda core: cast(ManyClassLearner, core).with_classes(classes, blanks), classes
             )
         self._configure(spec)
         self._is_retired, self._merges = spec.retirements(), spec.merges()
@@ -292,20 +283,6 @@ class ManyClasses(Classifier):
         self.learner.limit_weights(spec.max_weights)
         return self
 
-    def _terms(self, seen: Rows, answer: int) -> Floats:
-        return cast(OneVsRest, self.learner.core()).terms_of(answer, seen)
-
     def _verdicts(self, scores: Floats, answers: Integers, chances: Floats) -> list[Verdict]:
         winning = scores[np.arange(len(scores)), answers].tolist()
         return list(map(Verdict, answers.tolist(), winning, self._offer.chances(answers, chances)))
-
-
-def _new_learner(spec: Spec) -> Learner:
-    learner: Learner = spec.learner.build(max_weights=spec.max_weights)
-    if len(spec.classes) > 2:
-        learner = OneVsRest([learner.fresh() for _ in spec.classes], spec.max_weights)
-    if spec.drift:
-        learner = Retraining(learner, spec.drift.build())
-    if spec.preprocess == "auto":
-        learner = Scaled(learner, max_weights=spec.max_weights)
-    return learner

@@ -1,12 +1,12 @@
 """Dropping from a model the features that only some erased examples had."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
 from app.model.model import Model
-from learners.sparse.rows import Rows
+from learners.sparse.rows import PackedRow, Rows
 
 # One example can have been learned a few times under one id, as when a late label follows an
 # assumed one. Dropping another's rare feature costs little, whereas keeping its own is a leak.
@@ -17,9 +17,12 @@ _MOST_AMENDMENTS = 100  # of one id, each of which was learned as a row
 class OwnFeatures:
     """Features of erased examples that no kept one has. Those that have left the archive may."""
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        """`counts` has, for each feature, the most erased examples that can have had it."""
-        self._counts = counts
+    def __init__(self, counts: Mapping[str, int], rows: Sequence[PackedRow]) -> None:
+        """`counts` has, for each feature, the most erased examples that can have had it.
+
+        `rows` are those erased examples whose numbers and categories no kept one has.
+        """
+        self._counts, self._rows = counts, rows
 
     def drop_from(self, model: Model) -> None:
         """A model that counts its features spares those that it has seen too often to be theirs."""
@@ -29,4 +32,5 @@ class OwnFeatures:
         most += min(model.scoreboard.counts.amended_labels, _MOST_AMENDMENTS)
         gone = Rows.from_dicts([dict.fromkeys(compress(self._counts, seen <= most), 1.0)])
         for classifier in model.contenders:
+            classifier.learner.erase(Rows.from_packed(self._rows))
             classifier.learner.forget(gone)

@@ -165,7 +165,9 @@ class Model:
 
     @property
     def vectors(self) -> int:
-        return 1 if len(self.spec.classes) == 2 else len(self.spec.classes)
+        """The most learners that go through a row for one contender."""
+        is_auto = all(classifier.spec.algorithm.is_guarded for classifier in self.contenders)
+        return 1 if is_auto or len(self.spec.classes) == 2 else len(self.spec.classes)
 
     @property
     def nbytes(self) -> int:

@@ -3,6 +3,7 @@
 from app.model.model import Model
 from app.schemas.replies import (
     DriftStats,
+    MemberStats,
     Stats,
     moment,
 )
@@ -26,6 +27,7 @@ def stats_of(model: Model, name: str) -> Stats:
         nonzero_weights=model.learner.nonzero_weights,
         stored_features=footprint.stored_features,
         capped_weights=footprint.capped_weights,
+        members=[MemberStats(*member) for member in model.learner.members()],
         positive_class=model.spec.positive_class,
         last_eviction=None if evicted_at is None else moment(evicted_at),
         skipped_events=counters.skipped_events,

@@ -111,6 +111,8 @@ class ClassStats:
 class WindowStats:
     """Over the latest labels. `confusion` counts by label, then by answer.
 
+    With more than 20 classes, `confusion` leaves out the counts that are 0.
+
     With more than two classes, precision, recall and F1 are means over the classes, and AUC and
     average precision are null. `coverage` is the share that the window has of the predictions from
     its first to its last.
@@ -143,6 +145,19 @@ class DriftStats:
     state: DriftName | None
     count: int
     last_revision: int | None
+
+
+@dataclass(slots=True)
+class MemberStats:
+    """One of the models that `auto` blends. Its score is multiplied by `weight`.
+
+    `rows` and `bytes` are what it holds. They are null for the sparse weights.
+    """
+
+    kind: str
+    weight: float
+    rows: int | None
+    bytes: int | None
 
 
 @dataclass(slots=True)
@@ -185,6 +200,7 @@ class Stats:
     nonzero_weights: int
     stored_features: int
     capped_weights: int
+    members: list[MemberStats]
     positive_class: Class | None
     pending: int = 0
     expired: int = 0

@@ -16,6 +16,7 @@ from learners.parameters import LARGEST_COUNT
 
 _DAY = 86_400
 _LONGEST_CLASS = 256
+_WEIGHTS_A_CLASS, _MOST_WEIGHTS_UNASKED = 5000, 1_000_000
 
 
 def _as_class(value: Any) -> Class:
@@ -100,7 +101,8 @@ class LiveSettings(Schema):
     max_weights: Integer = _count(
         100_000,
         LARGEST_COUNT,
-        "The most features stored; past it the smallest go. 2,000,000 for learners but `auto`.",
+        "The most weights stored; past it the smallest go. By default 5,000 a class, from 100,000 "
+        "to 1,000,000, and 2,000,000 for learners but `auto`.",
     )
     label_ttl_seconds: float = Field(
         30 * _DAY,
@@ -166,6 +168,9 @@ class Spec(LiveSettings):
         """Fill in the defaults that depend on other fields, and check the fields together."""
         if "max_weights" not in self.model_fields_set:
             self.max_weights = self.algorithm.max_weights
+            if self.learner.kind == "auto":
+                wanted = min(_WEIGHTS_A_CLASS * len(self.classes), _MOST_WEIGHTS_UNASKED)
+                self.max_weights = max(self.max_weights, wanted)
         if "preprocess" not in self.model_fields_set and self.learner.kind != "auto":
             self.preprocess = "none"
         if self.encoder and not _can_use_encoder(self):
@@ -184,6 +189,11 @@ class Spec(LiveSettings):
         count = len(self.classes)
         if not count == len({*self.classes}) == len({*map(as_key, self.classes)}) >= 2:
             raise ValueError("'classes' must list two or more different classes")
+        if self.learner.kind != "auto" and count > limits.CLASSES_OF_A_NAMED_LEARNER:
+            raise ValueError(
+                f"the learner '{self.learner.kind}' takes at most "
+                f"{limits.CLASSES_OF_A_NAMED_LEARNER} classes, and 'auto' {limits.CLASSES:,}"
+            )
         if count > max(self.max_weights, 2):
             raise ValueError(f"'max_weights' must be at least {count}, since the classes share it")
 

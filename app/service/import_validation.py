@@ -28,7 +28,7 @@ _FEATURES_IN_A_ROW = 1000
 
 # The parts of a state that may hold special values, named by the ends of their paths.
 _MAY_BE_NAN = ("log_odds",)
-_MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift")
+_MAY_BE_ABSENT = ("contest", "shadow", "history", "last_drift", "trees", "discriminant", "blend")
 _MAY_BE_INFINITE = ("p_min",)
 _MAY_BE_MINUS_ONE = ("history/labels",)
 
@@ -106,7 +106,7 @@ def _numbers_in(chances: Chances) -> list[float]:
 def _is_row(row: PackedRow) -> bool:
     try:
         Rows.from_packed([row])
-        return PackedRow.from_dict(row.to_dict()) == row
+        return PackedRow.from_dict(row.to_dict()) == row._replace(meaning=b"")
     except ValueError:
         return False
 
@@ -155,7 +155,7 @@ def _check_same(read: dict[str, Any], written: dict[str, Any]) -> None:
 def _exercise(model: Model) -> None:
     """Learn and predict with every stored feature, so that a bad state fails now and not later."""
     for classifier in model.contenders:
-        for index in range(len(model.classes.values) if model.spec.positive_class is None else 1):
+        for index in range(model.vectors):
             _try_features_of(classifier, index)
     stats_of(model, "")
 

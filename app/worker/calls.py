@@ -89,7 +89,7 @@ class Call(ABC, Generic[Answer]):
             raise OtherStyle(model.spec.style)
         if (own := model.spec.challenger) and own.encoder and _lack(self._all_items, own.encoder):
             raise OtherStyle(model.spec.style)
-        limits.check_for_classes(self.row_sizes, len(model.spec.classes))
+        limits.check_for_classes(self.row_sizes, model.vectors)
 
     def check_before_commit(self, model: Model) -> None:
         """The first part stands for the whole call, and the others must meet the same model."""
@@ -168,6 +168,11 @@ class PredictCall(Call[Prediction]):
         id_bytes = sum(len(str(item.id).encode()) for item in self._remembered)
         with_notes = 2 * self.nbytes  # an instance as it was sent is seldom larger than its row
         return Footprint.of(len(self._remembered), id_bytes, with_notes, 0).waiting
+
+    def check(self, model: Model) -> None:
+        super().check(model)
+        probabilities = len(self._items) * len(model.spec.classes)
+        limits.check(probabilities, limits.PROBABILITIES, "probabilities in a reply")
 
     def _of_items(self, items: slice) -> "PredictCall":
         return PredictCall(self.name, self._items[items], self._style)

@@ -9,8 +9,10 @@ import numpy as np
 
 from app.features import json_rows
 from app.model import chances
+from app.model.assembly import new_learner
 from app.schemas import json_limits
 from app.schemas.spec import Spec
+from learners.auto.many.learner import ManyAuto
 from learners.calibration.binary import LogOddsCalibrator
 from learners.calibration.softmax import Softmax
 from learners.kernels.jit import can_keep_kernels
@@ -18,7 +20,8 @@ from learners.registry import DETECTORS, LEARNERS
 from learners.row_weights import effective_weights, new_moments
 from learners.scaling.one_sided import OneSided
 from learners.scaling.scaler import Scaler
-from learners.sparse.rows import Rows
+from learners.sparse.rows import PackedRow, Rows
+from learners.trees.learner import Trees
 
 _compiled_kinds: set[str] = set()
 
@@ -28,6 +31,7 @@ def precompile(*, everything: bool = False) -> None:
     for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
         _exercise(kind)
     _exercise_surroundings()
+    _exercise_members()
 
 
 def compile_on_two_cores() -> None:
@@ -37,6 +41,7 @@ def compile_on_two_cores() -> None:
         helper.start()
         for kind in _kinds_in(Spec()):
             _exercise(kind)
+        ManyAuto.compile()
         helper.join()
     precompile()
 
@@ -51,6 +56,7 @@ async def precompile_for(spec: Spec) -> None:
 def _help_compile() -> None:
     """The scaler comes last: by then the other process has saved the kernels that both need."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
+    Trees.compile()
     _exercise_surroundings()
 
 
@@ -67,6 +73,17 @@ def _exercise_surroundings() -> None:
     scaler, rows = Scaler(1), Rows.from_dicts([{"a": 1}])
     scaler.scale_and_learn(rows, OneSided().observe(rows, one))
     scaler.scale(rows)
+
+
+def _exercise_members() -> None:
+    rows = Rows.from_packed(
+        [PackedRow.from_dict({"a=b": 1, "word:abc": 1})._replace(meaning=bytes(5))]
+    )
+    ManyAuto.compile()
+    Trees.compile()
+    learner = new_learner(Spec(classes=[0, 1, 2]))
+    learner.learn_rows(rows, np.array([[1.0, -1, -1]]))
+    learner.terms(rows, 0)
 
 
 def _kinds_in(spec: Spec) -> list[str]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learners.aggregation import stacking
 from learners.auto.experts import EXPERTS
 from learners.kernels.arithmetic import exp, log, sigmoid
 from learners.kernels.arrays import Floats
@@ -99,24 +100,11 @@ def _average(blends: Blends) -> None:
 @inline
 def _filter(a: Floats, covariance: Floats, scores: Floats, label: float, gain: Floats) -> float:
     """Take one Newton step on the log loss. Returns the label's probability before the step."""
-    y, c = math.copysign(1.0, label), abs(label)
-    margin = variance = 0.0
+    y, margin = math.copysign(1.0, label), 0.0
     for e in range(EXPERTS):
-        gain[e] = 0.0
-        for f in range(EXPERTS):
-            gain[e] += covariance[e, f] * scores[f]
         margin += y * a[e] * scores[e]
-        variance += gain[e] * scores[e]
-
-    p = sigmoid(margin)
-    # The true curvature vanishes on a confident mistake, so the step would overshoot with it.
-    curvature = c * (1 - p) * max(p, 1 / (1 + abs(margin)))
-    damping = 1 / (1 + curvature * max(variance, 0.0))
-    for e in range(EXPERTS):
-        a[e] += gain[e] * y * c * (1 - p) * damping
-        for f in range(EXPERTS):
-            covariance[e, f] -= gain[e] * gain[f] * curvature * damping
-    return p
+    stacking.newton_step(a, covariance, scores, label, margin, gain, EXPERTS)
+    return sigmoid(margin)
 
 
 @inline

@@ -8,10 +8,10 @@ from learners import row_weights
 from learners.auto import answers, rounds, runs
 from learners.auto.blends import Blends
 from learners.auto.experts import EXPERTS, FEATURE, Experts, Opinions
-from learners.base import Footprint, Trace, cap_parameter
+from learners.base import Footprint, Terms, Trace, cap_parameter
 from learners.kernels.arrays import Floats, State, grown, record_state
 from learners.linear.base import SparseLearner
-from learners.sparse.rows import Delivery, Rows
+from learners.sparse.rows import Delivery, Names, Rows
 from learners.sparse.weight_table import WeightTable
 from learners.sparse.weights import Batch
 
@@ -57,10 +57,16 @@ class Auto(SparseLearner):
         answers.score(panel, mix, self._totals, answers.Instances.of(rows, batch), scores)
         return scores
 
-    def terms(self, rows: Rows) -> Floats:
-        terms, batch = np.empty(len(rows.values)), self._weights.find(rows.entry_by_entry())
+    def terms(self, row: Rows, answer: int) -> Terms:
+        terms, batch = np.empty(len(row.values)), self._weights.find(row.entry_by_entry())
         answers.dot_all(self._experts(), self._blends.mix, self._totals, batch, terms)
-        return terms
+        return Terms(row.names, row.columns, terms)
+
+    def counts(self, names: Names) -> Floats:
+        """For each of the names, the number of rows that had it."""
+        columns = np.arange(len(names.starts) - 1, dtype=np.uint32)
+        row = Rows(np.array([0, len(columns)]), columns, np.ones(len(columns)), names)
+        return self._features["count"][self._weights.find(row).slots].astype(np.float64)
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:
         early = np.full(len(rows), Delivery.EARLY, np.int8)
@@ -109,5 +115,5 @@ class Auto(SparseLearner):
         }
 
     def _exercise(self) -> None:
-        self.terms(Rows.from_dicts([{"a": 1}]))
+        self.terms(Rows.from_dicts([{"a": 1}]), 1)
         super()._exercise()

@@ -99,10 +99,12 @@ def learn(
             features = model.experts.features
             slow_weights.nudge(features, x, size, scores.slow, totals.rows, has_intercept)
         else:
-            trace.evidence[t], trace.drift[t] = _learn_label(
+            trace.evidence[t], trace.fairness[t], trace.is_reversal[t] = _learn_label(
                 model, x, labels[t], deliveries[t], has_intercept, scores, opinions
             )
-        pruning.renew(w, model.experts.features, x, max_weights)
+            trace.drift[t] = drift_report.report(totals, totals.is_changing, trace.is_reversal[t])
+        is_news = pruning.is_news(totals, np.sign(labels[t]) * scores.answer, deliveries[t])
+        pruning.renew(w, model.experts.features, x, is_news, max_weights)
         if totals.clock >= (totals.restarts + 1) * restarts.RESTART_EVERY:
             _restart_one(model)
         trace.scores[t], trace.nonzeros[t] = scores.answer, w.header.nonzeros
@@ -128,8 +130,8 @@ def _learn_label(
     has_intercept: bool,
     scores: _Scores,
     opinions: Opinions,
-) -> tuple[float, int]:
-    """Learn one label. Returns its weight for the calibrator, and a `DriftState`."""
+) -> tuple[float, float, bool]:
+    """Learn one label. Returns its `evidence`, `fairness` and `is_reversal`, as in `Trace`."""
     panel, totals, y = model.experts, model.totals, np.sign(label)
     # Take this before judging the label. Otherwise mistakes would weigh less than correct answers
     # in the calibrator, and its probabilities would become overconfident.
@@ -155,8 +157,8 @@ def _learn_label(
     is_reversed = False
     if delivery != Delivery.COMPLAINT.value:
         is_reversed = _test_for_reversal(model, y * c, base_rate, scores)
-    drift = drift_report.report(totals, totals.is_changing, is_reversed)
-    return c * fitness * trusted.as_sample * (not totals.is_burst), drift
+    fairness = c * trusted.as_sample
+    return c * fitness * trusted.as_sample * (not totals.is_burst), fairness, is_reversed
 
 
 @inline

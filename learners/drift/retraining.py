@@ -36,12 +36,9 @@ class Retraining(Wrapper):
         """How many times the model has been replaced."""
         return self._drifts
 
-    def converted(self, convert: Callable[[Learner], Learner]) -> Learner:
+    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
         self._shadow, self._detector = None, self._detector.fresh()
-        return super().converted(convert)
-
-    def score_rows(self, rows: Rows) -> Floats:
-        return self._main.score_rows(rows)
+        return super().converted(convert, classes)
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         if not len(rows):
@@ -56,8 +53,8 @@ class Retraining(Wrapper):
     def _learn_until_drift(self, rows: Rows, labels: Floats) -> Trace:
         # The main model may run past a drift, since it is then thrown away. That lets any learner
         # and any detector work together, each in its own kernel.
-        scores, nonzeros, _, evidence = self._main.learn_rows(rows, labels)
-        states = self._detector.update_until_drift(self._main.mistakes(scores, labels))
+        trace = self._main.learn_rows(rows, labels)
+        states = self._detector.update_until_drift(self._main.mistakes(trace.scores, labels))
         stop = len(states)
 
         # Only the last unbroken run of alarms matters: a stable round drops the shadow.
@@ -71,8 +68,8 @@ class Retraining(Wrapper):
             if states[-1] == DriftState.DRIFT:
                 self._main, self._shadow = self._shadow, None
                 self._drifts += 1
-                nonzeros[stop - 1] = self._main.nonzero_weights
-        return Trace(scores[:stop], nonzeros[:stop], states, evidence[:stop])
+                trace.nonzeros[stop - 1] = self._main.nonzero_weights
+        return trace.part(slice(stop))._replace(drift=states)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh(), self._detector.fresh())

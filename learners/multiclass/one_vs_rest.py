@@ -4,29 +4,23 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from learners.base import Footprint, Learner, Trace
-from learners.drift.base import DriftState
-from learners.kernels.arrays import Codes, Floats, State
+from learners.base import Footprint, Learner, ManyClassLearner, Terms, Trace
+from learners.kernels.arrays import Floats, State
 from learners.sparse.rows import Rows
 from learners.sparse.weight_table import WeightTable
-
-# One change reaches each class's learner at its own pace, and is reported once.
-_SETTLING_ROWS_PER_CLASS = 100
 
 # Every member gives a slot to each feature of a batch, whatever its cap. Together they keep only so
 # many for the next batch, so a wide one takes the memory of one member and not of all.
 _SPARE_SLOTS = 200_000
 
 
-class OneVsRest(Learner):
-    """A learner whose labels and scores have a column per class. The classes share the cap."""
+class OneVsRest(ManyClassLearner):
+    """The classes share the cap equally."""
 
     def __init__(self, members: Sequence[Learner], max_weights: int) -> None:
         self._members = list(members)
         self._signs = np.ones(len(members))  # −1 for a member that stands for the rest
-        self._rows_to_settle = 0
         self.limit_weights(max_weights)
 
     @classmethod
@@ -47,16 +41,13 @@ class OneVsRest(Learner):
         self.limit_weights(self._max_weights)
         return self
 
-    def terms_of(self, index: int, rows: Rows) -> Floats:
-        terms: Floats = self._signs[index] * self._members[index].terms(rows)
-        return terms
+    def terms(self, row: Rows, answer: int) -> Terms:
+        terms = self._members[answer].terms(row, answer)
+        return terms._replace(values=self._signs[answer] * terms.values)
 
     def weight_table_of(self, index: int) -> WeightTable:
         table = self._members[index].weight_table()
         return table._replace(scale=float(self._signs[index] * table.scale))
-
-    def weight_table(self) -> WeightTable:
-        raise TypeError("each class has weights of its own")
 
     @property
     def nonzero_weights(self) -> int:
@@ -66,24 +57,16 @@ class OneVsRest(Learner):
     def has_long_rounds(self) -> bool:
         return self._members[0].has_long_rounds
 
-    def mistakes(self, scores: Floats, labels: Floats) -> NDArray[np.bool_]:
-        return np.asarray(scores.argmax(axis=1) != labels.argmax(axis=1))
-
     def score_rows(self, rows: Rows) -> Floats:
         scores: Floats = np.stack([member.score_rows(rows) for member in self._members], 1)
         return scores * self._signs + 0.0  # not −0
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         traces = [member.learn_rows(rows, column) for member, column in self._in_turn(labels)]
-        parts = zip(*traces, strict=True)
-        scores, nonzeros, drift, evidence = (np.stack(part, 1) for part in parts)
-        own_evidence = evidence[np.arange(len(rows)), labels.argmax(1)]
-        drift = self._settled(drift.max(1))
-        return Trace(scores * self._signs + 0.0, nonzeros.sum(1), drift, own_evidence)
-
-    def learn_early(self, rows: Rows, labels: Floats) -> None:
-        for member, column in self._in_turn(labels):
-            member.learn_early(rows, column)
+        return Trace.blank(len(rows))._replace(
+            scores=np.stack([own.scores for own in traces], 1) * self._signs + 0.0,
+            nonzeros=np.sum([own.nonzeros for own in traces], axis=0),
+        )
 
     def _in_turn(self, labels: Floats) -> Iterator[tuple[Learner, Floats]]:
         """Yield each member with its labels, and free its spare slots before the next learns."""
@@ -91,15 +74,6 @@ class OneVsRest(Learner):
         for member, column in zip(self._members, columns, strict=True):
             yield member, column
             member.release_room(_SPARE_SLOTS // len(self._members))
-
-    def _settled(self, states: Codes) -> Codes:
-        for t, state in enumerate(states.tolist()):
-            if self._rows_to_settle:
-                self._rows_to_settle -= 1
-                states[t] = DriftState.STABLE
-            elif state == DriftState.DRIFT:
-                self._rows_to_settle = _SETTLING_ROWS_PER_CLASS * len(self._members)
-        return states
 
     def fresh(self) -> Self:
         return type(self)([member.fresh() for member in self._members], self._max_weights)
@@ -117,14 +91,10 @@ class OneVsRest(Learner):
         return Footprint(*map(sum, zip(*(m.footprint() for m in self._members), strict=True)))
 
     def state(self) -> State:
-        return {
-            "members": [member.state() for member in self._members],
-            "signs": self._signs.copy(),
-            "rows_to_settle": self._rows_to_settle,
-        }
+        members = [member.state() for member in self._members]
+        return {"members": members, "signs": self._signs.copy()}
 
     def restore(self, state: State) -> None:
         for member, own in zip(self._members, state["members"], strict=True):
             member.restore(own)
         self._signs[:] = state["signs"]
-        self._rows_to_settle = state["rows_to_settle"]

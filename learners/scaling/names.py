@@ -14,12 +14,22 @@ CODES_PREFIX = "\\codes:"  # followed by a field, whose numeric strings were tak
 WORD_PREFIX = "word:"  # such a feature is a count, however common it is
 
 _WORD_PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
+_BACKSLASH = ord("\\")
 
 
 def sentinel_name(field: bytes, value: float | None) -> bytes:
     """Return the name of a sentinel's category, or for None that of the field's wild values."""
     shown = "wild" if value is None else repr(value + 0.0).removesuffix(".0")
     return b"%s%s=%s" % (SENTINEL_PREFIX.encode(), field, shown.encode())
+
+
+@inline
+def is_reserved(names: Names, column: int) -> bool:
+    """Whether the scaler made the name, as that of the intercept or of a sentinel."""
+    start = names.starts[column]
+    if names.text[start] != _BACKSLASH:
+        return False
+    return bool(names.text[start + 1] != _BACKSLASH and names.text[start + 1] != _WORD_PREFIX[0])
 
 
 @inline

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.base import classes_of
 from learners.kernels.arrays import (
     Codes,
     Floats,
@@ -31,13 +32,9 @@ class OneSided:
 
     def observe(self, rows: Rows, labels: Floats) -> NDArray[np.bool_]:
         """Return which rows are one-sided. Beyond two classes, `labels` has a column per class."""
-        if labels.ndim == 1:
-            classes = (labels > 0).astype(np.int64)
-        else:
-            classes = labels.argmax(1)
-            if labels.shape[1] > len(self._counts):
-                self._counts = grown(self._counts, labels.shape[1])
-        deliveries = rows.all_deliveries()
+        if labels.ndim > 1 and labels.shape[1] > len(self._counts):
+            self._counts = grown(self._counts, labels.shape[1])
+        classes, deliveries = classes_of(labels), rows.all_deliveries()
         is_one_sided = np.empty(len(rows), np.bool_)
         _observe(self._run, self._counts, classes, deliveries, is_one_sided)
         return is_one_sided

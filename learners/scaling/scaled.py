@@ -28,11 +28,8 @@ class Scaled(Wrapper):
         self._scaler = Scaler(int(max_weights))
         self._one_sided = OneSided()
 
-    def as_seen(self, rows: Rows) -> Rows:
-        return self._main.as_seen(self._scaler.scale(rows))
-
-    def score_rows(self, rows: Rows) -> Floats:
-        return self._main.score_rows(self._scaler.scale(rows))
+    def _prepared(self, rows: Rows) -> Rows:
+        return self._scaler.scale(rows)
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         return learn_in_parts(self._learn_part, rows, labels)
@@ -40,9 +37,6 @@ class Scaled(Wrapper):
     def _learn_part(self, rows: Rows, labels: Floats) -> Trace:
         scaled = self._scaler.scale_and_learn(rows, self._one_sided.observe(rows, labels))
         return self._main.learn_rows(scaled, labels)
-
-    def learn_early(self, rows: Rows, labels: Floats) -> None:
-        self._main.learn_early(self._scaler.scale(rows), labels)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh(), max_weights=self._scaler.max_features)

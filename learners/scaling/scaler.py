@@ -78,6 +78,7 @@ class _Output(NamedTuple):
     indptr: Integers
     columns: Indices
     values: Floats  # a sentinel keeps its raw value until it has been named
+    unscaled: Floats
     kinds: Codes
     has_numbers: NDArray[np.bool_]  # by row
     intercept: int  # its column
@@ -159,7 +160,7 @@ def _blank_output(rows: Rows) -> _Output:
     size, intercept = len(rows.values) + len(rows), len(rows.names.starts) - 1
     indptr, entries = np.empty_like(rows.indptr), np.empty(size, np.uint32)
     kinds, has_numbers = np.empty(size, np.int8), np.zeros(len(rows), np.bool_)
-    return _Output(indptr, entries, np.empty(size), kinds, has_numbers, intercept)
+    return _Output(indptr, entries, np.empty(size), np.ones(size), kinds, has_numbers, intercept)
 
 
 def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
@@ -173,7 +174,8 @@ def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
         output.columns[at] = len(names.starts) - 1 + np.arange(len(at))
         output.values[at] = _SENTINEL_VALUE
         names = names.followed_by(Names.from_encoded(added))
-    return Rows(*output[:3], names, rows.deliveries, True, output.has_numbers)
+    more = output.has_numbers, output.unscaled, rows.meanings
+    return Rows(*output[:3], names, rows.deliveries, True, *more)
 
 
 @kernel
@@ -219,6 +221,7 @@ def _write_row(statistics: _Statistics, batch: Batch, index: int, output: _Outpu
     end = start + len(x.columns)
     for k in range(len(x.columns)):
         output.columns[start + k], slot = x.columns[k], x.slots[x.columns[k]]
+        output.unscaled[start + k] = x.values[k]
         if statistics.frequencies.raw[slot] != 0 and statistics.columns[slot].has_varied:
             output.has_numbers[index] = True
     output.columns[end], output.values[end] = output.intercept, _INTERCEPT_VALUE

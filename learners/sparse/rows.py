@@ -58,7 +58,7 @@ class PackedRow(NamedTuple):
 
     names: bytes
     values: bytes
-    meaning: bytes = b""  # of its text, if an encoder has read that: see `learners.meaning`
+    meaning: bytes = b""  # of its text, if an encoder has read that: see `ensemble.meaning`
 
     @classmethod
     def from_dict(cls, features: Mapping[str, float]) -> Self:
@@ -107,6 +107,8 @@ class Rows:
     deliveries: Codes | None = None  # by row; without them, all are prompt
     has_intercept: bool = False  # as each row's last entry
     has_numbers: NDArray[np.bool_] | None = None  # by row: beside words, categories and flags
+    unscaled: Floats | None = None  # by entry: the values from before the scaler
+    meanings: Sequence[bytes] = ()  # by row, if any has one
 
     @classmethod
     def from_packed(cls, rows: Sequence[PackedRow]) -> Self:
@@ -115,7 +117,9 @@ class Rows:
         if len(names.starts) != len(values) + 1:
             raise ValueError("every value must have one name")
         indptr = np.array([0, *accumulate([len(row.values) // 8 for row in rows])], np.int64)
-        return cls(indptr, np.arange(len(values), dtype=np.uint32), values, names)._checked()
+        columns, meanings = np.arange(len(values), dtype=np.uint32), [row.meaning for row in rows]
+        meanings = meanings if any(meanings) else []
+        return cls(indptr, columns, values, names, meanings=meanings)._checked()
 
     @classmethod
     def from_dicts(cls, rows: Iterable[Mapping[str, float]]) -> Self:
@@ -158,6 +162,8 @@ class Rows:
             values=self.values[entries],
             deliveries=None if self.deliveries is None else self.deliveries[start:stop],
             has_numbers=None if self.has_numbers is None else self.has_numbers[start:stop],
+            unscaled=None if self.unscaled is None else self.unscaled[entries],
+            meanings=self.meanings[start:stop],
         )
 
     def all_deliveries(self) -> Codes:

@@ -102,8 +102,12 @@ class Weights:
         _settle(self.vector, max_weights)
 
     def forget(self, rows: Rows) -> None:
-        _clear(self.vector, self.find(rows).slots)
+        self.clear(self.find(rows).slots)
         self.settle(self.nonzeros)
+
+    def clear(self, slots: Indices) -> None:
+        """Zero some weights. Their features keep the slots until the next call of `settle`."""
+        _clear(self.vector, slots)
 
     def table(self) -> WeightTable:
         return self.table_of(self.vector.raw, float(self.vector.header["scale"]))

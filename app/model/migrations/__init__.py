@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from app.model.migrations.auto import add_slow_weights, adopt_fast_weights, remove_class_weights
+from app.model.migrations.members import add_members, join_classes
 from app.model.migrations.scaler import add_outlier_state
 from app.model.migrations.stats import add_scoreboard
 from app.model.migrations.words import fold_row, fold_stored_words
@@ -86,6 +87,8 @@ def _convert_state(saved: Any) -> None:
     fold_stored_words(saved)
     add_outlier_state(saved)
     add_scoreboard(saved)
+    join_classes(saved)
+    add_members(saved)
     _add_lineage(saved)
 
 

@@ -33,7 +33,7 @@ def add_slow_weights(saved: Any) -> None:
     """They start as the weights that were answering, so the answers stay the same."""
     parts, spec = saved["parts"], json.loads(saved["spec"]["json"])
     parts["deliveries"] = dict(_NO_DELIVERIES)
-    for contender, own_spec in _contenders(parts, spec):
+    for contender, own_spec in contenders(parts, spec):
         is_burst = contender.pop("bursts")["test"].get("is_burst", False)
         if own_spec["learner"]["kind"] != "auto":
             continue
@@ -45,7 +45,7 @@ def add_slow_weights(saved: Any) -> None:
 
 def adopt_fast_weights(parts: Any, spec: Any) -> None:
     """After an older release's log is learned. It had answered with the fast weights."""
-    for contender, own_spec in _contenders(parts, spec):
+    for contender, own_spec in contenders(parts, spec):
         if own_spec["learner"]["kind"] == "auto":
             for auto, _, _ in _cores(contender["learner"], spec):
                 if not (auto["is_burst"] or auto["are_complaints"]):
@@ -54,15 +54,17 @@ def adopt_fast_weights(parts: Any, spec: Any) -> None:
 
 def remove_class_weights(parts: Any, spec: Any) -> None:
     """They had weighed the rows, and now shift the scores."""
-    for contender, own_spec in _contenders(parts, spec):
+    for contender, own_spec in contenders(parts, spec):
         is_shifted = own_spec["learner"]["kind"] == "auto" and own_spec["preprocess"] == "auto"
         if is_shifted and spec.get("class_weights"):
             for auto, own, sign in _cores(contender["learner"], spec):
                 _remove_from_intercept(auto, sign * _shift(spec, own))
                 _remove_from_counts(auto)
+            for many in _joined_cores(contender["learner"]):
+                _remove_from_intercepts(many, spec)
 
 
-def _contenders(parts: Any, spec: Any) -> Iterator[tuple[Any, Any]]:
+def contenders(parts: Any, spec: Any) -> Iterator[tuple[Any, Any]]:
     yield parts, spec
     if parts.get("contest"):
         yield parts["contest"], spec["challenger"]
@@ -76,6 +78,13 @@ def _cores(learner: Any, spec: Any) -> Iterator[tuple[Any, int, int]]:
         yield member, index, int(learner["signs"][index])
     for inner in filter(None, (learner.get("main"), learner.get("shadow"))):
         yield from _cores(inner, spec)
+
+
+def _joined_cores(learner: Any) -> Iterator[Any]:
+    if "pair_classes" in learner:
+        yield learner
+    for inner in filter(None, (learner.get("main"), learner.get("shadow"))):
+        yield from _joined_cores(inner)
 
 
 def _mixed(auto: Any, mix: Any) -> Any:
@@ -101,6 +110,16 @@ def _remove_from_intercept(auto: Any, shift: float) -> None:
         mix = mix * (auto["seen_at"][at] >= auto["born_at"])
         auto["slow_weight"][at] -= change
         auto["means"].reshape(-1, _EXPERTS)[at] -= change * mix / max(math.fsum(mix * mix), 1e-3)
+
+
+def _remove_from_intercepts(many: Any, spec: Any) -> None:
+    names, sizes = many["names"].tobytes().split(b"\xff"), many["features"]["size"]
+    if _INTERCEPT in names:
+        at, mix = names.index(_INTERCEPT), many["applied_mix"][:3]
+        for pair in range(sizes[:at].sum(), sizes[: at + 1].sum()):
+            change = _shift(spec, many["pair_classes"][pair]) / _INTERCEPT_VALUE
+            many["pair_weights"][pair] -= change
+            many["beliefs"]["means"].reshape(-1, 3)[pair] -= change * mix / math.fsum(mix * mix)
 
 
 def _remove_from_counts(auto: Any) -> None:

@@ -11,6 +11,7 @@ from app.model.forgetting import OwnFeatures
 from app.model.kept import Kept, flattened
 from app.model.model import Model
 from app.model.records import encode_record
+from app.schemas.items import Sent
 from app.service import checkpoints
 from app.service.rebuilding.reading import PAGE_EXAMPLES
 from app.store.archive import KeptExample
@@ -18,7 +19,8 @@ from app.store.protocol import Checkpoint, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
-from learners.sparse.rows import END_OF_NAME
+from learners.derived.fragments import fragments_of
+from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
 
 logger = logging.getLogger("driftline")
 
@@ -42,7 +44,8 @@ async def own_features(
         for name in counts.keys() & found:
             del counts[name]
     earlier = ever_erased - len(erased)  # of which any may have had the same features
-    return OwnFeatures({name.decode(): count + earlier for name, count in counts.items()})
+    by_name = {name.decode(): count + earlier for name, count in counts.items()}
+    return OwnFeatures(by_name, await asyncio.to_thread(_own_rows, erased, others))
 
 
 async def finish(
@@ -103,4 +106,13 @@ def _features_of(examples: Sequence[Kept]) -> list[bytes]:
     for instance, row in zip(instances, flattened(instances, _WIDEST), strict=True):
         for own in [row] if row else [next(flattened([instance], style)) for style in _NARROWER]:
             features.extend(own.names.split(_END)[:-1] if own else ())
-    return features
+    plain = Rows.from_packed([row for row in flattened(instances, _NARROWER[0]) if row])
+    return features + fragments_of(plain)
+
+
+def _own_rows(erased: Sequence[Kept], others: Sequence[Kept]) -> list[PackedRow]:
+    """Without their texts, which the trees do not read."""
+    own = {instance.features for example in erased for instance in example.instances}
+    own -= {example.sent.features for example in others}
+    instances = [Sent(features, None) for features in own]
+    return [row for row in flattened(instances, _NARROWER[0]) if row]

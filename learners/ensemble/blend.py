@@ -1,0 +1,124 @@
+"""Blending the scores of the sparse weights with those of the other members.
+
+Rows differ in which members have an opinion, so each combination has coefficients of its own. A row
+on which only the weights have one keeps their score.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.aggregation import stacking
+from learners.aggregation.stacking import Stack
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import (
+    Codes,
+    Floats,
+    Integers,
+    Record,
+    State,
+    grown,
+    new_record,
+    record_state,
+    struct,
+)
+from learners.kernels.jit import inline, kernel
+
+# The last is the log of each class's share, which the three before it leave out.
+WEIGHTS, FOREST, BOOSTING, MEANING, PRIOR = range(MEMBERS := 5)
+WITH_TREES, WITH_MEANING = 1, 2  # a combination is a sum of these
+
+# The trees start without a say, since the weights may have learned far more than they have.
+_FIRST_COEFFICIENTS = np.repeat([[1.0, 0, 0, 0, 0], [0.6, 0, 0, 0.6, 0]], 2, axis=0)
+# What one member gains, the weights tend to lose, and the prior then has to make up.
+_TRADES = np.array([[-1, 1, 0, 0, 1], [-1, 0, 1, 0, 1], [-1, 0, 0, 1, 1]])
+_FIRST_COVARIANCE = 0.1 * (_TRADES.T @ _TRADES) + 0.05 * np.eye(MEMBERS)
+_WANDER = 1e-4  # for each label
+_PRIOR_MEMORY = 5000.0  # labels
+
+_TOTALS = struct(combination=np.int64)  # the latest that a label had
+
+
+class Opinions(NamedTuple):
+    scores: Floats  # by row, member and class
+    combinations: Codes  # by row
+
+
+class _Model(NamedTuple):
+    coefficients: Floats  # by combination and member
+    covariances: Floats
+    class_counts: Floats  # fading
+    scratch: Floats
+    totals: Record
+
+
+class Blend:
+    def __init__(self, classes: int) -> None:
+        self._model = _Model(
+            _FIRST_COEFFICIENTS.copy(),
+            np.tile(_FIRST_COVARIANCE, (len(_FIRST_COEFFICIENTS), 1, 1)),
+            np.zeros(classes),
+            np.zeros((2, MEMBERS)),
+            new_record(_TOTALS),
+        )
+
+    def coefficients(self, combination: int | None = None) -> Floats:
+        """By member. By default, those for the kind of row that was labelled last."""
+        latest = self._model.totals["combination"]
+        own: Floats = self._model.coefficients[latest if combination is None else combination]
+        return own
+
+    def add_classes(self, classes: int) -> None:
+        self._model = self._model._replace(class_counts=grown(self._model.class_counts, classes))
+
+    def scores(self, opinions: Opinions) -> Floats:
+        return self.learn(opinions, np.zeros(0, np.int64), np.zeros(0))
+
+    def learn(self, opinions: Opinions, classes: Integers, evidence: Floats) -> Floats:
+        """Returns each row's scores, by class, from before its label."""
+        blended = opinions.scores[:, WEIGHTS].copy()
+        _run(self._model, opinions, classes, evidence, blended)
+        return blended
+
+    def state(self) -> State:
+        arrays = list(self._model._asdict().items())[:3]
+        return record_state(self._model.totals) | {name: own.flatten() for name, own in arrays}
+
+    def restore(self, state: State) -> None:
+        for name, array in list(self._model._asdict().items())[:3]:
+            array[:] = state[name].reshape(array.shape)
+        self._model.totals["combination"] = state["combination"] % len(_FIRST_COEFFICIENTS)
+
+
+@kernel
+def _run(
+    model: _Model, opinions: Opinions, classes: Integers, evidence: Floats, blended: Floats
+) -> None:
+    counts = model.class_counts
+    for t, combination in enumerate(opinions.combinations):
+        if not combination:
+            continue
+        stack = Stack(
+            model.coefficients[combination], model.covariances[combination], model.scratch
+        )
+        scores, total = opinions.scores[t], 0.0
+        for count in counts:
+            total += count + 1
+        for k in range(len(counts)):
+            scores[PRIOR, k] = log(len(counts) * (counts[k] + 1) / total)
+            blended[t, k] = stacking.blended(stack, scores, k)
+        if len(classes) and evidence[t] > 0:
+            model.totals.combination = combination
+            stacking.learn(stack, scores, len(counts), classes[t], evidence[t])
+            stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts, total))
+            for k in range(len(counts)):
+                counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + evidence[t] * (k == classes[t])
+
+
+@inline
+def _balance(counts: Floats, total: float) -> float:
+    """Return 1, or less where one class has most labels, each of which then says less."""
+    commonest = 0.0
+    for count in counts:
+        commonest = max(commonest, count + 1)
+    return min(2 * (1 - commonest / total), 1.0)

@@ -1,0 +1,192 @@
+"""`Ensemble`, the wrapper that gives `auto` its other members."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from learners.base import Footprint, Learner, Member, Terms, Trace, Wrapper, classes_of
+from learners.ensemble import meaning
+from learners.ensemble.blend import (
+    BOOSTING,
+    FOREST,
+    MEANING,
+    MEMBERS,
+    WEIGHTS,
+    WITH_MEANING,
+    WITH_TREES,
+    Blend,
+    Opinions,
+)
+from learners.ensemble.meaning import Discriminant
+from learners.kernels.arrays import Floats, State
+from learners.sparse.rows import Names, Rows
+from learners.trees.fields import fields_of
+from learners.trees.learner import Trees, Votes
+
+_TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
+_QUICK_TREES = 2000  # rows; on more, a tree takes about a millisecond or longer
+
+
+class Ensemble(Wrapper):
+    """It takes scaled rows. The learner inside says how far each label is to be trusted.
+
+    When two classes swap places, the members go on calling each by its old number.
+    """
+
+    _classes: int
+    _is_swapped: bool
+    _trees: Trees
+
+    def __init__(self, learner: Learner, classes: int, max_weights: int) -> None:
+        self._main, self._max_weights = learner, max_weights
+        self._start(classes)
+
+    @property
+    def has_long_rounds(self) -> bool:
+        is_slow = self._trees.rows > _QUICK_TREES or self._discriminant.rows > 0
+        return is_slow or self._main.has_long_rounds
+
+    def score_rows(self, rows: Rows) -> Floats:
+        scores = self._main.score_rows(rows)
+        opinions = self._opinions(scores, *self._votes(rows))
+        return self._as_scores(self._blend.scores(opinions)) if opinions else scores
+
+    def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
+        trace = self._main.learn_rows(rows, labels)
+        if not trace.is_reversal.any():
+            self._teach_members(rows, labels, trace)
+            return trace
+        for start, stop in pairwise([0, *(trace.is_reversal.nonzero()[0] + 1).tolist(), len(rows)]):
+            rounds = slice(start, stop)
+            self._teach_members(rows.between(start, stop), labels[rounds], trace.part(rounds))
+            if trace.is_reversal[rounds].any():
+                self._is_swapped = not self._is_swapped
+                self._trees.excuse()
+        return trace
+
+    def terms(self, row: Rows, answer: int) -> Terms:
+        """Each member's part of the score goes to the fields that it read."""
+        names, columns, values = terms = self._main.terms(row, answer)
+        opinions = self._opinions(self._main.score_rows(row), *self._votes(row))
+        if not (opinions and (combination := int(opinions.combinations[0]))):
+            return terms
+        coefficients = self._blend.coefficients(combination)
+        scores = self._as_scores(opinions.scores[0])
+        scores = coefficients * (scores[:, answer] if self._classes > 2 else scores)
+        text = np.array([len(names.starts) - 1])
+        parts = [(columns, values * coefficients[WEIGHTS]), (text, scores[[MEANING]])]
+        if combination & WITH_TREES and (own := fields_of(row)):
+            entries, deep, boosted = self._trees.shares(own, answer if self._classes > 2 else 1)
+            parts.append((row.columns[entries], scores[FOREST] * deep + scores[BOOSTING] * boosted))
+        return Terms(names.followed_by(_TEXT), *map(np.concatenate, zip(*parts, strict=True)))
+
+    def members(self) -> list[Member]:
+        weights, trees, reader = (
+            self._blend.coefficients().tolist(),
+            self._trees,
+            self._discriminant,
+        )
+        members = [
+            Member("sparse", weights[WEIGHTS], None, None),
+            Member("trees", weights[FOREST] + weights[BOOSTING], trees.rows, trees.bytes_in_use),
+            Member("encoder", weights[MEANING], reader.rows, reader.nbytes),
+        ]
+        return [member for member in members if member.rows != 0]
+
+    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
+        if self._classes == 2:  # the kept rows describe a category by one class's rate
+            self._trees, self._blend = Trees(classes, self._max_weights), Blend(classes)
+        if self._is_swapped:
+            self._discriminant, self._is_swapped = Discriminant(classes), False
+        self._classes = classes
+        for member in (self._trees, self._discriminant, self._blend):
+            member.add_classes(classes)
+        return super().converted(convert, classes)
+
+    def fresh(self) -> Self:
+        return type(self)(self._main.fresh(), self._classes, self._max_weights)
+
+    def limit_weights(self, max_weights: int) -> None:
+        self._max_weights = max_weights
+        self._main.limit_weights(max_weights)
+        self._trees.table.limit_categories(max_weights)
+
+    def forget(self, rows: Rows) -> None:
+        self._main.forget(rows)
+        self._trees.table.forget(rows)
+
+    def erase(self, rows: Rows) -> None:
+        if own := fields_of(rows):
+            self._trees.erase(own)
+
+    def footprint(self) -> Footprint:
+        return self._main.footprint().plus(self._trees.nbytes + self._discriminant.nbytes)
+
+    def state(self) -> State:
+        """A member that has learned nothing has no state."""
+        has_learned = {"trees": self._trees.table.has_learned, "encoder": self._discriminant.rows}
+        return {
+            "main": self._main.state(),
+            "trees": self._trees.state() if has_learned["trees"] else None,
+            "discriminant": self._discriminant.state() if has_learned["encoder"] else None,
+            "blend": self._blend.state() if any(has_learned.values()) else None,
+            "is_swapped": self._is_swapped,
+        }
+
+    def restore(self, state: State) -> None:
+        self._main.restore(state["main"])
+        self._start(self._classes)
+        self._is_swapped = bool(state["is_swapped"]) and self._classes == 2
+        for name in ("trees", "discriminant", "blend"):
+            if state[name] is not None:
+                getattr(self, f"_{name}").restore(state[name])
+
+    def _start(self, classes: int) -> None:
+        self._classes, self._is_swapped = classes, False
+        self._trees = Trees(classes, self._max_weights)
+        self._discriminant, self._blend = Discriminant(classes), Blend(classes)
+
+    def _votes(self, rows: Rows) -> tuple[Votes | None, meaning.Votes | None]:
+        """None from a member that has nothing to read in the rows."""
+        own = fields_of(rows) if self._trees.rows else None
+        of_trees = self._trees.vote(own) if own else None
+        return of_trees, self._discriminant.vote(rows.meanings) if rows.meanings else None
+
+    def _teach_members(self, rows: Rows, labels: Floats, trace: Trace) -> None:
+        """Also replaces the trace's scores with the blended ones."""
+        if not ((own := fields_of(rows)) or rows.meanings):
+            return
+        lessons = classes_of(labels) ^ self._is_swapped, trace.fairness
+        of_trees = self._trees.learn(own, *lessons) if own else None
+        of_meanings = self._discriminant.learn(rows.meanings, *lessons) if rows.meanings else None
+        if opinions := self._opinions(trace.scores, of_trees, of_meanings):
+            blended = self._blend.learn(opinions, lessons[0], trace.evidence)
+            trace.scores[:] = self._as_scores(blended)
+
+    def _opinions(
+        self, scores: Floats, of_trees: Votes | None, of_meanings: meaning.Votes | None
+    ) -> Opinions | None:
+        if not (of_trees or of_meanings):
+            return None
+        by_member = np.zeros((len(scores), MEMBERS, self._classes))
+        by_member[:, WEIGHTS, slice(None) if self._classes > 2 else self._positive] = scores
+        combinations = np.zeros(len(scores), np.int8)
+        if of_trees:
+            by_member[:, FOREST], by_member[:, BOOSTING], has_opinion = of_trees
+            combinations[has_opinion] += WITH_TREES
+        if of_meanings:
+            by_member[:, MEANING], has_opinion = of_meanings
+            combinations[has_opinion] += WITH_MEANING
+        return Opinions(by_member, combinations)
+
+    def _as_scores(self, by_class: Floats) -> Floats:
+        """With two classes, a score is the lead of the positive one."""
+        if self._classes > 2:
+            return by_class
+        return by_class[:, self._positive] - by_class[:, 1 - self._positive]
+
+    @property
+    def _positive(self) -> int:
+        return 1 - self._is_swapped

@@ -1,0 +1,329 @@
+"""Turning a row's fields into the columns that trees split on.
+
+A number is a column. A category is described by the labels that it has had, so a field can have
+any number of values. Each row is described as of before its own label.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.kernels.arithmetic import log
+from learners.kernels.arrays import (
+    Floats,
+    Indices,
+    Integers,
+    Record,
+    Records,
+    Singles,
+    State,
+    columns_state,
+    grown,
+    new_record,
+    record_state,
+    restored_records,
+    struct,
+)
+from learners.kernels.jit import inline, kernel
+from learners.sparse import vector
+from learners.sparse.rows import Rows
+from learners.sparse.vector import Vector
+from learners.sparse.weights import Weights
+from learners.trees.fields import NO_NUMERAL, Fields
+
+MOST_COLUMNS = 128
+MISSING = -3e38  # below any value, so one split sets the missing apart
+
+_AMOUNTS = 4  # so many numbers are also compared with their usual size for each category
+_LARGEST_AMOUNT = 1e9  # larger numbers are times or ids
+_MANY_VALUES = 100  # a field with more, such as a card, gets the columns from _RECENT on
+
+# What a column says about its field. Those after _BESIDE_USUAL are for the other amounts.
+_NUMBER, _CODE, _RATE, _RECENT, _COUNT, _BESIDE_USUAL = range(6)
+_ROLES = 16
+
+_RECENT_MEMORY, _USUAL_MEMORY, _RATE_MEMORY = 2.5, 20.0, 2000.0  # labels of the category
+_LEAST_LEAD = 0.2  # a class with a smaller share of a category's labels gives way to another
+_MEMORY = 100_000  # rows, for the standing by which the cap drops categories
+_ABANDONED_AFTER = 5000  # rows without its field, after which a column may be given to another
+_FIT_MEMORY, _MOST_MISFIT, _ASLEEP_FOR = 20.0, 0.3, 64
+
+_COLUMN = struct(key=np.int64, seen_at=np.int64, values=np.int64, amount=np.int64)
+_CATEGORY = np.dtype(
+    [
+        ("count", np.float32),
+        ("code", np.float32),
+        ("leader", np.float32),  # with two classes 1, and otherwise the class that it mostly has
+        ("rate", np.float32),  # of that class
+        ("recent_rate", np.float32),
+        ("usual", np.float32, _AMOUNTS),  # on a log scale
+    ]
+)
+_TOTALS = struct(
+    rows=np.int64, width=np.int64, amounts=np.int64, misfit=np.float64, base_rate=np.float64
+)
+
+
+class Cells(NamedTuple):
+    values: Singles  # by row and column
+    widths: Integers  # by row: the columns in use at the time, or 0 if it is no row of a table
+    origins: Integers  # by column: the entry that it came from in the last row, or -1
+
+
+class _Model(NamedTuple):
+    columns: Records
+    standings: Vector  # by slot: a fading count of the category's rows
+    categories: Records  # by slot
+    totals: Record
+    is_binary: bool
+
+
+class _Batch(NamedTuple):
+    indptr: Integers
+    entries: Records
+    slots: Indices  # by category
+    amounts: Floats  # scratch: those of the current row
+
+
+class Table:
+    def __init__(self, classes: int, max_categories: int) -> None:
+        self._is_binary, self._max_categories = classes == 2, max_categories
+        self._columns = np.zeros(MOST_COLUMNS, _COLUMN)
+        self._standings = Weights()
+        self._categories = np.zeros(1, _CATEGORY)
+        self._totals = new_record(_TOTALS)
+
+    @property
+    def has_learned(self) -> bool:
+        return bool(self._totals["rows"])
+
+    @property
+    def bytes_in_use(self) -> int:
+        names = int(self._standings.vector.names.header["text_in_use"])
+        return names + self._standings.stored * _CATEGORY.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._columns.nbytes + self._standings.nbytes + self._categories.nbytes
+
+    def describe(self, fields: Fields) -> Cells:
+        batch, cells = _prepare(fields, self._standings.find(fields.categories).slots)
+        _describe_all(self._model(), batch, cells)
+        return cells
+
+    def describe_and_learn(self, fields: Fields, classes: Integers, fairness: Floats) -> Cells:
+        batch, cells = _prepare(fields, self._standings.admit(fields.categories).slots)
+        if len(self._categories) < (slots := len(self._standings.vector.raw)):
+            self._categories = grown(self._categories, slots)
+        _learn(self._model(), batch, classes, fairness, self._max_categories, cells)
+        self._standings.settle(self._max_categories)
+        return cells
+
+    def limit_categories(self, max_categories: int) -> None:
+        is_lower, self._max_categories = max_categories < self._max_categories, max_categories
+        if is_lower:
+            self._standings.settle(max_categories)
+            self.restore(self.state())  # in smaller arrays
+
+    def forget(self, rows: Rows) -> None:
+        self._standings.forget(rows)
+
+    def state(self) -> State:
+        return record_state(self._totals) | {
+            "columns": columns_state(self._columns[: self._totals["width"]]),
+            "standings": self._standings.state(),
+            "categories": columns_state(self._categories[self._standings.vector.raw.nonzero()]),
+        }
+
+    def restore(self, state: State) -> None:
+        self._totals = new_record(_TOTALS, **{name: state[name] for name in _TOTALS.names or ()})
+        self._columns = np.zeros(MOST_COLUMNS, _COLUMN)
+        self._columns[: self._totals["width"]] = restored_records(_COLUMN, state["columns"])
+        self._standings = Weights.restored(state["standings"])
+        self._categories = np.zeros(len(self._standings.vector.raw), _CATEGORY)
+        saved = restored_records(_CATEGORY, state["categories"])
+        self._categories[1 : 1 + self._standings.stored] = saved
+        if self._totals["width"] > MOST_COLUMNS or self._columns["amount"].max() > _AMOUNTS:
+            raise ValueError("the table is out of range")
+
+    def _model(self) -> _Model:
+        standings = self._standings.vector
+        return _Model(self._columns, standings, self._categories, self._totals, self._is_binary)
+
+
+def _prepare(fields: Fields, slots: Indices) -> tuple[_Batch, Cells]:
+    rows, by_category = len(fields.indptr) - 1, slots[fields.categories.columns]
+    values = np.full((rows, MOST_COLUMNS), MISSING, np.float32)
+    cells = Cells(values, np.zeros(rows, np.int64), np.full(MOST_COLUMNS, -1))
+    return _Batch(fields.indptr, fields.entries, by_category, np.empty(_AMOUNTS)), cells
+
+
+@kernel
+def _describe_all(model: _Model, batch: _Batch, cells: Cells) -> None:
+    if model.totals.misfit < _MOST_MISFIT:
+        for t in range(len(cells.widths)):
+            _describe(model, batch, t, cells)
+
+
+@kernel
+def _learn(
+    model: _Model,
+    batch: _Batch,
+    classes: Integers,
+    fairness: Floats,
+    max_categories: int,
+    cells: Cells,
+) -> None:
+    """A stream that fits no table, such as word counts sent as numbers, is only sampled."""
+    totals = model.totals
+    for t in range(len(cells.widths)):
+        entries = batch.entries[batch.indptr[t] : batch.indptr[t + 1]]
+        if not len(entries):
+            continue
+        totals.rows += 1
+        if totals.misfit < _MOST_MISFIT:
+            _describe(model, batch, t, cells)
+            if fairness[t] > 0:
+                _learn_categories(model, batch, entries, classes[t], min(fairness[t], 1.0))
+                vector.cap(model.standings, max_categories)
+        elif totals.rows % _ASLEEP_FOR:
+            continue
+        _give_columns(model, entries)
+
+
+@kernel
+def _describe(model: _Model, batch: _Batch, t: int, cells: Cells) -> None:
+    entries, column = batch.entries[batch.indptr[t] : batch.indptr[t + 1]], 0
+    for amount in range(_AMOUNTS):
+        batch.amounts[amount] = math.nan
+    for entry in entries:
+        if entry.category < 0:
+            column = _put(model, entry, _NUMBER, entry.number, column, t, cells)
+            if column >= 0 and model.columns[column].amount:
+                size = math.copysign(log(1 + abs(entry.number)), entry.number)
+                batch.amounts[model.columns[column].amount - 1] = size
+    for entry in entries:
+        if entry.category < 0 or model.standings.raw[batch.slots[entry.category]] == 0:
+            continue
+        own = model.categories[batch.slots[entry.category]]
+        rate = own.rate + (0 if model.is_binary else 2 * own.leader)
+        column = _put(model, entry, _RATE, rate, column, t, cells)
+        if column < 0 or model.columns[column].values <= _MANY_VALUES:
+            column = _put(model, entry, _CODE, own.code, column, t, cells)
+            continue
+        column = _put(model, entry, _RECENT, own.recent_rate, column, t, cells)
+        column = _put(model, entry, _COUNT, own.count, column, t, cells)
+        for amount in range(_AMOUNTS):
+            if own.usual[amount] != 0 and not math.isnan(batch.amounts[amount]):
+                excess = batch.amounts[amount] - own.usual[amount]
+                column = _put(model, entry, _BESIDE_USUAL + amount, excess, column, t, cells)
+    cells.widths[t] = model.totals.width if len(entries) else 0
+
+
+@inline
+def _put(
+    model: _Model, entry: Record, role: int, value: float, previous: int, t: int, cells: Cells
+) -> int:
+    """Write a value if it has a column, and return that or -1. Of a list, the largest counts."""
+    column = _find(model, entry.field * _ROLES + role, previous)
+    if column >= 0 and value > cells.values[t, column]:
+        cells.values[t, column], cells.origins[column] = value, entry.origin
+    return column
+
+
+@inline
+def _find(model: _Model, key: int, previous: int) -> int:
+    """Fields mostly come in the same order, so the search starts at the previous one's column."""
+    for column in range(max(previous, 0), model.totals.width):
+        if model.columns[column].key == key:
+            return column
+    for column in range(previous):
+        if model.columns[column].key == key:
+            return column
+    return -1
+
+
+@inline
+def _learn_categories(
+    model: _Model, batch: _Batch, entries: Records, label: int, weight: float
+) -> None:
+    standings, totals, column = model.standings, model.totals, 0
+    totals.base_rate += weight * (label - totals.base_rate) / min(totals.rows, _RATE_MEMORY)
+    vector.multiply(standings, 1 - 1 / _MEMORY)
+    for entry in entries:
+        if entry.category < 0:
+            continue
+        column = _find(model, entry.field * _ROLES + _RATE, column)
+        if column < 0:
+            continue
+        slot = batch.slots[entry.category]
+        own, field = model.categories[slot], model.columns[column]
+        if standings.raw[slot] == 0:
+            own.count, own.code = 0, field.values if entry.number == NO_NUMERAL else entry.number
+            own.leader = 1 if model.is_binary else label
+            own.rate = own.recent_rate = totals.base_rate if model.is_binary else 0
+            for amount in range(_AMOUNTS):
+                own.usual[amount] = 0
+            field.values += 1
+        vector.assign(standings, slot, standings.raw[slot] + 1 / standings.header.scale)
+        _learn_category(own, label, weight, batch.amounts, model.is_binary)
+
+
+@inline
+def _learn_category(
+    own: Record, label: int, weight: float, amounts: Floats, is_binary: bool
+) -> None:
+    own.count += weight
+    step = weight / min(own.count + 1, _RATE_MEMORY)
+    if not is_binary and label != own.leader and own.rate < max(step, _LEAST_LEAD):
+        own.leader, own.rate, own.recent_rate = label, 0, 0
+    own.rate += step * ((label == own.leader) - own.rate)
+    own.recent_rate += weight * ((label == own.leader) - own.recent_rate) / _RECENT_MEMORY
+    for amount in range(_AMOUNTS):
+        if not math.isnan(amounts[amount]):
+            step = weight / min(own.count, _USUAL_MEMORY) if own.usual[amount] != 0 else 1.0
+            own.usual[amount] += step * (amounts[amount] - own.usual[amount])
+
+
+@inline
+def _give_columns(model: _Model, entries: Records) -> None:
+    """Give columns to the row's new fields, and judge whether the rows make a table.
+
+    They do if most of a row's fields have columns, or if a row has most of the columns.
+    """
+    totals, column, placed = model.totals, 0, 0
+    for entry in entries:
+        key = entry.field * _ROLES
+        column = _claim(model, key + (_NUMBER if entry.category < 0 else _RATE), column)
+        if column < 0:
+            continue
+        field, placed = model.columns[column], placed + 1
+        if entry.category < 0:
+            is_amount = entry.number not in (0.0, 1.0) and abs(entry.number) < _LARGEST_AMOUNT
+            if is_amount and not field.amount and totals.amounts < _AMOUNTS:
+                field.amount = totals.amounts = totals.amounts + 1
+        elif field.values <= _MANY_VALUES:
+            _claim(model, key + _CODE, column)
+        else:
+            for role in range(_RECENT, _BESIDE_USUAL + totals.amounts):
+                _claim(model, key + role, column)
+    fit = max(placed / len(entries), 2 * placed / MOST_COLUMNS)
+    totals.misfit += (1 - min(fit, 1.0) - totals.misfit) / _FIT_MEMORY
+
+
+@kernel
+def _claim(model: _Model, key: int, previous: int) -> int:
+    """Return the key's column, which may be a new or an abandoned one, or -1 if none is free."""
+    columns, totals = model.columns, model.totals
+    column = _find(model, key, previous)
+    if column < 0:
+        if totals.width < MOST_COLUMNS:
+            column, totals.width = totals.width, totals.width + 1
+        else:
+            column = totals.rows % MOST_COLUMNS
+            if totals.rows - columns[column].seen_at < _ABANDONED_AFTER:
+                return -1
+        columns[column].key, columns[column].values, columns[column].amount = key, 0, 0
+    columns[column].seen_at = totals.rows
+    return column
