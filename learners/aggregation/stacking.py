@@ -71,6 +71,17 @@ def learn(stack: Stack, scores: Floats, classes: int, label: int, weight: float)
 
 
 @inline
+def keep_at_least(stack: Stack, m: int, least: float) -> None:
+    """Raise one coefficient if it is too low, and move the others to make up for that."""
+    a, covariance = stack.coefficients, stack.covariance
+    if a[m] < least:
+        lack = (least - a[m]) / max(covariance[m, m], 1e-9)
+        for n in range(len(a)):
+            a[n] += covariance[n, m] * lack
+        a[m] = least
+
+
+@inline
 def wander(stack: Stack, first_covariance: Floats, rate: float) -> None:
     """Move the covariance back towards its start, so that the coefficients can follow a change."""
     for m in range(len(stack.coefficients)):

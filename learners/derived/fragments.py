@@ -33,7 +33,7 @@ _MOST_WORDS = 64  # different ones, in a text that counts as short
 # A stream of mails has short ones too, but too few to learn their fragments from.
 _MOST_LONG_TEXTS, _MEMORY = 0.2, 500
 _SHORTEST_WORD, _LONGEST_WORD, _LONGEST_NAME = 3, 24, 128  # characters, characters, bytes
-_PIECE_VALUE, _PAIR_VALUE = 0.8, 1.5
+_PIECE_VALUE, _PAIR_VALUE = 0.5, 1.0
 # With two classes, `one_class` goes by whole words until both have had so many labels.
 _LEAST_LABELS = 3
 _NO_SIGNS = np.zeros(0)

@@ -1,7 +1,7 @@
 """A CUSUM test (Page's cumulative sum) of whether a model misses far more labels than it used to.
 
-It compares the usual rate of misses with one that lies halfway from there to 1. A label adds at
-most 1, so a few wrong labels cannot pass for a change.
+It compares the usual rate of misses with one that lies some share of the way from there to 1, which
+is called the severity. A label adds at most 1, so a few wrong labels cannot pass for a change.
 """
 
 import numpy as np
@@ -17,9 +17,9 @@ TOTALS = {"tested": np.float64, "usual_misses": np.float64, "alarm": np.float64}
 
 
 @inline
-def observe(test: Record, is_miss: bool, weight: float) -> None:
+def observe(test: Record, is_miss: bool, weight: float, severity: float) -> None:
     usual = test.usual_misses + (1 - test.usual_misses) / (test.tested + 1)  # 1 at first
-    evidence = min(log((1 + usual) / (2 * usual)), 1.0) if is_miss else log(0.5)
+    evidence = min(log(1 + severity * (1 / usual - 1)), 1.0) if is_miss else log(1 - severity)
     test.alarm = max(test.alarm + min(weight, 1.0) * evidence, 0.0)
     if test.alarm < _QUIET and weight > 0:
         test.tested = min(test.tested + weight, _MEMORY)

@@ -4,12 +4,14 @@ Rows differ in which members have an opinion, so each combination has coefficien
 on which only the weights have one keeps their score.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from learners.aggregation import stacking
 from learners.aggregation.stacking import Stack
+from learners.auto import trust
 from learners.kernels.arithmetic import log
 from learners.kernels.arrays import (
     Codes,
@@ -36,7 +38,14 @@ _FIRST_COVARIANCE = 0.1 * (_TRADES.T @ _TRADES) + 0.05 * np.eye(MEMBERS)
 _WANDER = 1e-4  # for each label
 _PRIOR_MEMORY = 5000.0  # labels
 
-_TOTALS = struct(combination=np.int64)  # the latest that a label had
+# Corrections and held labels act through the weights, so those always keep a say.
+_LEAST_FOR_WEIGHTS = 0.1
+
+_TOTALS = struct(
+    combination=np.int64,  # that of the latest label
+    is_changing=np.bool_,  # never, but `trust` asks
+    **trust.TOTALS,
+)
 
 
 class Opinions(NamedTuple):
@@ -68,6 +77,11 @@ class Blend:
         own: Floats = self._model.coefficients[latest if combination is None else combination]
         return own
 
+    @property
+    def hears_complaints(self) -> bool:
+        """Whether labels seem to come only for the mistakes of the blended score."""
+        return bool(self._model.totals["are_complaints"])
+
     def add_classes(self, classes: int) -> None:
         self._model = self._model._replace(class_counts=grown(self._model.class_counts, classes))
 
@@ -87,7 +101,9 @@ class Blend:
     def restore(self, state: State) -> None:
         for name, array in list(self._model._asdict().items())[:3]:
             array[:] = state[name].reshape(array.shape)
-        self._model.totals["combination"] = state["combination"] % len(_FIRST_COEFFICIENTS)
+        for name in _TOTALS.names or ():
+            self._model.totals[name] = state[name]
+        self._model.totals["combination"] %= len(_FIRST_COEFFICIENTS)
 
 
 @kernel
@@ -107,12 +123,29 @@ def _run(
         for k in range(len(counts)):
             scores[PRIOR, k] = log(len(counts) * (counts[k] + 1) / total)
             blended[t, k] = stacking.blended(stack, scores, k)
-        if len(classes) and evidence[t] > 0:
+        if len(classes):
             model.totals.combination = combination
-            stacking.learn(stack, scores, len(counts), classes[t], evidence[t])
-            stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts, total))
-            for k in range(len(counts)):
-                counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + evidence[t] * (k == classes[t])
+            weight = evidence[t] * _trust_in(model.totals, blended[t], classes[t])
+            if weight > 0:
+                stacking.learn(stack, scores, len(counts), classes[t], weight)
+                stacking.keep_at_least(stack, WEIGHTS, _LEAST_FOR_WEIGHTS)
+                stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts, total))
+                for k in range(len(counts)):
+                    counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + weight * (k == classes[t])
+
+
+@inline
+def _trust_in(totals: Record, scores: Floats, label: int) -> float:
+    """Judge a label as the weights do, but by the blended scores, which are what users saw."""
+    rival = -math.inf
+    for k, score in enumerate(scores):
+        if k != label:
+            rival = max(rival, score)
+    composure = trust.composure(totals)  # from before the label, or mistakes would weigh less
+    as_sample = trust.assess(totals, 1.0, scores[label] - rival, 0.0, False).as_sample
+    if totals.surprise == 0:
+        trust.rest(totals)
+    return composure * as_sample
 
 
 @inline

@@ -1,6 +1,7 @@
 """`Ensemble`, the wrapper that gives `auto` its other members."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -21,12 +22,22 @@ from learners.ensemble.blend import (
 )
 from learners.ensemble.meaning import Discriminant
 from learners.kernels.arrays import Floats, State
-from learners.sparse.rows import Names, Rows
+from learners.sparse.rows import Delivery, Names, Rows
 from learners.trees.fields import fields_of
 from learners.trees.learner import Trees, Votes
 
 _TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
 _QUICK_TREES = 2000  # rows; on more, a tree takes about a millisecond or longer
+_SHORT_STRETCH, _LONG_STRETCH = 8, 256  # rows, while other members have opinions and otherwise
+
+
+@dataclass
+class _Review:
+    """The weights cannot tell complaints by their own scores, if others decide the answer."""
+
+    rows_left: int = _LONG_STRETCH
+    had_opinion: bool = False
+    are_complaints: bool = False
 
 
 class Ensemble(Wrapper):
@@ -54,17 +65,17 @@ class Ensemble(Wrapper):
         return self._as_scores(self._blend.scores(opinions)) if opinions else scores
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
-        trace = self._main.learn_rows(rows, labels)
-        if not trace.is_reversal.any():
-            self._teach_members(rows, labels, trace)
-            return trace
-        for start, stop in pairwise([0, *(trace.is_reversal.nonzero()[0] + 1).tolist(), len(rows)]):
-            rounds = slice(start, stop)
-            self._teach_members(rows.between(start, stop), labels[rounds], trace.part(rounds))
-            if trace.is_reversal[rounds].any():
-                self._is_swapped = not self._is_swapped
-                self._trees.excuse()
-        return trace
+        """Learn in stretches, after each of which the blend says whether labels are complaints."""
+        parts, start, review = [], 0, self._review
+        while start < len(rows) or not parts:
+            stop = min(start + review.rows_left, len(rows))
+            parts.append(self._learn_stretch(rows.between(start, stop), labels[start:stop]))
+            review.rows_left, start = review.rows_left - (stop - start), stop
+            if not review.rows_left:
+                review.are_complaints = review.had_opinion and self._blend.hears_complaints
+                review.rows_left = _SHORT_STRETCH if review.had_opinion else _LONG_STRETCH
+                review.had_opinion = False
+        return Trace.joined(parts)
 
     def terms(self, row: Rows, answer: int) -> Terms:
         """Each member's part of the score goes to the fields that it read."""
@@ -133,20 +144,37 @@ class Ensemble(Wrapper):
             "discriminant": self._discriminant.state() if has_learned["encoder"] else None,
             "blend": self._blend.state() if any(has_learned.values()) else None,
             "is_swapped": self._is_swapped,
+            "review": dict(vars(self._review)),
         }
 
     def restore(self, state: State) -> None:
         self._main.restore(state["main"])
         self._start(self._classes)
         self._is_swapped = bool(state["is_swapped"]) and self._classes == 2
+        self._review = _Review(**state["review"])
         for name in ("trees", "discriminant", "blend"):
             if state[name] is not None:
                 getattr(self, f"_{name}").restore(state[name])
 
     def _start(self, classes: int) -> None:
-        self._classes, self._is_swapped = classes, False
+        self._classes, self._is_swapped, self._review = classes, False, _Review()
         self._trees = Trees(classes, self._max_weights)
         self._discriminant, self._blend = Discriminant(classes), Blend(classes)
+
+    def _learn_stretch(self, rows: Rows, labels: Floats) -> Trace:
+        if self._review.are_complaints:
+            rows = replace(rows, deliveries=np.full(len(rows), Delivery.COMPLAINT, np.int8))
+        trace = self._main.learn_rows(rows, labels)
+        if not trace.is_reversal.any():
+            self._teach_members(rows, labels, trace)
+            return trace
+        for start, stop in pairwise([0, *(trace.is_reversal.nonzero()[0] + 1).tolist(), len(rows)]):
+            rounds = slice(start, stop)
+            self._teach_members(rows.between(start, stop), labels[rounds], trace.part(rounds))
+            if trace.is_reversal[rounds].any():
+                self._is_swapped = not self._is_swapped
+                self._trees.excuse()
+        return trace
 
     def _votes(self, rows: Rows) -> tuple[Votes | None, meaning.Votes | None]:
         """None from a member that has nothing to read in the rows."""
@@ -164,6 +192,7 @@ class Ensemble(Wrapper):
         if opinions := self._opinions(trace.scores, of_trees, of_meanings):
             blended = self._blend.learn(opinions, lessons[0], trace.evidence)
             trace.scores[:] = self._as_scores(blended)
+            self._review.had_opinion |= bool(opinions.combinations.any())
 
     def _opinions(
         self, scores: Floats, of_trees: Votes | None, of_meanings: meaning.Votes | None

@@ -29,7 +29,8 @@ _ROWS_A_TREE = 16_384
 # Once it is full, a class that is over this many times as common as all others is thinned out.
 _LOPSIDED, _LEAST_KEPT = 8.0, 0.05
 _PRIOR_MEMORY = 20_000.0  # rows
-_CHANGED_AT, _AFTER_A_CHANGE = 25.0, 0.02
+_SEVERITY, _SUSPECT_AT, _CHANGED_AT = 0.5, 5.0, 25.0
+_AFTER_A_CHANGE = 0.02  # the chance of a row from before it
 
 _TOTALS = struct(
     rows=np.int64,  # ever kept; the next one takes the place `rows % MOST_ROWS`
@@ -38,6 +39,7 @@ _TOTALS = struct(
     credit=np.float64,  # towards the next fit
     labels=np.float64,  # the sum of the class counts
     calm_at=np.int64,  # `rows` when the test for a change was last at rest
+    judged_until=np.int64,  # the rows from there to here have been set aside
     **draws.TOTALS,
     **misses.TOTALS,
 )
@@ -137,16 +139,26 @@ def prior(memory: Memory, k: int) -> float:
 
 @inline
 def watch(memory: Memory, is_miss: bool, fairness: float) -> None:
-    """Test for a change. After one, the trees get few of the rows from before it."""
+    """Test for a change. Until it is plain, its rows are set aside, since they may be wrong.
+
+    After a change, the trees get few of the rows from before it.
+    """
     totals = memory.totals
-    misses.observe(totals, is_miss, fairness)
+    misses.observe(totals, is_miss, fairness, _SEVERITY)
+    oldest = max(totals.rows - MOST_ROWS, 0)
     if totals.alarm == 0:
-        totals.calm_at = totals.rows
+        totals.calm_at = totals.judged_until = totals.rows
     elif totals.alarm > _CHANGED_AT:
-        for row in range(max(totals.rows - MOST_ROWS, 0), totals.calm_at):
-            memory.chances[row % MOST_ROWS] *= _AFTER_A_CHANGE
+        for row in range(oldest, totals.rows):
+            chance = memory.chances[row % MOST_ROWS]
+            is_new = row >= totals.calm_at and memory.digests[row % MOST_ROWS] != 0
+            memory.chances[row % MOST_ROWS] = 1.0 if is_new else chance * _AFTER_A_CHANGE
         totals.usable_rows = float(min(totals.rows - totals.calm_at, MOST_ROWS))
         misses.restart(totals)
+    elif totals.alarm > _SUSPECT_AT:
+        for row in range(max(totals.judged_until, oldest), totals.rows):
+            memory.chances[row % MOST_ROWS] = 0.0
+        totals.judged_until = totals.rows
 
 
 @inline

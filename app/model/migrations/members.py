@@ -13,14 +13,11 @@ _PRIOR_VARIANCES = np.array([0.4, 0.02])
 _MIX, _MIX_OF_MEANS = np.array([0.3, 0.3, 0.0, 0.1]), 0.6
 _RECENT_LABELS = 5000
 
-_NO_MISSES = dict.fromkeys(("tested", "usual_misses", "alarm"), 0.0)
+_NO_MISSES = dict.fromkeys(("proof", "tested", "usual_misses", "alarm"), 0.0)
 _AT_REST = {
     **_NO_MISSES,
     **dict.fromkeys(("run_class", "changing_for", "settling_for"), 0),
-    **dict.fromkeys(("is_changing", "are_complaints"), False),
-    **dict.fromkeys(("run_length", "usual_run", "surprise", "caution", "fairness"), 0.0),
-    **dict.fromkeys(("negative_log_weight", "positive_log_weight"), 0.0),
-    **dict.fromkeys(("fair_labels", "fair_loss", "error_rate"), 0.0),
+    **dict.fromkeys(("run_length", "sorted_share", "usual_lead", "misses", "sure_misses"), 0.0),
 }
 
 
@@ -45,7 +42,8 @@ def add_members(saved: Any) -> None:
                 "main": scaled["main"],
             }
             blank = dict.fromkeys(("trees", "discriminant", "blend"))
-            scaled["main"] = blank | {"main": fragmented, "is_swapped": False}
+            review = {"rows_left": 1, "had_opinion": False, "are_complaints": False}
+            scaled["main"] = blank | {"main": fragmented, "is_swapped": False, "review": review}
 
 
 def _join_within(parent: Any, key: str, counts: Any) -> None:

@@ -12,11 +12,10 @@ import numpy as np
 from learners import row_weights
 from learners.aggregation import stacking
 from learners.aggregation.stacking import Stack
-from learners.auto import trust
 from learners.auto.many import experts, judging
 from learners.auto.many import pairs as blocks
 from learners.auto.many.experts import BOLD, EXPERTS, MOST_CONTENDERS, Contest
-from learners.auto.many.judging import ALL_CLASSES, NO_CLASS
+from learners.auto.many.judging import ALL_CLASSES, NO_CLASS, Outcome
 from learners.auto.many.pairs import Pairs
 from learners.base import Trace
 from learners.kernels.arrays import Codes, Floats, Record, Records, struct
@@ -36,7 +35,10 @@ _FARTHEST_RIVAL = 7.0  # in score, behind the best class
 _LEAST_SLOPE = 0.03  # with less, a contender gets no new pair
 _AVERAGED_OVER = 8.0  # a weight's average covers the latest of so many parts of its touches
 _RARE_COUNT, _RARE_SHARE = 4.0, 1e-3
-_AFTER_A_CHANGE = 0.5
+_LEAST_TRUST, _LEAST_TRUST_IN_A_RUN = 0.1, 0.05  # or a weak model could stay so for ever
+_AFTER_A_CHANGE = 0.1  # of each weight remains
+# Labels that are sorted by class mislead all but the naive expert.
+_SOME_SORTED, _SORTED_MIX = 0.3, np.array([0.05, 0.05, 0.0, 0.4])
 
 TOTALS = struct(rows=np.float64, remix_at=np.float64, **judging.TOTALS)
 
@@ -55,6 +57,13 @@ class Examples(NamedTuple):
     batch: Batch
     labels: Floats  # by row and class: the row's weight, negated but for its own classes
     deliveries: Codes
+
+
+class _Lesson(NamedTuple):
+    weight: float
+    trust: float  # what is not trusted moves only the features that other classes seldom have
+    counted: float  # its weight for the naive expert, to which the order does not matter
+    is_sorted: bool  # so every row is soon answered right, and must be counted all the same
 
 
 @kernel
@@ -99,31 +108,34 @@ def _learn_row(
     label = contest.classes[0]
     experts.consult(model.pairs, x, contest, contenders)
     experts.plan_steps(contest, contenders)
-    as_sample = as_truth = 0.0
-    c, changed = 1.0, NO_CLASS
-    if delivery == Delivery.EARLY.value:
-        as_truth = 1.0
-    else:
-        fitness = trust.composure(totals) * (totals.rows >= _CALIBRATED_FROM)
+    lesson, changed = _Lesson(1.0, 0.0, 0.0, False), NO_CLASS
+    if delivery != Delivery.EARLY.value:
         c = min(row_weights.effective_weight(model.moments, labels[label]), _HEAVIEST_LABEL)
-        margin = scores[label] - (scores[contest.classes[1]] if contenders > 1 else 0.0)
-        trusted, changed, trace.drift[t] = judging.judge(
-            totals, model.classes, label, c, margin, delivery
+        fitness = totals.rows >= _CALIBRATED_FROM and delivery != Delivery.SORTED.value
+        in_order, composure, changed, trace.drift[t] = judging.judge(
+            totals, model.classes, _outcome(scores, contest, contenders), c, delivery
         )
-        as_sample, as_truth = trusted.as_sample, trusted.as_truth
-        is_mixed = delivery != Delivery.SORTED.value
-        trace.fairness[t], trace.evidence[t] = c * as_sample, c * as_sample * fitness * is_mixed
-        stacking.learn(
-            model.stack, contest.scores, contenders + 1, 0, c * trusted.in_all * is_mixed
-        )
-        wander = _WANDER_IF_CHANGING if totals.is_changing else _WANDER
+        trace.fairness[t], trace.evidence[t] = c * composure, c * composure * in_order * fitness
+        stacking.learn(model.stack, contest.scores, contenders + 1, 0, trace.evidence[t])
+        wander = _WANDER_IF_CHANGING if totals.changing_for else _WANDER
         stacking.wander(model.stack, FIRST_COVARIANCE, wander)
+        trust = max(composure, _LEAST_TRUST) * max(in_order, _LEAST_TRUST_IN_A_RUN)
+        lesson = _Lesson(c, trust, c * composure, totals.sorted_share > _SOME_SORTED)
         totals.rows += 1
-    _move_weights(model, x, contest, contenders, c, as_sample, as_truth)
+    _move_weights(model, x, contest, contenders, lesson)
     if changed != NO_CLASS:
         _learn_anew(model, changed)
     if totals.rows >= totals.remix_at:
         _remix(model)
+
+
+@inline
+def _outcome(scores: Floats, contest: Contest, contenders: int) -> Outcome:
+    own = scores[contest.classes[0]]
+    rival = scores[contest.classes[1]] if contenders > 1 else 0.0
+    third = scores[contest.classes[2]] if contenders > 2 else own
+    lead = own - rival if own > rival else rival - max(own, third)
+    return Outcome(contest.classes[0], own <= rival, lead)
 
 
 @inline
@@ -155,34 +167,26 @@ def _choose_contenders(model: Model, scores: Floats, labels: Floats, contest: Co
 
 
 @inline
-def _move_weights(
-    model: Model,
-    x: Row,
-    contest: Contest,
-    contenders: int,
-    c: float,
-    as_sample: float,
-    as_truth: float,
-) -> None:
-    """A label that is no fair sample moves only the features that other classes seldom have."""
+def _move_weights(model: Model, x: Row, contest: Contest, contenders: int, lesson: _Lesson) -> None:
     pairs, rows = model.pairs, model.totals.rows
     rare = max(_RARE_COUNT, _RARE_SHARE * rows)
     for k in range(len(x.columns)):
         slot, value = x.slots[x.columns[k]], x.values[k]
-        feature, weight = pairs.features[slot], c
+        feature, weight = pairs.features[slot], lesson.weight
         if value == 0:
             continue
         if not feature.size:
             feature.count = 0.0
-        if as_sample < 1 or as_truth < 1:
+        if lesson.trust < 1:
             rarity = 1 / (1 + _rows_of_others(pairs, feature, contest.classes[0]) / rare) ** 3
-            weight *= as_sample * as_truth + (1 - as_sample * as_truth) * rarity
-        feature.count += weight
-        feature.seen_at = rows
+            weight *= lesson.trust + (1 - lesson.trust) * rarity
+        counted = max(weight, lesson.counted)
+        feature.count, feature.seen_at = feature.count + counted, rows
         for own in range(contenders):
             at = blocks.place_of(pairs, feature, contest.classes[own])
             if not blocks.is_at(pairs, feature, contest.classes[own], at):
-                if weight * abs(contest.slopes[BOLD, own]) < _LEAST_SLOPE:
+                is_news = weight * abs(contest.slopes[BOLD, own]) >= _LEAST_SLOPE
+                if not (is_news or (own == 0 and lesson.is_sorted)):
                     continue
                 at = blocks.insert(pairs, feature, contest.classes[own], at, contenders)
                 experts.begin(pairs.beliefs[at])
@@ -190,7 +194,7 @@ def _move_weights(
                     vector.assign(model.in_use, slot, 1.0)
             belief = pairs.beliefs[at]
             experts.learn(belief, contest, own, value, weight)
-            belief.hits += weight * (own == 0)
+            belief.hits += counted * (own == 0)
             target = experts.mixed(belief, model.applied_mix, feature.count * contest.shares[own])
             pace = _AVERAGED_OVER / (_AVERAGED_OVER + belief.touches)
             pairs.weights[at] += pace * (target - pairs.weights[at])
@@ -216,9 +220,9 @@ def _learn_anew(model: Model, changed: int) -> None:
                 for e in range(len(belief.means)):
                     belief.means[e] *= _AFTER_A_CHANGE
                 pairs.weights[at] *= _AFTER_A_CHANGE
-                belief.touches, belief.hits = 1.0, belief.hits * _AFTER_A_CHANGE**3
+                belief.touches, belief.hits = 1.0, belief.hits * _AFTER_A_CHANGE
         if changed == ALL_CLASSES:
-            feature.count *= _AFTER_A_CHANGE**3
+            feature.count *= _AFTER_A_CHANGE
     model.totals.remix_at = model.totals.rows + 10
 
 
@@ -226,11 +230,17 @@ def _learn_anew(model: Model, changed: int) -> None:
 def _remix(model: Model) -> None:
     """Let every weight follow the stack's mix. Otherwise a rare pair would keep an outdated one."""
     pairs, totals, change = model.pairs, model.totals, model.stack.scratch[0]
+    sorting = min(max(totals.sorted_share / _SOME_SORTED - 1, 0.0), 1.0)
     for e in range(EXPERTS):
-        change[e] = model.stack.coefficients[e] - model.applied_mix[e]
-        model.applied_mix[e] = model.stack.coefficients[e]
+        mix = (1 - sorting) * model.stack.coefficients[e] + sorting * _SORTED_MIX[e]
+        change[e], model.applied_mix[e] = mix - model.applied_mix[e], mix
     for feature in pairs.features:
         for at in range(feature.start, feature.start + feature.size):
-            expected_hits = feature.count * judging.share(totals, model.classes, pairs.classes[at])
-            pairs.weights[at] += experts.mixed(pairs.beliefs[at], change, expected_hits)
-    totals.remix_at = totals.rows + (25 if totals.is_changing else min(totals.rows / 8 + 10, 2000))
+            belief, k = pairs.beliefs[at], pairs.classes[at]
+            expected_hits = feature.count * judging.share(totals, model.classes, k)
+            pairs.weights[at] += experts.mixed(belief, change, expected_hits)
+            if sorting:  # the classes' shares move with every run
+                target = experts.mixed(belief, model.applied_mix, expected_hits)
+                pairs.weights[at] += sorting * (target - pairs.weights[at])
+    wait = totals.rows / (40 if sorting else 8) + 10
+    totals.remix_at = totals.rows + (25 if totals.changing_for else min(wait, 2000))

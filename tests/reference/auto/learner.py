@@ -58,6 +58,7 @@ class Auto:
     def learn(self, x, y, weight=1, delivery="prompt", has_intercept=False, has_numbers=False):
         """Returns the label's weight for a calibrator, unless it is early."""
         answer, entries = self.score(x, has_intercept, has_numbers), self.entries(x)
+        new = x.keys() - self.features.keys()
         for j, (feature, _) in zip(x, entries, strict=True):
             self.features[j] = feature
             feature.catch_up(self.blends.clock)
@@ -68,6 +69,8 @@ class Auto:
             evidence = None
         else:
             evidence = fitness * self.teach(entries, y, weight, delivery, answer, has_intercept)
+        if y * answer >= 5 and delivery != "early" and not self.takeover.is_changing:
+            self.features = {j: own for j, own in self.features.items() if j not in new}
         self.renew_standings(entries)
         self.blends.restart_if_due(self.features.values())
         return evidence
