@@ -11,6 +11,7 @@ from rich.text import Text
 from app.cli.output import printable
 from app.schemas.classes import abridged
 from driftline import Problem, Stats
+from driftline.replies import MemberStats
 
 _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
 _MOST_CLASSES = 100
@@ -87,8 +88,14 @@ def drifts(stats: Stats) -> int | str:
     return stats["drift"]["count"] if stats["drift"]["detector"] else "-"
 
 
+def _member(member: MemberStats) -> str:
+    held = f", {member['rows']:,} rows" if member["rows"] else ""
+    return f"weight {member['weight']:.2f}{held}"
+
+
 def figures(stats: Stats) -> dict[str, object]:
     window, positive = stats["window"], stats["positive_class"]
+    members = stats.get("members", [])  # an older server has none
     of_whom = ", mean of the classes" if positive is None else f" for {positive}"
     return {
         "labels": stats["labels"],
@@ -104,6 +111,7 @@ def figures(stats: Stats) -> dict[str, object]:
         "  AUC": _decimal(window["auc"]),
         "  average precision": _decimal(window["average_precision"]),
         "‖w‖₀": stats["nonzero_weights"],
+        **{f"member: {own['kind']}": _member(own) for own in members if len(members) > 1},
         "drifts": drifts(stats),
         "drift state": stats["drift"]["state"] or "-",
         "predictions": stats["predictions"],

@@ -23,12 +23,14 @@ from learners.scaling.scaler import Scaler
 from learners.sparse.rows import PackedRow, Rows
 from learners.trees.learner import Trees
 
+_MANY = "auto with many classes"
+
 _compiled_kinds: set[str] = set()
 
 
 def precompile(*, everything: bool = False) -> None:
     """The default model's kernels. The others would double the time to start, so they can wait."""
-    for kind in (LEARNERS | DETECTORS) if everything else _kinds_in(Spec()):
+    for kind in [*LEARNERS, *DETECTORS, _MANY] if everything else _kinds_in(Spec()):
         _exercise(kind)
     _exercise_surroundings()
     _exercise_members()
@@ -41,7 +43,7 @@ def compile_on_two_cores() -> None:
         helper.start()
         for kind in _kinds_in(Spec()):
             _exercise(kind)
-        ManyAuto.compile()
+        _exercise_surroundings()
         helper.join()
     precompile()
 
@@ -54,10 +56,8 @@ async def precompile_for(spec: Spec) -> None:
 
 
 def _help_compile() -> None:
-    """The scaler comes last: by then the other process has saved the kernels that both need."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
-    Trees.compile()
-    _exercise_surroundings()
+    _exercise_members()
 
 
 def _exercise_surroundings() -> None:
@@ -76,24 +76,25 @@ def _exercise_surroundings() -> None:
 
 
 def _exercise_members() -> None:
-    rows = Rows.from_packed(
-        [PackedRow.from_dict({"a=b": 1, "word:abc": 1})._replace(meaning=bytes(5))]
-    )
-    ManyAuto.compile()
+    """The trees come first: by then the other process has saved the kernels of the weights."""
     Trees.compile()
-    learner = new_learner(Spec(classes=[0, 1, 2]))
-    learner.learn_rows(rows, np.array([[1.0, -1, -1]]))
-    learner.terms(rows, 0)
+    row = PackedRow.from_dict({"a=b": 1, "word:abc": 1})._replace(meaning=bytes(5))
+    rows, learner = Rows.from_packed([row] * 8), new_learner(Spec())
+    learner.learn_rows(rows, np.array([1.0, -1.0] * 4))
+    learner.terms(rows.between(0, 1), 1)
 
 
 def _kinds_in(spec: Spec) -> list[str]:
     contenders = (spec, spec.challenger) if spec.challenger else (spec,)
-    return [part.kind for own in contenders for part in (own.learner, own.drift) if part]
+    kinds = [part.kind for own in contenders for part in (own.learner, own.drift) if part]
+    return [*kinds, _MANY] if "auto" in kinds and len(spec.classes) > 2 else kinds
 
 
 def _exercise(kind: str) -> None:
     if kind in DETECTORS:
         DETECTORS[kind]().update(False)
+    elif kind == _MANY:
+        ManyAuto.compile()
     else:
         LEARNERS[kind].compile()
     _compiled_kinds.add(kind)

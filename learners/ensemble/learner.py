@@ -27,7 +27,7 @@ from learners.trees.fields import fields_of
 from learners.trees.learner import Trees, Votes
 
 _TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
-_QUICK_TREES = 2000  # rows; on more, a tree takes about a millisecond or longer
+_QUICK_TREES = 500  # rows; on more, fitting one takes a large part of a millisecond
 _SHORT_STRETCH, _LONG_STRETCH = 8, 256  # rows, while other members have opinions and otherwise
 
 

@@ -35,6 +35,9 @@ from learners.trees.fields import NO_NUMERAL, Fields
 MOST_COLUMNS = 128
 MISSING = -3e38  # below any value, so one split sets the missing apart
 
+# The rows are kept, so their numbers are cut short. Those that identify somebody then no longer do.
+_FIVE_DIGITS = np.uint32(0xFFFFFF00)
+
 _AMOUNTS = 4  # so many numbers are also compared with their usual size for each category
 _LARGEST_AMOUNT = 1e9  # larger numbers are times or ids
 _MANY_VALUES = 100  # a field with more, such as a card, gets the columns from _RECENT on
@@ -227,8 +230,9 @@ def _put(
 ) -> int:
     """Write a value if it has a column, and return that or -1. Of a list, the largest counts."""
     column = _find(model, entry.field * _ROLES + role, previous)
-    if column >= 0 and value > cells.values[t, column]:
-        cells.values[t, column], cells.origins[column] = value, entry.origin
+    rounded = np.uint32(np.float32(value).view(np.uint32) & _FIVE_DIGITS).view(np.float32)
+    if column >= 0 and rounded > cells.values[t, column]:
+        cells.values[t, column], cells.origins[column] = rounded, entry.origin
     return column
 
 

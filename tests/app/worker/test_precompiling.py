@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 SCRIPT = """
+import asyncio
 import gc
 
 import numpy as np
@@ -9,8 +10,8 @@ from numba.core.dispatcher import Dispatcher
 
 from app.model.classifier import Classifier, Labels
 from app.schemas.spec import Spec
-from app.worker.precompiling import compile_on_two_cores
-from learners.sparse.rows import Rows
+from app.worker.precompiling import compile_on_two_cores, precompile_for
+from learners.sparse.rows import PackedRow, Rows
 
 
 def kernels():
@@ -19,12 +20,16 @@ def kernels():
 
 
 compile_on_two_cores()
+asyncio.run(precompile_for(Spec(classes=[0, 1, 2])))
 ready = kernels()
-rows, labels = Rows.from_dicts([{"a": 1}]), Labels(np.array([0]), np.ones(1), np.zeros(1, np.int8))
+row = PackedRow.from_dict({"a": 2, "at=2024-01-01T10:00": 1, "word:abc": 1})
+rows = Rows.from_packed([row._replace(meaning=b"12345")] * 60)
+labels = Labels(np.arange(60) % 2, np.ones(60), np.zeros(60, np.int8))
 for classes in ([0, 1], [0, 1, 2]):
     classifier = Classifier.of(Spec.model_validate({"classes": classes}))
     classifier.learn(rows, labels)
     classifier.decide(rows)
+    classifier.contributions(rows.between(0, 1), 0, 10)
     classifier.restore(classifier.state())
 print(len(ready) > 10, kernels() - ready)
 """

@@ -30,8 +30,8 @@ def labels(chosen, classes):
     ids=["a wide row", "a wide batch", "long names"],
 )
 def test_a_batch_takes_the_memory_of_one_member_and_not_of_all(instances):
-    many("auto", 3, 3).learn_rows(Rows.from_dicts([{"a": 1}] * 2), labels([0, 1], 3))  # compiles
-    learner, rows = many("auto", 256, 256), Rows.from_dicts(instances)
+    many("ftrl", 3, 3).learn_rows(Rows.from_dicts([{"a": 1}] * 2), labels([0, 1], 3))  # compiles
+    learner, rows = many("ftrl", 256, 256), Rows.from_dicts(instances)
     tracemalloc.start()
     try:
         learner.learn_rows(rows, labels([0] * len(rows), 256))
