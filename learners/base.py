@@ -85,6 +85,12 @@ class Member(NamedTuple):
     bytes: int | None
 
 
+class MoreClasses(NamedTuple):
+    classes: int
+    convert: Callable[["Learner"], "Learner"]  # gives the core's successor
+    positive: int = 1  # if there were two: the number of the class whose label was +1
+
+
 class Learner(ABC):
     """An online linear classifier for the labels -1 and +1. Not safe to share between threads.
 
@@ -140,9 +146,9 @@ class Learner(ABC):
         """The learner inside all wrappers."""
         return self
 
-    def converted(self, convert: Callable[["Learner"], "Learner"], classes: int) -> "Learner":
-        """Go on with more classes, and `convert(core)` for the core. Detectors are reset."""
-        return convert(self)
+    def converted(self, change: MoreClasses) -> "Learner":
+        """Go on with more classes, inside the same wrappers. Detectors are reset."""
+        return change.convert(self)
 
     def as_seen(self, rows: Rows) -> Rows:
         """The rows as they reach the core."""
@@ -242,8 +248,8 @@ class Wrapper(Learner):
     def core(self) -> Learner:
         return self._main.core()
 
-    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
-        self._main = self._main.converted(convert, classes)
+    def converted(self, change: MoreClasses) -> Learner:
+        self._main = self._main.converted(change)
         return self
 
     def as_seen(self, rows: Rows) -> Rows:

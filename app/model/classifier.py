@@ -13,7 +13,7 @@ from app.schemas.classes import Classes
 from app.schemas.spec import Spec
 from learners import Auto, Learner
 from learners.auto.many.learner import ManyAuto
-from learners.base import ManyClassLearner, Trace
+from learners.base import ManyClassLearner, MoreClasses, Trace
 from learners.calibration.binary import Calibrator, LogOddsCalibrator
 from learners.calibration.softmax import Softmax
 from learners.kernels.arithmetic import log
@@ -193,7 +193,8 @@ class TwoClasses(Classifier):
                 return ManyAuto.of_two(core, self._positive, self._label_counts)
             return OneVsRest.of_two(core, self._positive, spec.max_weights)
 
-        successor = ManyClasses(self.spec, self.learner.converted(for_many, len(spec.classes)))
+        change = MoreClasses(len(spec.classes), for_many, self._positive)
+        successor = ManyClasses(self.spec, self.learner.converted(change))
         successor._moments = self._moments
         successor._calibrator.count_labels(self._label_counts)
         return successor.changed_to(spec)
@@ -271,9 +272,11 @@ class ManyClasses(Classifier):
     def changed_to(self, spec: Spec) -> Classifier:
         if (classes := len(spec.classes)) > len(self.spec.classes):
             blanks = self.learner.as_seen(Rows.from_dicts([{}] * _BLANKS_FOR_A_NEW_CLASS))
-            self.learner.converted(
-                lambda core: cast(ManyClassLearner, core).with_classes(classes, blanks), classes
-            )
+
+            def with_more(core: Learner) -> Learner:
+                return cast(ManyClassLearner, core).with_classes(classes, blanks)
+
+            self.learner.converted(MoreClasses(classes, with_more))
         self._configure(spec)
         self._is_retired, self._merges = spec.retirements(), spec.merges()
         self._offer = Offer(self._is_retired)

@@ -11,13 +11,13 @@ from app.errors import InvalidInput, ServiceError, TooLarge, quoted
 from learners.registry import DETECTORS, LEARNERS
 
 _KINDS = {"learner": LEARNERS.keys(), "drift": DETECTORS.keys()}
-_MOST_KEYS = limits.CLASSES + 1  # which is also more than the fields of any schema
+_MOST_FIELDS = 100  # more than any schema has
 
 
-def first_keys(value: Any) -> Any:
+def first_keys(value: Any, *, most: int = limits.CLASSES + 1) -> Any:
     """Truncate an object that is too large to be valid, as pydantic builds an error per bad key."""
-    if isinstance(value, dict) and len(value) > _MOST_KEYS:
-        return dict(islice(value.items(), _MOST_KEYS))
+    if isinstance(value, dict) and len(value) > most:
+        return dict(islice(value.items(), most))
     return value
 
 
@@ -29,7 +29,7 @@ class Schema(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_surplus_keys(cls, value: Any) -> Any:
-        return first_keys(value)
+        return first_keys(value, most=_MOST_FIELDS)
 
 
 Body = TypeVar("Body", bound=Schema)

@@ -84,8 +84,10 @@ def _of_the_servers(desk: Desk, rows: Sequence[int], examples: int) -> Iterator[
 
 
 def _times_learned(desk: Desk) -> Counter[int]:
-    """For `auto`, only whether."""
-    weights = desk.get("/weights", limit=_ALL, **{"class": WITNESS})["weights"]
+    """For `auto`, only whether. It gives no weight to a class without labels."""
+    keys = [WITNESS] if desk.is_ledger else desk.get()["classes"]
+    pages = [desk.get("/weights", limit=_ALL, **{"class": key}) for key in keys]
+    weights = [weight for page in pages for weight in page["weights"]]
     own = {int(w["feature"][3:]): w["weight"] for w in weights if w["feature"].startswith("own")}
     return Counter({row: round(-w / ETA) if desk.is_ledger else 1 for row, w in own.items()})
 

@@ -23,7 +23,9 @@ RARE = "rare"  # of the rows that get corrected, so that a small archive still h
 _SPEC: dict[str, Any] = {"classes": [*COMMON, RARE, WITNESS], "max_weights": 10**6}
 _LEDGER = _SPEC | {"learner": {"kind": "gd_lc", "eta": ETA, "lambda": 0}}
 # Only `auto` is rebuilt for a new class and for sorted labels. Its weights do not count a row.
-SPECS = {"whole": _LEDGER, "small": _LEDGER | {"max_examples": 200}, "auto": _SPEC}
+# With an intercept it could be sure of a row's class, and then give its feature no weight.
+_AUTO = _SPEC | {"preprocess": "none"}
+SPECS = {"whole": _LEDGER, "small": _LEDGER | {"max_examples": 200}, "auto": _AUTO}
 
 _SENDERS, _ROWS_PER_BATCH, _PAUSE_SECONDS = 2, 3, 0.05
 _PATIENCE_SECONDS = 120

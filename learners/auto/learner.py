@@ -11,7 +11,7 @@ from learners.auto.experts import EXPERTS, FEATURE, Experts, Opinions
 from learners.base import Footprint, Terms, Trace, cap_parameter
 from learners.kernels.arrays import Floats, State, grown, record_state
 from learners.linear.base import SparseLearner
-from learners.sparse.rows import Delivery, Names, Rows
+from learners.sparse.rows import Delivery, Rows
 from learners.sparse.weight_table import WeightTable
 from learners.sparse.weights import Batch
 
@@ -62,11 +62,8 @@ class Auto(SparseLearner):
         answers.dot_all(self._experts(), self._blends.mix, self._totals, batch, terms)
         return Terms(row.names, row.columns, terms)
 
-    def counts(self, names: Names) -> Floats:
-        """For each of the names, the number of rows that had it."""
-        columns = np.arange(len(names.starts) - 1, dtype=np.uint32)
-        row = Rows(np.array([0, len(columns)]), columns, np.ones(len(columns)), names)
-        return self._features["count"][self._weights.find(row).slots].astype(np.float64)
+    def frequencies(self, rows: Rows) -> Floats:
+        return self._features["count"][self._weights.find(rows).slots[rows.columns]].astype(float)
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:
         early = np.full(len(rows), Delivery.EARLY, np.int8)

@@ -1,7 +1,7 @@
 """Giving a timestamp its hour and its weekday, as `paid.hour=14:00` and `paid.weekday=Fri`.
 
-ISO 8601 text is read by the clock that it was written in, and Unix time in UTC. Text with a time of
-day would be a category that never recurs, so it is left out.
+ISO 8601 text is read by the clock that it was written in, and Unix time in UTC. Such text would
+be a category that never recurs, so it is left out unless it is a date or a round time.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from learners.sparse.rows import Names, Rows
 _EARLIEST, _LATEST = 1.2e9, 2.2e9  # Unix seconds, in 2008 and 2039; or a thousand times that
 _DAY, _HOUR = 86_400, 3600
 _NO_HOUR = -1
-_DATE, _TIME = np.frombuffer(b"0000-00-00", np.uint8), np.frombuffer(b"00:00", np.uint8)
+_DATE, _TIME, _SECONDS = (np.frombuffer(own, np.uint8) for own in (b"0000-00-00", b"00:00", b":00"))
 _LONGEST_TEXT = 40
 _EQUALS, _ZERO, _NINE, _SPACE, _T = b"=09 T"
 _HOURS = [b".hour=%02d:00" % hour for hour in range(24)]
@@ -30,28 +30,29 @@ _TIMESTAMP = struct(
 
 
 class Dated(Wrapper):
-    """It has no state of its own."""
+    _keeps_all = False  # true of a stored model that has learned such text as categories
 
     def __init__(self, learner: Learner) -> None:
         self._main = learner
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
-        return self._main.learn_rows(with_calendar(rows), labels)
+        return self._main.learn_rows(self._prepared(rows), labels)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh())
 
     def state(self) -> State:
-        return self._main.state()
+        return self._main.state() | {"keeps_all_times": self._keeps_all}
 
     def restore(self, state: State) -> None:
         self._main.restore(state)
+        self._keeps_all = bool(state["keeps_all_times"])
 
     def _prepared(self, rows: Rows) -> Rows:
-        return with_calendar(rows)
+        return with_calendar(rows, keeps_all=self._keeps_all)
 
 
-def with_calendar(rows: Rows) -> Rows:
+def with_calendar(rows: Rows, *, keeps_all: bool = False) -> Rows:
     if not (count := _scan(rows.columns, rows.values, rows.names, np.empty(0, _TIMESTAMP))):
         return rows
     _scan(rows.columns, rows.values, rows.names, found := np.empty(count, _TIMESTAMP))
@@ -63,7 +64,8 @@ def with_calendar(rows: Rows) -> Rows:
     columns[places[:, 1:].flatten()] = len(rows.names.starts) - 1 + np.arange(2 * count)
     values[places[:, 1:]] = 1
     is_kept = np.ones(len(values), np.bool_)
-    is_kept[places[:, 0]], is_kept[places[:, 1]] = found["is_kept"], found["hour"] != _NO_HOUR
+    is_kept[places[:, 0]] = found["is_kept"] | keeps_all
+    is_kept[places[:, 1]] = found["hour"] != _NO_HOUR
     copies[found["entry"]] = is_kept[places].sum(1)
 
     originals = rows.names.encoded(rows.columns[found["entry"]].astype(np.int64))
@@ -98,7 +100,7 @@ def _scan(columns: Indices, values: Floats, names: Names, found: Records) -> int
         if len(found):
             own = found[count]
             own.entry, own.field_length, own.hour, own.weekday = k, length, hour, days % 7
-            own.is_kept = is_number or hour == _NO_HOUR
+            own.is_kept = is_number or hour == _NO_HOUR or _is_round(name[length + 1 :])
         count += 1
     return count
 
@@ -123,6 +125,13 @@ def _read_iso(name: Bytes) -> tuple[int, int, int]:
     year, month = year - (month < 3), (month + 9) % 12
     days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
     return start - 1, days - 719_469, hour
+
+
+@inline
+def _is_round(text: Bytes) -> bool:
+    """Whether a timestamp is on a quarter of an hour."""
+    minutes, rest = text[len(_DATE) + 4 : len(_DATE) + 6], text[len(_DATE) + 6 :]
+    return _number(minutes) % 15 == 0 and not (_fits(rest, _SECONDS) and _number(rest[1:3]))
 
 
 @inline

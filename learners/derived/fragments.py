@@ -5,13 +5,12 @@ for the rest of a word, and an end of the word counts as a character: "card" has
 `word:car*`, `word:*car*`, `word:*card*`, `word:*ard*`, `word:*ard` and `word:*rd`.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from learners.base import Learner, Terms, Trace, Wrapper
+from learners.base import Learner, MoreClasses, Terms, Trace, Wrapper
 from learners.kernels import hashing
 from learners.kernels.arrays import (
     Bytes,
@@ -73,9 +72,9 @@ class Fragmented(Wrapper):
         extended, origins = _extended(row, self._chosen(row))
         return self._main.terms(extended, answer)._replace(columns=origins)
 
-    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
+    def converted(self, change: MoreClasses) -> Learner:
         self._totals["negatives"] = self._totals["positives"] = _LEAST_LABELS
-        return super().converted(convert, classes)
+        return super().converted(change)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh())
@@ -101,8 +100,7 @@ def fragments_of(rows: Rows) -> list[bytes]:
     chosen = np.zeros(len(rows), np.bool_)
     totals = new_record(_TOTALS, negatives=_LEAST_LABELS, positives=_LEAST_LABELS)
     _choose(totals, rows.indptr, rows.columns, rows.names, _NO_SIGNS, chosen)
-    names = _extended(rows, chosen)[0].names
-    return names.encoded(np.arange(len(rows.names.starts), len(names.starts)) - 1)
+    return _extended(rows, chosen)[0].names.after(rows.names)
 
 
 def _extended(rows: Rows, chosen: Flags) -> tuple[Rows, Indices]:

@@ -1,9 +1,8 @@
 """Replacing a learner when a detector finds drift (Zhai et al. 2019, section V-E)."""
 
-from collections.abc import Callable
 from typing import Self
 
-from learners.base import Footprint, Learner, Trace, Wrapper
+from learners.base import Footprint, Learner, MoreClasses, Trace, Wrapper
 from learners.drift.base import Detector, DriftState
 from learners.kernels.arrays import Floats, State
 from learners.sparse.rows import Rows
@@ -36,9 +35,9 @@ class Retraining(Wrapper):
         """How many times the model has been replaced."""
         return self._drifts
 
-    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
+    def converted(self, change: MoreClasses) -> Learner:
         self._shadow, self._detector = None, self._detector.fresh()
-        return super().converted(convert, classes)
+        return super().converted(change)
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         if not len(rows):

@@ -61,6 +61,9 @@ class _Model(NamedTuple):
     totals: Record
 
 
+_LEARNED = ("coefficients", "covariances", "class_counts")
+
+
 class Blend:
     def __init__(self, classes: int) -> None:
         self._model = _Model(
@@ -83,23 +86,31 @@ class Blend:
         return bool(self._model.totals["are_complaints"])
 
     def add_classes(self, classes: int) -> None:
-        self._model = self._model._replace(class_counts=grown(self._model.class_counts, classes))
+        """The boosted trees are only for two, so the forest takes over their say."""
+        coefficients, counts = self._model.coefficients, self._model.class_counts
+        if len(counts) == 2:
+            coefficients[:, FOREST] += coefficients[:, BOOSTING]
+        self._model = self._model._replace(class_counts=grown(counts, classes))
 
     def scores(self, opinions: Opinions) -> Floats:
-        return self.learn(opinions, np.zeros(0, np.int64), np.zeros(0))
+        """By row and class."""
+        blended = opinions.scores[:, WEIGHTS].copy()
+        _blend_all(self._model, opinions, blended)
+        return blended
 
     def learn(self, opinions: Opinions, classes: Integers, evidence: Floats) -> Floats:
-        """Returns each row's scores, by class, from before its label."""
+        """Returns each row's scores from before its label."""
         blended = opinions.scores[:, WEIGHTS].copy()
-        _run(self._model, opinions, classes, evidence, blended)
+        _learn(self._model, opinions, classes, evidence, blended)
         return blended
 
     def state(self) -> State:
-        arrays = list(self._model._asdict().items())[:3]
-        return record_state(self._model.totals) | {name: own.flatten() for name, own in arrays}
+        arrays = {name: getattr(self._model, name).flatten() for name in _LEARNED}
+        return record_state(self._model.totals) | arrays
 
     def restore(self, state: State) -> None:
-        for name, array in list(self._model._asdict().items())[:3]:
+        for name in _LEARNED:
+            array = getattr(self._model, name)
             array[:] = state[name].reshape(array.shape)
         for name in _TOTALS.names or ():
             self._model.totals[name] = state[name]
@@ -107,31 +118,46 @@ class Blend:
 
 
 @kernel
-def _run(
+def _blend_all(model: _Model, opinions: Opinions, blended: Floats) -> None:
+    for t, combination in enumerate(opinions.combinations):
+        if combination:
+            _blend(model, _stack_for(model, combination), opinions.scores[t], blended[t])
+
+
+@kernel
+def _learn(
     model: _Model, opinions: Opinions, classes: Integers, evidence: Floats, blended: Floats
 ) -> None:
     counts = model.class_counts
     for t, combination in enumerate(opinions.combinations):
         if not combination:
             continue
-        stack = Stack(
-            model.coefficients[combination], model.covariances[combination], model.scratch
-        )
-        scores, total = opinions.scores[t], 0.0
-        for count in counts:
-            total += count + 1
-        for k in range(len(counts)):
-            scores[PRIOR, k] = log(len(counts) * (counts[k] + 1) / total)
-            blended[t, k] = stacking.blended(stack, scores, k)
-        if len(classes):
-            model.totals.combination = combination
-            weight = evidence[t] * _trust_in(model.totals, blended[t], classes[t])
-            if weight > 0:
-                stacking.learn(stack, scores, len(counts), classes[t], weight)
-                stacking.keep_at_least(stack, WEIGHTS, _LEAST_FOR_WEIGHTS)
-                stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts, total))
-                for k in range(len(counts)):
-                    counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + weight * (k == classes[t])
+        stack, scores, label = _stack_for(model, combination), opinions.scores[t], classes[t]
+        _blend(model, stack, scores, blended[t])
+        model.totals.combination = combination
+        weight = evidence[t] * _trust_in(model.totals, blended[t], label)
+        if weight > 0:
+            for k in range(len(counts)):
+                counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + weight * (k == label)
+            stacking.learn(stack, scores, len(counts), label, weight)
+            stacking.keep_at_least(stack, WEIGHTS, _LEAST_FOR_WEIGHTS)
+            stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts))
+
+
+@inline
+def _stack_for(model: _Model, combination: int) -> Stack:
+    return Stack(model.coefficients[combination], model.covariances[combination], model.scratch)
+
+
+@inline
+def _blend(model: _Model, stack: Stack, scores: Floats, blended: Floats) -> None:
+    """Fill in the prior's scores, and then the blended ones."""
+    counts, commonest = model.class_counts, 0.0
+    for count in counts:
+        commonest = max(commonest, count)
+    for k in range(len(counts)):
+        scores[PRIOR, k] = log((counts[k] + 1) / (commonest + 1))
+        blended[k] = stacking.blended(stack, scores, k)
 
 
 @inline
@@ -149,9 +175,9 @@ def _trust_in(totals: Record, scores: Floats, label: int) -> float:
 
 
 @inline
-def _balance(counts: Floats, total: float) -> float:
+def _balance(counts: Floats) -> float:
     """Return 1, or less where one class has most labels, each of which then says less."""
-    commonest = 0.0
+    commonest, total = 1.0, 2.0
     for count in counts:
-        commonest = max(commonest, count + 1)
+        commonest, total = max(commonest, count + 1), total + count
     return min(2 * (1 - commonest / total), 1.0)

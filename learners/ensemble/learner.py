@@ -1,13 +1,12 @@
 """`Ensemble`, the wrapper that gives `auto` its other members."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from learners.base import Footprint, Learner, Member, Terms, Trace, Wrapper, classes_of
+from learners.base import Footprint, Learner, Member, MoreClasses, Terms, Trace, Wrapper, classes_of
 from learners.ensemble import meaning
 from learners.ensemble.blend import (
     BOOSTING,
@@ -20,11 +19,13 @@ from learners.ensemble.blend import (
     Blend,
     Opinions,
 )
+from learners.ensemble.hints import Hints
 from learners.ensemble.meaning import Discriminant
-from learners.kernels.arrays import Floats, State
+from learners.kernels.arrays import Floats, Integers, State
 from learners.sparse.rows import Delivery, Names, Rows
-from learners.trees.fields import fields_of
+from learners.trees.fields import digests_of, fields_of
 from learners.trees.learner import Trees, Votes
+from learners.trees.table import Labels
 
 _TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
 _QUICK_TREES = 500  # rows; on more, fitting one takes a large part of a millisecond
@@ -43,12 +44,13 @@ class _Review:
 class Ensemble(Wrapper):
     """It takes scaled rows. The learner inside says how far each label is to be trusted.
 
-    When two classes swap places, the members go on calling each by its old number.
+    If the classes 0 and 1 swap places, the members go on calling each by its old number.
     """
 
     _classes: int
     _is_swapped: bool
     _trees: Trees
+    _hints: Hints
 
     def __init__(self, learner: Learner, classes: int, max_weights: int) -> None:
         self._main, self._max_weights = learner, max_weights
@@ -66,7 +68,7 @@ class Ensemble(Wrapper):
 
     def learn_rows(self, rows: Rows, labels: Floats) -> Trace:
         """Learn in stretches, after each of which the blend says whether labels are complaints."""
-        parts, start, review = [], 0, self._review
+        parts, start, review = list[Trace](), 0, self._review
         while start < len(rows) or not parts:
             stop = min(start + review.rows_left, len(rows))
             parts.append(self._learn_stretch(rows.between(start, stop), labels[start:stop]))
@@ -77,20 +79,40 @@ class Ensemble(Wrapper):
                 review.had_opinion = False
         return Trace.joined(parts)
 
+    def learn_early(self, rows: Rows, labels: Floats) -> None:
+        if not (rows.meanings or fields_of(rows)):
+            return self._main.learn_early(rows, labels)
+        for t, k in enumerate(self._renumbered(classes_of(labels)).tolist()):
+            row, label = rows.between(t, t + 1), labels[t : t + 1]
+            own, before = fields_of(row), self._main.score_rows(row)
+            self._main.learn_early(row, label)
+            gain = (self._main.score_rows(row) - before)[_own_scores(label)].item()
+            is_first = bool(own or any(row.meanings)) and self._hints.note(row, gain)
+            if own and is_first:
+                self._trees.table.hold(own, k)
+        return None
+
     def terms(self, row: Rows, answer: int) -> Terms:
         """Each member's part of the score goes to the fields that it read."""
         names, columns, values = terms = self._main.terms(row, answer)
         opinions = self._opinions(self._main.score_rows(row), *self._votes(row))
         if not (opinions and (combination := int(opinions.combinations[0]))):
             return terms
-        coefficients = self._blend.coefficients(combination)
-        scores = self._as_scores(opinions.scores[0])
-        scores = coefficients * (scores[:, answer] if self._classes > 2 else scores)
+        coefficients, by_class = (
+            self._blend.coefficients(combination),
+            self._as_scores(opinions.scores[0]),
+        )
+        scores = by_class[:, answer] if self._classes > 2 else by_class
         text = np.array([len(names.starts) - 1])
-        parts = [(columns, values * coefficients[WEIGHTS]), (text, scores[[MEANING]])]
+        parts = [
+            (columns, values * coefficients[WEIGHTS]),
+            (text, (coefficients * scores)[[MEANING]]),
+        ]
         if combination & WITH_TREES and (own := fields_of(row)):
-            entries, deep, boosted = self._trees.shares(own, answer if self._classes > 2 else 1)
-            parts.append((row.columns[entries], scores[FOREST] * deep + scores[BOOSTING] * boosted))
+            k = self._renumbered(np.array(answer if self._classes > 2 else 1)).item()
+            entries, deep, boosted = self._trees.terms(own, k, scores[FOREST])
+            by_entry = coefficients[FOREST] * deep + coefficients[BOOSTING] * boosted
+            parts.append((row.columns[entries], by_entry))
         return Terms(names.followed_by(_TEXT), *map(np.concatenate, zip(*parts, strict=True)))
 
     def members(self) -> list[Member]:
@@ -106,15 +128,12 @@ class Ensemble(Wrapper):
         ]
         return [member for member in members if member.rows != 0]
 
-    def converted(self, convert: Callable[[Learner], Learner], classes: int) -> Learner:
-        if self._classes == 2:  # the kept rows describe a category by one class's rate
-            self._trees, self._blend = Trees(classes, self._max_weights), Blend(classes)
-        if self._is_swapped:
-            self._discriminant, self._is_swapped = Discriminant(classes), False
-        self._classes = classes
+    def converted(self, change: MoreClasses) -> Learner:
+        self._classes = change.classes
+        self._is_swapped ^= change.positive == 0
         for member in (self._trees, self._discriminant, self._blend):
-            member.add_classes(classes)
-        return super().converted(convert, classes)
+            member.add_classes(change.classes)
+        return super().converted(change)
 
     def fresh(self) -> Self:
         return type(self)(self._main.fresh(), self._classes, self._max_weights)
@@ -129,8 +148,7 @@ class Ensemble(Wrapper):
         self._trees.table.forget(rows)
 
     def erase(self, rows: Rows) -> None:
-        if own := fields_of(rows):
-            self._trees.erase(own)
+        self._trees.erase(digests_of(rows))
 
     def footprint(self) -> Footprint:
         return self._main.footprint().plus(self._trees.nbytes + self._discriminant.nbytes)
@@ -143,6 +161,7 @@ class Ensemble(Wrapper):
             "trees": self._trees.state() if has_learned["trees"] else None,
             "discriminant": self._discriminant.state() if has_learned["encoder"] else None,
             "blend": self._blend.state() if any(has_learned.values()) else None,
+            "hints": self._hints.state(),
             "is_swapped": self._is_swapped,
             "review": dict(vars(self._review)),
         }
@@ -150,15 +169,19 @@ class Ensemble(Wrapper):
     def restore(self, state: State) -> None:
         self._main.restore(state["main"])
         self._start(self._classes)
-        self._is_swapped = bool(state["is_swapped"]) and self._classes == 2
+        self._is_swapped = bool(state["is_swapped"])
+        self._hints.restore(state["hints"])
         self._review = _Review(**state["review"])
+        if self._review.rows_left not in range(1, _LONG_STRETCH + 1):
+            raise ValueError("the next review is out of range")
+        self._review.rows_left = int(self._review.rows_left)
         for name in ("trees", "discriminant", "blend"):
             if state[name] is not None:
                 getattr(self, f"_{name}").restore(state[name])
 
     def _start(self, classes: int) -> None:
         self._classes, self._is_swapped, self._review = classes, False, _Review()
-        self._trees = Trees(classes, self._max_weights)
+        self._trees, self._hints = Trees(classes, self._max_weights), Hints()
         self._discriminant, self._blend = Discriminant(classes), Blend(classes)
 
     def _learn_stretch(self, rows: Rows, labels: Floats) -> Trace:
@@ -186,11 +209,17 @@ class Ensemble(Wrapper):
         """Also replaces the trace's scores with the blended ones."""
         if not ((own := fields_of(rows)) or rows.meanings):
             return
-        lessons = classes_of(labels) ^ self._is_swapped, trace.fairness
-        of_trees = self._trees.learn(own, *lessons) if own else None
-        of_meanings = self._discriminant.learn(rows.meanings, *lessons) if rows.meanings else None
+        classes, gains = self._renumbered(classes_of(labels)), self._hints.take(rows)
+        if (were_held := ~np.isnan(gains)).any():
+            trace.scores[_own_scores(labels)] -= np.nan_to_num(gains)
+        of_trees = of_meanings = None
+        if own:
+            lessons = Labels(classes, trace.fairness, digests_of(rows), were_held)
+            of_trees = self._trees.learn(own, lessons)
+        if rows.meanings:
+            of_meanings = self._discriminant.learn(rows.meanings, classes, trace.fairness)
         if opinions := self._opinions(trace.scores, of_trees, of_meanings):
-            blended = self._blend.learn(opinions, lessons[0], trace.evidence)
+            blended = self._blend.learn(opinions, classes, trace.evidence)
             trace.scores[:] = self._as_scores(blended)
             self._review.had_opinion |= bool(opinions.combinations.any())
 
@@ -200,7 +229,10 @@ class Ensemble(Wrapper):
         if not (of_trees or of_meanings):
             return None
         by_member = np.zeros((len(scores), MEMBERS, self._classes))
-        by_member[:, WEIGHTS, slice(None) if self._classes > 2 else self._positive] = scores
+        if self._classes > 2:
+            by_member[:, WEIGHTS] = self._as_scores(scores)  # swapping undoes itself
+        else:
+            by_member[:, WEIGHTS, int(not self._is_swapped)] = scores
         combinations = np.zeros(len(scores), np.int8)
         if of_trees:
             by_member[:, FOREST], by_member[:, BOOSTING], has_opinion = of_trees
@@ -211,11 +243,16 @@ class Ensemble(Wrapper):
         return Opinions(by_member, combinations)
 
     def _as_scores(self, by_class: Floats) -> Floats:
-        """With two classes, a score is the lead of the positive one."""
-        if self._classes > 2:
-            return by_class
-        return by_class[:, self._positive] - by_class[:, 1 - self._positive]
+        """From the members' numbering. With two classes, a score is the lead of class 1."""
+        if self._is_swapped:
+            by_class = by_class[:, self._renumbered(np.arange(self._classes))]
+        return by_class if self._classes > 2 else by_class[:, 1] - by_class[:, 0]
 
-    @property
-    def _positive(self) -> int:
-        return 1 - self._is_swapped
+    def _renumbered(self, classes: Integers) -> Integers:
+        return classes ^ (classes < 2) if self._is_swapped else classes
+
+
+def _own_scores(labels: Floats) -> tuple[Integers, ...]:
+    """An index of each row's score for its label."""
+    rows = np.arange(len(labels))
+    return (rows,) if labels.ndim == 1 else (rows, classes_of(labels))

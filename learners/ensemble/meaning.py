@@ -19,7 +19,6 @@ _FINGERPRINT_BYTES = 4
 _LONGEST_VECTOR = 1024
 _RIDGE = 1.0  # added to the scatter of unit vectors, in every direction
 _PRIOR_ROWS = 800.0  # about what that ridge is worth
-_SHRUNK_BY = 1.0  # labels: a class with few has a mean that is closer to that of all rows
 _CLASS_MEMORY = 2000.0  # labels
 _LEAST_OF_OTHER_CLASSES = 3
 _TEMPERATURE = 4.0
@@ -94,7 +93,8 @@ class Discriminant:
             raise ValueError("the encoder's vectors are too long")
         self._start(len(self._model.counts), state["fingerprint"], state["size"])
         self._foreign_rows = state["foreign_rows"]
-        for name, array in list(self._model._asdict().items())[:-1]:
+        for name in ("precision", "means", "lengths", "counts"):
+            array = getattr(self._model, name)
             array[:] = state[name].reshape(array.shape)
 
     def _start(self, classes: int, fingerprint: int, size: int) -> None:
@@ -139,21 +139,14 @@ def _vote(model: _Model, x: Floats, log_odds: Floats) -> bool:
         return False
     z = scratch[0]
     _multiply(precision, x, z)
-    own, best = _dot(x, z), -math.inf
+    own, best, second, worst = _dot(x, z), -math.inf, -math.inf, math.inf
     for k in range(len(counts)):
         if counts[k]:
-            # The mean of a few rows is itself uncertain, which makes every row seem farther.
-            distance = (own - 2 * _dot(means[k], z) + lengths[k]) / (1 + _SHRUNK_BY / counts[k])
-            log_odds[k] = -distance * (labels + _PRIOR_ROWS) / (2 * _TEMPERATURE)
-            best = max(best, log_odds[k])
-    worst = 0.0
-    for k in range(len(counts)):
-        if counts[k]:
-            log_odds[k] -= best
-            worst = min(worst, log_odds[k])
-    for k in range(len(counts)):
-        if not counts[k]:
-            log_odds[k] = worst
+            distance = own - 2 * _dot(means[k], z) + lengths[k]
+            score = log_odds[k] = -distance * (labels + _PRIOR_ROWS) / (2 * _TEMPERATURE)
+            best, second, worst = max(best, score), max(second, min(best, score)), min(worst, score)
+    for k in range(len(counts)):  # from the runner-up, so that the best class's score is its lead
+        log_odds[k] = (log_odds[k] if counts[k] else worst) - second
     return True
 
 

@@ -2,6 +2,8 @@
 
 from typing import Self
 
+import numpy as np
+
 from learners.base import Footprint, Learner, Trace, Wrapper, learn_in_parts
 from learners.kernels.arrays import Floats, State
 from learners.parameters import LARGEST_COUNT, check_range
@@ -46,7 +48,9 @@ class Scaled(Wrapper):
         self._scaler.limit_features(max_weights)
 
     def frequencies(self, rows: Rows) -> Floats:
-        return self._scaler.frequencies(rows)
+        """The learner inside may count features that are derived after the scaler."""
+        own = self._scaler.frequencies(rows)
+        return np.where(own > 0, own, self._main.frequencies(rows))
 
     def forget(self, rows: Rows) -> None:
         self._main.forget(rows)

@@ -93,9 +93,9 @@ class Scaler:
         self._totals = new_record(_TOTALS)
 
     def scale(self, rows: Rows) -> Rows:
-        rows, strings = numeric_strings.find(rows)
-        output, batch = _blank_output(rows), self._frequencies.find(rows)
-        return _finished(rows, output, _scale_all(self._statistics(), batch, strings, output))
+        read, strings = numeric_strings.find(rows)
+        output, batch = _blank_output(read), self._frequencies.find(read)
+        return _finished(rows, read, output, _scale_all(self._statistics(), batch, strings, output))
 
     def scale_and_learn(self, rows: Rows, is_one_sided: NDArray[np.bool_] | None = None) -> Rows:
         """Scale each row, and then update the statistics with it.
@@ -104,15 +104,15 @@ class Scaler:
         """
         if is_one_sided is None:
             is_one_sided = np.zeros(len(rows), np.bool_)
-        rows, strings = numeric_strings.find(rows)
-        output, batch = _blank_output(rows), self._frequencies.admit(rows)
+        read, strings = numeric_strings.find(rows)
+        output, batch = _blank_output(read), self._frequencies.admit(read)
         if len(self._columns) < (slots := len(self._frequencies.vector.raw)):
             self._columns, self._screens = grown(self._columns, slots), grown(self._screens, slots)
         scratch = _Scratch(np.empty(len(rows.values), np.uint32), np.empty(len(rows.values)))
-        examples = _Examples(batch, strings, rows.names, is_one_sided)
+        examples = _Examples(batch, strings, read.names, is_one_sided)
         sentinels = _learn(self._statistics(), examples, self.max_features, scratch, output)
         self._frequencies.settle(self.max_features)
-        return _finished(rows, output, sentinels)
+        return _finished(rows, read, output, sentinels)
 
     def limit_features(self, max_features: int) -> None:
         is_lower, self.max_features = max_features < self.max_features, max_features
@@ -163,9 +163,9 @@ def _blank_output(rows: Rows) -> _Output:
     return _Output(indptr, entries, np.empty(size), np.ones(size), kinds, has_numbers, intercept)
 
 
-def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
+def _finished(rows: Rows, read: Rows, output: _Output, sentinels: int) -> Rows:
     """Give the intercept and the sentinels their names."""
-    names = rows.names.followed_by(_INTERCEPT_NAME)
+    names = read.names.followed_by(_INTERCEPT_NAME)
     if sentinels:
         (at,) = (output.kinds != ORDINARY).nonzero()
         fields = names.encoded(output.columns[at].astype(np.int64))
@@ -174,8 +174,8 @@ def _finished(rows: Rows, output: _Output, sentinels: int) -> Rows:
         output.columns[at] = len(names.starts) - 1 + np.arange(len(at))
         output.values[at] = _SENTINEL_VALUE
         names = names.followed_by(Names.from_encoded(added))
-    more = output.has_numbers, output.unscaled, rows.meanings
-    return Rows(*output[:3], names, rows.deliveries, True, *more)
+    more = output.has_numbers, output.unscaled
+    return Rows(*output[:3], names, rows.deliveries, True, *more, rows, rows.meanings)
 
 
 @kernel

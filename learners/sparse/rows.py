@@ -47,6 +47,10 @@ class Names(NamedTuple):
         starts = np.concatenate([self.starts, self.starts[-1] + more.starts[1:]])
         return type(self)(np.concatenate([self.text, more.text]), starts)
 
+    def after(self, first: "Names") -> list[bytes]:
+        """Those that follow the `first` ones."""
+        return self.encoded(np.arange(len(first.starts), len(self.starts)) - 1)
+
     def encoded(self, indices: Integers) -> list[bytes]:
         text = self.text.tobytes()
         starts, ends = self.starts[indices].tolist(), (self.starts[indices + 1] - 1).tolist()
@@ -107,7 +111,8 @@ class Rows:
     deliveries: Codes | None = None  # by row; without them, all are prompt
     has_intercept: bool = False  # as each row's last entry
     has_numbers: NDArray[np.bool_] | None = None  # by row: beside words, categories and flags
-    unscaled: Floats | None = None  # by entry: the values from before the scaler
+    unscaled: Floats | None = None  # by entry: the values as the scaler read them
+    before_scaling: "Rows | None" = None
     meanings: Sequence[bytes] = ()  # by row, if any has one
 
     @classmethod
@@ -163,6 +168,7 @@ class Rows:
             deliveries=None if self.deliveries is None else self.deliveries[start:stop],
             has_numbers=None if self.has_numbers is None else self.has_numbers[start:stop],
             unscaled=None if self.unscaled is None else self.unscaled[entries],
+            before_scaling=self.before_scaling and self.before_scaling.between(start, stop),
             meanings=self.meanings[start:stop],
         )
 

@@ -18,7 +18,7 @@ from learners.trees.tree import Sample, Shape, Workshop
 
 TREES, MOST_NODES = 100, 15
 
-_STEP = 0.3
+STEP = 0.3
 _LEAST_LEAF = 10  # rows
 _TRIED = 6.0  # columns at a node, times the square root of their number
 _PENALTY = 10.0  # on the square of a leaf's step
@@ -59,4 +59,4 @@ def _add_to_margins(memory: Memory, nodes: Records, sign: float) -> None:
 @inline
 def _step(nodes: Records, x: Singles) -> float:
     leaf = tree.leaf_of(nodes, x)
-    return _STEP * (tree.share_of(leaf, 1) - tree.share_of(leaf, 0))
+    return STEP * (tree.share_of(leaf, 1) - tree.share_of(leaf, 0))

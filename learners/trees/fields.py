@@ -30,7 +30,6 @@ class Fields(NamedTuple):
     indptr: Integers
     entries: Records
     categories: Rows  # all in one row
-    digests: Indices  # by row: equal for rows with the same numbers and categories
 
 
 def fields_of(rows: Rows) -> Fields | None:
@@ -39,10 +38,32 @@ def fields_of(rows: Rows) -> Fields | None:
     if not (most := _count(rows.indptr, rows.columns, rows.names)):
         return None
     indptr, entries = np.zeros(len(rows) + 1, np.int64), np.empty(most, _ENTRY)
-    columns, digests = np.empty(most, np.uint32), np.zeros(len(rows), np.uint32)
-    count = _pick(rows.indptr, rows.columns, values, rows.names, indptr, entries, columns, digests)
+    columns = np.empty(most, np.uint32)
+    count = _pick(rows.indptr, rows.columns, values, rows.names, indptr, entries, columns)
     categories = Rows(np.array([0, count]), columns[:count], np.ones(count), rows.names)
-    return Fields(indptr, entries, categories, digests)
+    return Fields(indptr, entries, categories)
+
+
+def digests_of(rows: Rows) -> Indices:
+    """By row: odd, and equal for rows that came with the same numbers and categories.
+
+    They are taken from before the scaler, whose reading of a value changes as it learns.
+    """
+    rows, digests = rows.before_scaling or rows, np.ones(len(rows), np.uint32)
+    _add_digests(rows.indptr, rows.columns, rows.values, rows.names, digests)
+    return digests
+
+
+@kernel
+def _add_digests(
+    indptr: Integers, columns: Indices, values: Floats, names: Names, digests: Indices
+) -> None:
+    for t in range(len(digests)):
+        for k in range(indptr[t], indptr[t + 1]):
+            if not is_word(names, columns[k]):
+                start, stop = names.starts[columns[k]], names.starts[columns[k] + 1]
+                seed = np.uint64(np.float64(values[k] + 0.0).view(np.int64))
+                digests[t] += 2 * hashing.hash_of(names.text, start, stop - start, seed)
 
 
 @kernel
@@ -62,9 +83,8 @@ def _pick(
     indptr: Integers,
     entries: Records,
     categories: Indices,
-    digests: Indices,
 ) -> int:
-    """Fill the last four arrays, and return the count of categories."""
+    """Fill the last three arrays, and return the count of categories."""
     found = found_categories = 0
     for t in range(len(row_ends) - 1):
         earlier_categories = found_categories
@@ -84,8 +104,6 @@ def _pick(
                 entry.number, entry.category = _numeral(name[length:]), found_categories
                 categories[found_categories], found_categories = columns[k], found_categories + 1
             entry.field = _hash(names.text, names.starts[columns[k]], length or len(name))
-            seed = np.uint64(np.float64(values[k] + 0.0).view(np.int64))
-            digests[t] += hashing.hash_of(name, 0, len(name), seed)
             found += 1
         indptr[t + 1] = found
     return found_categories

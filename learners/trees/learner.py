@@ -12,11 +12,13 @@ from learners.trees import grove as groves
 from learners.trees import memory as memories
 from learners.trees.fields import Fields, fields_of
 from learners.trees.grove import Grove
-from learners.trees.memory import LEAST_FAIRNESS, NOT_KEPT, Memory
-from learners.trees.table import MOST_COLUMNS, Cells, Table
+from learners.trees.memory import LEAST_FAIRNESS, MOST_ROWS, NOT_KEPT, Memory
+from learners.trees.table import MOST_COLUMNS, Cells, Labels, Table
 from learners.trees.tree import NODE, Workshop
 
-_FITS_AS_ROWS_DOUBLE = 150.0
+_FITS_AS_ROWS_DOUBLE, _FITS_AS_A_CLASS_GROWS, _FEW_CLASSES = 150.0, 8.0, 8
+# A visit is one look at a cell. Wide or sparse tables would need many times as many as others.
+_VISITS_A_LABEL, _VISITS_A_KEPT_ROW = 40_000, 10
 _LEAST_ROWS, _LEAST_OF_OTHER_CLASSES = 30, 3
 _LEAST_TREES = 8  # for an opinion
 
@@ -27,12 +29,6 @@ class Votes(NamedTuple):
     of_forest: Floats
     of_boosting: Floats
     has_opinion: Flags
-
-
-class _Labels(NamedTuple):
-    classes: Integers
-    fairness: Floats
-    digests: Indices
 
 
 class _Model(NamedTuple):
@@ -49,9 +45,11 @@ class Trees:
     @classmethod
     def compile(cls) -> None:
         trees, fields = cls(2, 1), cast(Fields, fields_of(Rows.from_dicts([{"a": 1}])))
-        trees.learn(fields, np.zeros(1, np.int64), np.ones(1))
+        zero, one = np.zeros(1, np.int64), np.ones(1)
+        trees.learn(fields, Labels(zero, one, one.astype(np.uint32), one > 0))
+        trees.table.hold(fields, 0)
         trees.vote(fields)
-        trees.shares(fields, 0)
+        trees.terms(fields, 0, 0.0)
 
     @property
     def rows(self) -> int:
@@ -69,49 +67,47 @@ class Trees:
         return self.table.bytes_in_use + memory.bytes_in_use + nodes * NODE.itemsize
 
     def add_classes(self, classes: int) -> None:
-        """To more than two."""
-        memory = self._model.memory
+        """The boosted trees are only for two."""
+        memory, deep, _ = self._model
         memory = memory._replace(class_counts=grown(memory.class_counts, classes))
-        self._model = self._model._replace(memory=memory)
+        self._model = _with_room(memory, deep, Grove.empty(boosting.TREES))
 
     def vote(self, fields: Fields) -> Votes:
         cells = self.table.describe(fields)
         _vote_on_all(self._model, cells, votes := self._blank_votes(cells))
         return votes
 
-    def learn(self, fields: Fields, classes: Integers, fairness: Floats) -> Votes:
+    def learn(self, fields: Fields, labels: Labels) -> Votes:
         """Returns the votes on each row from just before it was learned."""
-        cells = self.table.describe_and_learn(fields, classes, fairness)
+        cells = self.table.describe_and_learn(fields, labels)
         memory, *both = self._model
-        memory = memory.with_room_for(self.rows + len(classes), int(cells.widths.max(initial=0)))
+        memory = memory.with_room_for(
+            self.rows + len(cells.widths), int(cells.widths.max(initial=0))
+        )
         self._model = _with_room(memory, *both)
         sizes = len(memory.cells), forest.MOST_NODES, MOST_COLUMNS, len(memory.class_counts)
         votes = self._blank_votes(cells)
-        _learn(
-            self._model,
-            cells,
-            _Labels(classes, fairness, fields.digests),
-            Workshop.for_fitting(*sizes),
-            votes,
-        )
+        _learn(self._model, cells, labels, Workshop.for_fitting(*sizes), votes)
         return votes
 
-    def shares(self, fields: Fields, k: int) -> tuple[Integers, Floats, Floats]:
-        """One row's entries, and the share that each has of either vote for `k` (Saabas 2014)."""
-        cells = self.table.describe(fields)
-        is_present, shares = cells.origins >= 0, []
-        for grove in (self._model.forest, self._model.boosted):
-            shifts = grove.shifts(cells.values[0], k)
-            # Where the shifts nearly cancel, their shares of the sum would be huge.
-            total = max(abs(shifts.sum()), np.abs(shifts).sum() / 4, 1e-9)
-            shares.append(shifts[is_present] / np.copysign(total, shifts.sum()))
-        return cells.origins[is_present], shares[0], shares[1]
+    def terms(self, fields: Fields, k: int, vote: float) -> tuple[Integers, Floats, Floats]:
+        """One row's entries, and what each adds to either vote for class `k` (Saabas 2014).
+
+        The forest's `vote` is a logarithm, so its shifts of a probability are scaled to fit.
+        """
+        cells, (_, deep, boosted) = self.table.describe(fields), self._model
+        x, is_present = cells.values[0], cells.origins >= 0
+        shifts = deep.shifts(x, k)
+        # Where the shifts nearly cancel, fitting them to their sum would make them huge.
+        shifts *= abs(vote) / max(abs(shifts.sum()), np.abs(shifts).sum() / 3, 1e-9)
+        steps = boosting.STEP * (boosted.shifts(x, k) - boosted.shifts(x, int(not k)))
+        return cells.origins[is_present], shifts[is_present], steps[is_present]
 
     def excuse(self) -> None:
         self._model.memory.excuse()
 
-    def erase(self, fields: Fields) -> None:
-        self._model.memory.erase(fields.digests)
+    def erase(self, digests: Indices) -> None:
+        self._model.memory.erase(digests)
 
     def state(self) -> State:
         parts = self._model._asdict() | {"table": self.table}
@@ -152,15 +148,15 @@ def _vote_on_all(model: _Model, cells: Cells, votes: Votes) -> None:
 def _vote(model: _Model, cells: Cells, t: int, votes: Votes) -> int:
     """Returns the forest's answer, if it has an opinion."""
     votes.of_boosting[t, 1] = boosting.margin(model.boosted, cells.values[t])
-    votes.has_opinion[t] = groves.count(model.forest) >= _LEAST_TREES
+    votes.has_opinion[t] = cells.is_filled[t] and groves.count(model.forest) >= _LEAST_TREES
     if not votes.has_opinion[t]:
         return 0
     return forest.vote(model.forest, model.memory, cells.values[t], votes.of_forest[t])
 
 
 @kernel
-def _learn(model: _Model, cells: Cells, labels: _Labels, shop: Workshop, votes: Votes) -> None:
-    memory, (classes, fairness, digests) = model.memory, labels
+def _learn(model: _Model, cells: Cells, labels: Labels, shop: Workshop, votes: Votes) -> None:
+    memory, (classes, fairness, digests, _) = model.memory, labels
     for t in range(len(cells.widths)):
         if not cells.widths[t]:
             continue
@@ -172,29 +168,31 @@ def _learn(model: _Model, cells: Cells, labels: _Labels, shop: Workshop, votes: 
             row = memories.keep(memory, cells.values[t], classes[t], fairness[t])
             if row != NOT_KEPT:
                 memory.margins[row], memory.digests[row] = votes.of_boosting[t, 1], digests[t]
-            _fit_if_due(model, shop)
+            _fit_if_due(model, classes[t], shop)
 
 
 @inline
-def _fit_if_due(model: _Model, shop: Workshop) -> None:
-    """A tree costs as much as its rows, and so they are fitted more seldom as those grow."""
+def _fit_if_due(model: _Model, label: int, shop: Workshop) -> None:
+    """A tree costs as much as its rows, so trees are fitted more seldom as those grow.
+
+    A class with few labels hastens that, since no tree that lacks it can vote for it.
+    """
     memory, deep, boosted = model
-    totals = memory.totals
-    totals.credit = min(totals.credit + _FITS_AS_ROWS_DOUBLE / (totals.usable_rows + 1), 2.0)
-    if totals.credit < 1 or not _has_enough(memory):
+    totals, commonest, classes = memory.totals, 0.0, 0
+    for count in memory.class_counts:
+        commonest, classes = max(commonest, count), classes + (count > 0)
+    due = _FITS_AS_ROWS_DOUBLE / (totals.usable_rows + 1)
+    due += (
+        _FITS_AS_A_CLASS_GROWS / max(classes / _FEW_CLASSES, 1.0) / (memory.class_counts[label] + 1)
+    )
+    totals.credit = min(totals.credit + min(due, _VISITS_A_LABEL / (totals.visits + 1)), 2.0)
+    has_enough = totals.rows >= _LEAST_ROWS and totals.labels - commonest >= _LEAST_OF_OTHER_CLASSES
+    if totals.credit < 1 or not has_enough:
         return
     totals.credit -= 1
+    totals.visits = _VISITS_A_KEPT_ROW * min(totals.rows, MOST_ROWS)
     chosen = shop.chosen[: memories.choose(memory, shop.chosen)]
     if len(chosen):
         forest.replace_oldest(deep, memory, chosen, shop)
         if len(memory.class_counts) == 2:
             boosting.replace_oldest(boosted, memory, chosen, shop)
-
-
-@inline
-def _has_enough(memory: Memory) -> bool:
-    commonest = 0.0
-    for count in memory.class_counts:
-        commonest = max(commonest, count)
-    others = memory.totals.labels - commonest
-    return bool(memory.totals.rows >= _LEAST_ROWS and others >= _LEAST_OF_OTHER_CLASSES)

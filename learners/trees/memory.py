@@ -37,6 +37,7 @@ _TOTALS = struct(
     width=np.int64,
     usable_rows=np.float64,  # since the last change
     credit=np.float64,  # towards the next fit
+    visits=np.int64,  # of cells, in the latest fit
     labels=np.float64,  # the sum of the class counts
     calm_at=np.int64,  # `rows` when the test for a change was last at rest
     judged_until=np.int64,  # the rows from there to here have been set aside

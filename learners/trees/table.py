@@ -11,6 +11,7 @@ import numpy as np
 
 from learners.kernels.arithmetic import log
 from learners.kernels.arrays import (
+    Flags,
     Floats,
     Indices,
     Integers,
@@ -43,11 +44,12 @@ _LARGEST_AMOUNT = 1e9  # larger numbers are times or ids
 _MANY_VALUES = 100  # a field with more, such as a card, gets the columns from _RECENT on
 
 # What a column says about its field. Those after _BESIDE_USUAL are for the other amounts.
-_NUMBER, _CODE, _RATE, _RECENT, _COUNT, _BESIDE_USUAL = range(6)
+_NUMBER, _CODE, _RATE, _RECENT, _COUNT, _HELD, _BESIDE_USUAL = range(7)
 _ROLES = 16
 
 _RECENT_MEMORY, _USUAL_MEMORY, _RATE_MEMORY = 2.5, 20.0, 2000.0  # labels of the category
 _LEAST_LEAD = 0.2  # a class with a smaller share of a category's labels gives way to another
+_STILL_HELD = 0.99  # after each label, since a held one may be erased and never come
 _MEMORY = 100_000  # rows, for the standing by which the cap drops categories
 _ABANDONED_AFTER = 5000  # rows without its field, after which a column may be given to another
 _FIT_MEMORY, _MOST_MISFIT, _ASLEEP_FOR = 20.0, 0.3, 64
@@ -60,18 +62,34 @@ _CATEGORY = np.dtype(
         ("leader", np.float32),  # with two classes 1, and otherwise the class that it mostly has
         ("rate", np.float32),  # of that class
         ("recent_rate", np.float32),
+        ("held", np.float32),  # labels of that class that are reported, and not yet learned
         ("usual", np.float32, _AMOUNTS),  # on a log scale
     ]
 )
 _TOTALS = struct(
-    rows=np.int64, width=np.int64, amounts=np.int64, misfit=np.float64, base_rate=np.float64
+    rows=np.int64,
+    width=np.int64,
+    amounts=np.int64,
+    misfit=np.float64,
+    base_rate=np.float64,
+    tried=np.int64,  # the column that was last checked for being abandoned
+    has_held=np.bool_,
+    is_binary=np.bool_,  # it stays so if classes are added, since the kept rows have such rates
 )
 
 
 class Cells(NamedTuple):
     values: Singles  # by row and column
     widths: Integers  # by row: the columns in use at the time, or 0 if it is no row of a table
+    is_filled: Flags  # by row: whether any of its fields has a column
     origins: Integers  # by column: the entry that it came from in the last row, or -1
+
+
+class Labels(NamedTuple):
+    classes: Integers
+    fairness: Floats
+    digests: Indices
+    were_held: Flags
 
 
 class _Model(NamedTuple):
@@ -79,7 +97,6 @@ class _Model(NamedTuple):
     standings: Vector  # by slot: a fading count of the category's rows
     categories: Records  # by slot
     totals: Record
-    is_binary: bool
 
 
 class _Batch(NamedTuple):
@@ -91,15 +108,15 @@ class _Batch(NamedTuple):
 
 class Table:
     def __init__(self, classes: int, max_categories: int) -> None:
-        self._is_binary, self._max_categories = classes == 2, max_categories
+        self._max_categories = max_categories
         self._columns = np.zeros(MOST_COLUMNS, _COLUMN)
         self._standings = Weights()
         self._categories = np.zeros(1, _CATEGORY)
-        self._totals = new_record(_TOTALS)
+        self._totals = new_record(_TOTALS, is_binary=classes == 2)
 
     @property
     def has_learned(self) -> bool:
-        return bool(self._totals["rows"])
+        return bool(self._totals["rows"] or self._totals["has_held"])
 
     @property
     def bytes_in_use(self) -> int:
@@ -112,14 +129,20 @@ class Table:
 
     def describe(self, fields: Fields) -> Cells:
         batch, cells = _prepare(fields, self._standings.find(fields.categories).slots)
-        _describe_all(self._model(), batch, cells)
+        _describe_all(self._arrays(), batch, cells)
         return cells
 
-    def describe_and_learn(self, fields: Fields, classes: Integers, fairness: Floats) -> Cells:
+    def hold(self, fields: Fields, label: int) -> None:
+        """Note a label of one row that will be learned later."""
+        self._totals["has_held"] = True
+        batch, _ = _prepare(fields, self._standings.find(fields.categories).slots)
+        _count_held(self._arrays(), batch, 0, label, 1.0)
+
+    def describe_and_learn(self, fields: Fields, labels: Labels) -> Cells:
         batch, cells = _prepare(fields, self._standings.admit(fields.categories).slots)
         if len(self._categories) < (slots := len(self._standings.vector.raw)):
             self._categories = grown(self._categories, slots)
-        _learn(self._model(), batch, classes, fairness, self._max_categories, cells)
+        _learn(self._arrays(), batch, labels, self._max_categories, cells)
         self._standings.settle(self._max_categories)
         return cells
 
@@ -147,18 +170,21 @@ class Table:
         self._categories = np.zeros(len(self._standings.vector.raw), _CATEGORY)
         saved = restored_records(_CATEGORY, state["categories"])
         self._categories[1 : 1 + self._standings.stored] = saved
-        if self._totals["width"] > MOST_COLUMNS or self._columns["amount"].max() > _AMOUNTS:
+        amounts = max(self._totals["amounts"], self._columns["amount"].max())
+        if self._totals["width"] > MOST_COLUMNS or amounts > _AMOUNTS:
             raise ValueError("the table is out of range")
 
-    def _model(self) -> _Model:
+    def _arrays(self) -> _Model:
         standings = self._standings.vector
-        return _Model(self._columns, standings, self._categories, self._totals, self._is_binary)
+        return _Model(self._columns, standings, self._categories, self._totals)
 
 
 def _prepare(fields: Fields, slots: Indices) -> tuple[_Batch, Cells]:
     rows, by_category = len(fields.indptr) - 1, slots[fields.categories.columns]
     values = np.full((rows, MOST_COLUMNS), MISSING, np.float32)
-    cells = Cells(values, np.zeros(rows, np.int64), np.full(MOST_COLUMNS, -1))
+    cells = Cells(
+        values, np.zeros(rows, np.int64), np.zeros(rows, np.bool_), np.full(MOST_COLUMNS, -1)
+    )
     return _Batch(fields.indptr, fields.entries, by_category, np.empty(_AMOUNTS)), cells
 
 
@@ -173,14 +199,15 @@ def _describe_all(model: _Model, batch: _Batch, cells: Cells) -> None:
 def _learn(
     model: _Model,
     batch: _Batch,
-    classes: Integers,
-    fairness: Floats,
+    labels: Labels,
     max_categories: int,
     cells: Cells,
 ) -> None:
     """A stream that fits no table, such as word counts sent as numbers, is only sampled."""
-    totals = model.totals
+    totals, (classes, fairness, _, were_held) = model.totals, labels
     for t in range(len(cells.widths)):
+        if were_held[t]:  # first, or the row would be described by its own label
+            _count_held(model, batch, t, classes[t], -1.0)
         entries = batch.entries[batch.indptr[t] : batch.indptr[t + 1]]
         if not len(entries):
             continue
@@ -193,6 +220,14 @@ def _learn(
         elif totals.rows % _ASLEEP_FOR:
             continue
         _give_columns(model, entries)
+
+
+@kernel
+def _count_held(model: _Model, batch: _Batch, t: int, label: int, change: float) -> None:
+    for entry in batch.entries[batch.indptr[t] : batch.indptr[t + 1]]:
+        if entry.category >= 0 and model.standings.raw[batch.slots[entry.category]] != 0:
+            own = model.categories[batch.slots[entry.category]]
+            own.held = max(own.held + change * (label == own.leader), 0.0)
 
 
 @kernel
@@ -210,13 +245,14 @@ def _describe(model: _Model, batch: _Batch, t: int, cells: Cells) -> None:
         if entry.category < 0 or model.standings.raw[batch.slots[entry.category]] == 0:
             continue
         own = model.categories[batch.slots[entry.category]]
-        rate = own.rate + (0 if model.is_binary else 2 * own.leader)
+        rate = own.rate + (0 if model.totals.is_binary else 2 * own.leader)
         column = _put(model, entry, _RATE, rate, column, t, cells)
         if column < 0 or model.columns[column].values <= _MANY_VALUES:
             column = _put(model, entry, _CODE, own.code, column, t, cells)
             continue
         column = _put(model, entry, _RECENT, own.recent_rate, column, t, cells)
         column = _put(model, entry, _COUNT, own.count, column, t, cells)
+        column = _put(model, entry, _HELD, np.rint(own.held), column, t, cells)
         for amount in range(_AMOUNTS):
             if own.usual[amount] != 0 and not math.isnan(batch.amounts[amount]):
                 excess = batch.amounts[amount] - own.usual[amount]
@@ -233,6 +269,7 @@ def _put(
     rounded = np.uint32(np.float32(value).view(np.uint32) & _FIVE_DIGITS).view(np.float32)
     if column >= 0 and rounded > cells.values[t, column]:
         cells.values[t, column], cells.origins[column] = rounded, entry.origin
+        cells.is_filled[t] = True
     return column
 
 
@@ -253,7 +290,7 @@ def _learn_categories(
     model: _Model, batch: _Batch, entries: Records, label: int, weight: float
 ) -> None:
     standings, totals, column = model.standings, model.totals, 0
-    totals.base_rate += weight * (label - totals.base_rate) / min(totals.rows, _RATE_MEMORY)
+    totals.base_rate += weight * ((label == 1) - totals.base_rate) / min(totals.rows, _RATE_MEMORY)
     vector.multiply(standings, 1 - 1 / _MEMORY)
     for entry in entries:
         if entry.category < 0:
@@ -264,14 +301,15 @@ def _learn_categories(
         slot = batch.slots[entry.category]
         own, field = model.categories[slot], model.columns[column]
         if standings.raw[slot] == 0:
-            own.count, own.code = 0, field.values if entry.number == NO_NUMERAL else entry.number
-            own.leader = 1 if model.is_binary else label
-            own.rate = own.recent_rate = totals.base_rate if model.is_binary else 0
+            own.count = own.held = 0
+            own.code = field.values if entry.number == NO_NUMERAL else entry.number
+            own.leader = 1 if model.totals.is_binary else label
+            own.rate = own.recent_rate = totals.base_rate if model.totals.is_binary else 0
             for amount in range(_AMOUNTS):
                 own.usual[amount] = 0
             field.values += 1
         vector.assign(standings, slot, standings.raw[slot] + 1 / standings.header.scale)
-        _learn_category(own, label, weight, batch.amounts, model.is_binary)
+        _learn_category(own, label, weight, batch.amounts, model.totals.is_binary)
 
 
 @inline
@@ -279,6 +317,7 @@ def _learn_category(
     own: Record, label: int, weight: float, amounts: Floats, is_binary: bool
 ) -> None:
     own.count += weight
+    own.held *= _STILL_HELD
     step = weight / min(own.count + 1, _RATE_MEMORY)
     if not is_binary and label != own.leader and own.rate < max(step, _LEAST_LEAD):
         own.leader, own.rate, own.recent_rate = label, 0, 0
@@ -311,7 +350,8 @@ def _give_columns(model: _Model, entries: Records) -> None:
             _claim(model, key + _CODE, column)
         else:
             for role in range(_RECENT, _BESIDE_USUAL + totals.amounts):
-                _claim(model, key + role, column)
+                if role != _HELD or totals.has_held:
+                    _claim(model, key + role, column)
     fit = max(placed / len(entries), 2 * placed / MOST_COLUMNS)
     totals.misfit += (1 - min(fit, 1.0) - totals.misfit) / _FIT_MEMORY
 
@@ -325,7 +365,7 @@ def _claim(model: _Model, key: int, previous: int) -> int:
         if totals.width < MOST_COLUMNS:
             column, totals.width = totals.width, totals.width + 1
         else:
-            column = totals.rows % MOST_COLUMNS
+            column = totals.tried = (totals.tried + 1) % MOST_COLUMNS
             if totals.rows - columns[column].seen_at < _ABANDONED_AFTER:
                 return -1
         columns[column].key, columns[column].values, columns[column].amount = key, 0, 0

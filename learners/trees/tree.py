@@ -93,7 +93,7 @@ def share_of(node: Record, k: int) -> float:
 
 
 @kernel
-def fit(nodes: Records, sample: Sample, shape: Shape, shop: Workshop, dice: Record) -> int:
+def fit(nodes: Records, sample: Sample, shape: Shape, shop: Workshop, totals: Record) -> int:
     """Grow a tree a level at a time, as far as `nodes` has room. Returns its count of nodes."""
     for column in range(shape.width):
         shop.columns[column] = column
@@ -104,7 +104,7 @@ def fit(nodes: Records, sample: Sample, shape: Shape, shop: Workshop, dice: Reco
         present = shop.present[: _describe(node, sample, rows, shape.doubt, shop)]
         may_split = len(present) > 1 and len(rows) >= 2 * shape.least_leaf
         has_room = size + 2 <= len(nodes)
-        if may_split and has_room and _split(node, sample, rows, present, shape, shop, dice):
+        if may_split and has_room and _split(node, sample, rows, present, shape, shop, totals):
             middle, node.left = start + _partition(node, sample.cells, rows), size
             shop.spans[size, 0], shop.spans[size, 1] = start, middle
             shop.spans[size + 1, 0], shop.spans[size + 1, 1] = middle, stop
@@ -144,19 +144,19 @@ def _split(
     present: Integers,
     shape: Shape,
     shop: Workshop,
-    dice: Record,
+    totals: Record,
 ) -> bool:
     """Set the node's column and threshold. Returns whether any that were tried would do."""
     (width, wanted, least, _), best = shape, 0.0
     for tried in range(width):
         if tried >= wanted and (best > 0 or tried >= 3 * wanted):
             break
-        drawn = tried + draws.below(dice, width - tried)
+        drawn = tried + draws.below(totals, width - tried)
         column = shop.columns[drawn]
         shop.columns[drawn], shop.columns[tried] = shop.columns[tried], column
-        _draw_thresholds(sample, rows, column, shop.thresholds, dice)
+        _draw_thresholds(sample, rows, column, shop.thresholds, totals)
         _fill_histogram(sample, rows, column, present, shop)
-        left_rows = 0
+        left_rows, totals.visits = 0, totals.visits + len(rows)
         for bucket in range(_THRESHOLDS):
             left_rows += shop.counts[bucket]
             if least <= left_rows <= len(rows) - least:
@@ -168,19 +168,19 @@ def _split(
 
 @inline
 def _draw_thresholds(
-    sample: Sample, rows: Indices, column: int, thresholds: Singles, dice: Record
+    sample: Sample, rows: Indices, column: int, thresholds: Singles, totals: Record
 ) -> None:
     """Each lies between two rows of different classes, so a rare class's range gets its share."""
     for drawn in range(_THRESHOLDS):
         x = other = 0.0
         for _ in range(_DRAWS):
-            one, at = rows[draws.below(dice, len(rows))], draws.below(dice, len(rows))
+            one, at = rows[draws.below(totals, len(rows))], draws.below(totals, len(rows))
             while sample.labels[rows[at]] == sample.labels[one]:
                 at = at + 1 if at + 1 < len(rows) else 0
             x, other = sample.cells[one, column], sample.cells[rows[at], column]
             if x != other:
                 break
-        threshold, place = x + draws.uniform(dice) * (other - x), drawn
+        threshold, place = x + draws.uniform(totals) * (other - x), drawn
         while place > 0 and thresholds[place - 1] > threshold:
             thresholds[place], place = thresholds[place - 1], place - 1
         thresholds[place] = threshold

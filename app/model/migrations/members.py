@@ -1,6 +1,7 @@
 """To format 3: `auto` has one learner for all its classes, and members beside its weights."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from app.model.migrations.auto import contenders
 
 _END_OF_NAME = b"\xff"
+_TIMESTAMP = re.compile(rb"=\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _OLD_EXPERTS, _OLD_PRIOR_VARIANCE = 8, 0.4
 _PRIOR_VARIANCES = np.array([0.4, 0.02])
 _MIX, _MIX_OF_MEANS = np.array([0.3, 0.3, 0.0, 0.1]), 0.6
@@ -42,8 +44,11 @@ def add_members(saved: Any) -> None:
                 "main": scaled["main"],
             }
             blank = dict.fromkeys(("trees", "discriminant", "blend"))
+            names = scaled["scaler"]["frequencies"]["names"].tobytes()
+            scaled["keeps_all_times"] = bool(_TIMESTAMP.search(names))
             review = {"rows_left": 1, "had_opinion": False, "are_complaints": False}
             scaled["main"] = blank | {"main": fragmented, "is_swapped": False, "review": review}
+            scaled["main"]["hints"] = {"keys": np.zeros(0, np.uint32), "gains": np.zeros(0)}
 
 
 def _join_within(parent: Any, key: str, counts: Any) -> None:
@@ -74,7 +79,7 @@ def _joined(members: list[Any], signs: Any, counts: Any) -> dict[str, Any]:
 
     labels = float(counts.sum())
     recent = counts * min(_RECENT_LABELS / max(labels, 1), 1)
-    shares = (recent + 1) / (min(labels, _RECENT_LABELS) + len(counts))
+    shares = (recent + 1) / (min(labels, _RECENT_LABELS) + np.count_nonzero(counts) + 1)
     beliefs = {
         "touches": touches,
         "hits": rows_of_features[features] * shares[classes],  # as if no class stood out
@@ -85,6 +90,7 @@ def _joined(members: list[Any], signs: Any, counts: Any) -> dict[str, Any]:
         "rows": labels,
         "remix_at": labels,
         "recent": min(labels, float(_RECENT_LABELS)),
+        "seen_classes": int(np.count_nonzero(counts)),
         "names": np.frombuffer(b"".join(name + _END_OF_NAME for name in numbers), np.uint8).copy(),
         "features": {
             "size": np.bincount(features, minlength=len(numbers)).astype(np.int32),

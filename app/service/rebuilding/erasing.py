@@ -19,6 +19,7 @@ from app.store.protocol import Checkpoint, Head, StaleCursor
 from app.worker import snapshots
 from app.worker.retries import retry_while_saving
 from app.worker.worker import Worker
+from learners.derived.calendar import with_calendar
 from learners.derived.fragments import fragments_of
 from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
 
@@ -107,7 +108,7 @@ def _features_of(examples: Sequence[Kept]) -> list[bytes]:
         for own in [row] if row else [next(flattened([instance], style)) for style in _NARROWER]:
             features.extend(own.names.split(_END)[:-1] if own else ())
     plain = Rows.from_packed([row for row in flattened(instances, _NARROWER[0]) if row])
-    return features + fragments_of(plain)
+    return features + with_calendar(plain).names.after(plain.names) + fragments_of(plain)
 
 
 def _own_rows(erased: Sequence[Kept], others: Sequence[Kept]) -> list[PackedRow]:

@@ -34,6 +34,7 @@ CLASS = struct(labels=np.float64, recent=np.float64, **_TEST)
 
 TOTALS = {
     "recent": np.float64,  # a fading count of labels, as in a class
+    "seen_classes": np.int64,
     "run_class": np.int64,
     "run_length": np.float64,
     "sorted_share": np.float64,  # of the recent labels, those in very long runs
@@ -63,14 +64,14 @@ class Judgement(NamedTuple):
 
 @inline
 def share(totals: Record, classes: Records, k: int) -> float:
-    return float((classes[k].recent + 1) / (totals.recent + len(classes)))
+    return float((classes[k].recent + 1) / (totals.recent + totals.seen_classes + 1))
 
 
 @inline
 def judge(totals: Record, classes: Records, outcome: Outcome, c: float, delivery: int) -> Judgement:
     own, in_order = classes[outcome.label], _follow_run(totals, classes, outcome.label)
     if delivery == Delivery.COMPLAINT.value:
-        own.labels += 1
+        _count(totals, classes, outcome.label, 0.0)
         return Judgement(1.0, 0.0, NO_CLASS, _report(totals, 0.0, NO_CLASS))
     # Sorted labels bring their misses together.
     weight = c * in_order * (delivery != Delivery.SORTED.value)
@@ -137,6 +138,7 @@ def _conclude(totals: Record, classes: Records, label: int) -> int:
 
 @inline
 def _count(totals: Record, classes: Records, label: int, weight: float) -> None:
+    totals.seen_classes += classes[label].labels == 0
     classes[label].labels += 1
     classes[label].recent += weight
     totals.recent += weight

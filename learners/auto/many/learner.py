@@ -55,7 +55,8 @@ class ManyAuto(ManyClassLearner):
         (names, raw, _), learner = auto.weight_table(), cls(2, auto.max_weights)
         classes = np.where(raw > 0, positive, 1 - positive).astype(np.uint16)
         features, beliefs = np.zeros(len(raw) + 1, FEATURE), np.zeros(len(raw), BELIEF)
-        features["size"][1:], features["count"][1:] = 1, auto.counts(names)
+        every = Rows(np.array([0, len(raw)]), np.arange(len(raw), dtype=np.uint32), raw, names)
+        features["size"][1:], features["count"][1:] = 1, auto.frequencies(every)
         beliefs["touches"] = counts = features["count"][1:]
         beliefs["hits"] = counts * (label_counts[classes] + 1) / (label_counts.sum() + 2)
         beliefs["means"] = np.abs(raw)[:, None] / sum(rounds.FIRST_MIX[: experts.NAIVE].tolist())
@@ -65,6 +66,7 @@ class ManyAuto(ManyClassLearner):
         learner._in_use = Weights.restored(in_use)
         learner._classes["labels"] = learner._classes["recent"] = label_counts
         learner._totals["rows"] = learner._totals["recent"] = label_counts.sum()
+        learner._totals["seen_classes"] = np.count_nonzero(label_counts)
         return learner
 
     @classmethod
@@ -108,6 +110,10 @@ class ManyAuto(ManyClassLearner):
     def learn_early(self, rows: Rows, labels: Floats) -> None:
         early = np.full(len(rows), Delivery.EARLY, np.int8)
         self.learn_rows(replace(rows, deliveries=early), labels)
+
+    def frequencies(self, rows: Rows) -> Floats:
+        counts = self._pairs.features["count"][self._in_use.find(rows).slots[rows.columns]]
+        return counts.astype(float)
 
     def fresh(self) -> Self:
         return type(self)(len(self._classes), self._max_weights)

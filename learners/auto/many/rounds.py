@@ -124,7 +124,7 @@ def _learn_row(
         totals.rows += 1
     _move_weights(model, x, contest, contenders, lesson)
     if changed != NO_CLASS:
-        _learn_anew(model, changed)
+        _learn_anew(model, changed, contest.classes[min(contenders - 1, 1)])
     if totals.rows >= totals.remix_at:
         _remix(model)
 
@@ -209,18 +209,23 @@ def _rows_of_others(pairs: Pairs, feature: Record, label: int) -> float:
 
 
 @inline
-def _learn_anew(model: Model, changed: int) -> None:
-    """Weaken what a class, or every class, has learned, and let new labels move it far."""
+def _learn_anew(model: Model, changed: int, rival: int) -> None:
+    """Weaken what a class, or every class, has learned, and let new labels move it far.
+
+    Its rival may have lost those rows for good, and must be free to move too.
+    """
     pairs = model.pairs
     for feature in pairs.features:
         for at in range(feature.start, feature.start + feature.size):
-            if changed in (ALL_CLASSES, np.int64(pairs.classes[at])):
-                belief = pairs.beliefs[at]
+            belief, k = pairs.beliefs[at], np.int64(pairs.classes[at])
+            if changed in (ALL_CLASSES, k) or k == rival:
                 experts.open_up(belief)
+                belief.touches = 1.0
+            if changed in (ALL_CLASSES, k):
                 for e in range(len(belief.means)):
                     belief.means[e] *= _AFTER_A_CHANGE
                 pairs.weights[at] *= _AFTER_A_CHANGE
-                belief.touches, belief.hits = 1.0, belief.hits * _AFTER_A_CHANGE
+                belief.hits *= _AFTER_A_CHANGE
         if changed == ALL_CLASSES:
             feature.count *= _AFTER_A_CHANGE
     model.totals.remix_at = model.totals.rows + 10

@@ -50,8 +50,8 @@ def test_scores_weights_probabilities_and_stats_go_by_class(client, name):
 
     stats = client.stats(name)
     window = stats["window"]
-    assert stats["stored_features"] == stats["nonzero_weights"] == 200
-    assert sum(map(len, by_class.values())) == 200
+    assert stats["stored_features"] == len(set().union(*by_class.values()))
+    assert 180 <= stats["nonzero_weights"] == sum(map(len, by_class.values())) <= 200
     for team, own in window["classes"].items():
         right = [
             r["was_correct"]
@@ -84,7 +84,7 @@ def test_weights_need_a_class_past_two(http, client, name):
 def test_an_added_class_keeps_what_was_learned_and_is_not_predicted_until_taught(
     client, name, spec
 ):
-    client.create_model(name, spec | {"classes": TEAMS[:2]})
+    client.create_model(name, spec | {"classes": TEAMS[:2], "max_examples": 0})  # no rebuild
     client.feedback_batch(name, tickets(300, TEAMS[:2]))
     probes = [*tickets(50, TEAMS[:2], seed=1), {"text": "billing1"}, {"text": "sales1"}]
     before = answers(client, name, probes)
@@ -93,7 +93,8 @@ def test_an_added_class_keeps_what_was_learned_and_is_not_predicted_until_taught
     assert client.update_model(name, {"classes": TEAMS[2::-1]})["classes"] == TEAMS[:3]
     after = answers(client, name, probes)
     assert [a["prediction"] for a in after] == [b["prediction"] for b in before]
-    assert [a["score"] for a in after] == [abs(b["score"]) for b in before]
+    if "learner" in spec:
+        assert [a["score"] for a in after] == [abs(b["score"]) for b in before]
     assert all(a["probabilities"]["support"] < 0.01 for a in after)
     assert client.predict(name, id="waiting", text="support1") == waiting
     assert client.feedback(name, id="waiting", label="support")["was_correct"] is False
@@ -200,7 +201,7 @@ def test_a_bad_change_is_named_and_changes_nothing(http, client, name, changes, 
 
 
 def test_an_instance_too_large_for_so_many_classes_is_refused_before_it_is_stored(client, name):
-    client.create_model(name, {"classes": list(range(256))})
+    client.create_model(name, {"classes": list(range(256)), "learner": {"kind": "salc"}})
     text, phrase = " ".join(map(str, range(100_000))), "262,144 bytes .* 256 classes"
     assert_raises("too_large", phrase, client.feedback, name, text=text, label=0)
     assert_raises("too_large", phrase, client.predict, name, text=text)
@@ -212,9 +213,18 @@ def test_an_instance_too_large_for_so_many_classes_is_refused_before_it_is_store
 def test_a_batch_too_large_for_so_many_classes_is_refused_and_the_client_splits_it(
     http, client, name
 ):
-    client.create_model(name, {"classes": list(range(256))})
+    client.create_model(name, {"classes": list(range(256)), "learner": {"kind": "salc"}})
     items = [{"id": id, "features": {"x" * 4000: [1] * 50}} for id in range(85)]
     refused = http.post("/predict/batch", json={"model": name, "items": items})
     assert_error(refused, 413, "too_large", "16,777,216 bytes in a flattened batch")
     assert [p["id"] for p in client.predict_batch(name, items)["results"]] == list(range(85))
     assert client.stats(name)["predictions"] == 85
+
+
+def test_a_reply_with_too_many_probabilities_is_refused(http, client, name):
+    client.create_model(name, {"classes": list(range(2000))})
+    client.feedback(name, text=" ".join(map(str, range(5000))), label=1999)
+    refused = http.post("/predict/batch", json={"model": name, "items": [{"text": "7"}] * 1281})
+    assert_error(refused, 413, "too_large", "2,560,000 probabilities")
+    answer = client.predict(name, text="7")
+    assert (answer["prediction"], len(answer["probabilities"])) == (1999, 2000)

@@ -68,7 +68,7 @@ def test_word_pairs_tell_texts_with_the_same_words_apart(client, name, texts):
     items = [{"text": text, "label": label} for text, label in zip(texts, (1, -1), strict=True)]
     others = [{"text": "other", "label": label} for label in (1, -1)]
     for model, word_pairs in ((name, True), (f"{name}.plain", False)):
-        client.create_model(model, {"word_pairs": word_pairs})
+        client.create_model(model, {"word_pairs": word_pairs, "preprocess": "none"})
         client.feedback_batch(model, (items + others) * 50)
         first, second = (client.predict(model, text=text)["score"] for text in texts)
         assert first > 0 > second if word_pairs else first == pytest.approx(second)

@@ -53,6 +53,7 @@ def test_predict_then_label_then_stats(client, name):
         "accuracy": 0.5,
         "nonzero_weights": 2,
         "stored_features": 2,
+        "members": [],
         "capped_weights": 0,
         "positive_class": "spam",
         "pending": 1,

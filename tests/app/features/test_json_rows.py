@@ -28,7 +28,7 @@ QUOTED = STRINGS.map(lambda string: json.dumps(string, ensure_ascii=False))
 ASCII = st.text(st.sampled_from("aAb_1 .") | st.characters(max_codepoint=127), max_size=100)
 TEXT = ASCII | st.sampled_from(["é a", "x" * 64 + " " + "X" * 65 + " " + "x" * 63])
 TEXTS = st.none() | TEXT | st.dictionaries(STRINGS, st.none() | TEXT, max_size=3)
-STYLES = st.builds(Style, st.booleans(), st.booleans())
+STYLES = st.builds(Style, st.booleans(), st.booleans(), st.none())
 
 
 @st.composite

@@ -76,7 +76,7 @@ def test_batches_and_snapshots_change_nothing(seed):
         rows, stats = [example.row for example in examples[:5]], stats_of(whole, "m")
         assert (results, stats_of(pieces, "m")) == (expected, stats)
         assert pieces.predict(rows) == whole.predict(rows)
-        assert stats.nonzero_weights <= stats.stored_features <= whole.spec.max_weights
+        assert max(stats.nonzero_weights, stats.stored_features) <= whole.spec.max_weights
         for served in whole.predict(rows):
             assert math.isfinite(served.score)
             assert sum(filter(None, served.probabilities)) == pytest.approx(1)

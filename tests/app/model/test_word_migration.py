@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from app.features.flattening import Style, featurize
+from app.model import assembly
 from app.model.events import Example
 from app.model.migrations.words import fold_stored_words
 from app.model.model import Model
@@ -17,6 +18,12 @@ from learners.sparse.rows import PackedRow, Rows
 
 PAIRS = Style(word_pairs=True)
 TEXTS = ["İzmir ılık", "p\u0430yp\u0430l \u0412ANK", "مـرحبا привет"]
+
+
+@pytest.fixture(autouse=True)
+def _no_fragments(monkeypatch):
+    """The older formats had none."""
+    monkeypatch.setattr(assembly, "Fragmented", lambda learner: learner)
 
 
 def old_row(text, field="başlık"):

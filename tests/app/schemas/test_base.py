@@ -1,6 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
+from app import limits
 from app.schemas import requests
 from app.schemas.base import Schema, refusal
 
@@ -19,7 +20,7 @@ KEYS = {f"k{number}": "x" for number in range(20_000)}
 def test_a_refusal_builds_few_errors(schema, body, phrase):
     with pytest.raises(ValidationError) as raised:
         schema.model_validate(body)
-    assert raised.value.error_count() < 600
+    assert raised.value.error_count() <= limits.CLASSES + 1
     assert phrase in str(refusal(raised.value.errors()))
 
 

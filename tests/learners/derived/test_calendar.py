@@ -20,7 +20,11 @@ def calendar_of(moment):
     return {f"at.hour={moment.hour:02}:00": 1, f"at.weekday={weekday}": 1}
 
 
-@given(st.datetimes(), st.sampled_from("T "), st.sampled_from(["", "Z", "+05:30"]))
+@given(
+    st.datetimes().filter(lambda own: own.second or own.minute % 15),
+    st.sampled_from("T "),
+    st.sampled_from(["", "Z", "+05:30"]),
+)
 def test_iso_text_gives_the_hour_as_written_and_is_no_category(moment, separator, zone):
     assert derived({f"at={moment.isoformat(separator)}{zone}": 1}) == [calendar_of(moment)]
 
@@ -29,6 +33,12 @@ def test_iso_text_gives_the_hour_as_written_and_is_no_category(moment, separator
 def test_unix_time_gives_them_in_utc_and_stays_a_number(seconds, unit):
     x = {"at": seconds * unit}
     assert derived(x) == [x | calendar_of(datetime.fromtimestamp(seconds, UTC))]
+
+
+@pytest.mark.parametrize("clock", ["00:00:00Z", "09:45", "23:30:00.000+01:00"])
+def test_a_round_time_stays_a_category(clock):
+    (entries,) = derived({f"at=2024-02-29T{clock}": 1})
+    assert [*entries] == [f"at=2024-02-29T{clock}", f"at.hour={clock[:2]}:00", "at.weekday=Thu"]
 
 
 def test_a_date_gives_its_weekday_and_stays_a_category():

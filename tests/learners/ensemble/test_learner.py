@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from app.features.flattening import featurize
 from app.model.records import SavedState, decode_record, encode_record
 from app.model.stats import stats_of
+from app.schemas.spec import Spec
 from app.service import import_validation
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import InProcess
@@ -34,6 +36,38 @@ def test_it_learns_an_interaction_and_explains_it_by_the_users_fields(classes):
         for name, term in terms.items():
             sizes[name] += abs(term)
     assert min(sizes["x"], sizes["y"]) > 3 * sizes["z"]
+
+
+def test_a_field_that_only_raises_the_score_is_explained_so():
+    chance = np.random.default_rng(0)
+    cells = chance.uniform(-1, 1, (1600, 4))
+    labels = (3 * cells[:, 0] + 2 * (cells[:, 1] > 0.5) + chance.logistic(size=1600) > 0).astype(
+        int
+    )
+    instances = [{"features": dict(zip("abcd", row, strict=True))} for row in cells.tolist()]
+    model, rows = taught(instances[:1500], labels[:1500]), 1500 + np.arange(100)
+    clear = rows[np.abs(cells[rows, 0]) > 0.5]
+    for row, served in zip(clear, model.predict([instances[row] for row in clear])[2], strict=True):
+        terms = {own.feature: own.contribution for own in model.model.explain(served).features}
+        assert terms["a"] * cells[row, 0] > 0
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_the_trees_outlive_a_third_class_and_learn_it(positive):
+    model, test = taught(*checkerboard(1200), positive_class=positive), checkerboard(200, 1)
+    model.model.configure(Spec.model_validate({"classes": [0, 1, 2]}))
+    assert accuracy(model, *test) > 0.93
+    instances, labels = checkerboard(600, 2)
+    labels[np.array([x["features"]["z"] > 1.6 for x in instances])] = 2
+    model.teach(instances[:450], labels[:450])
+    assert accuracy(model, instances[450:], labels[450:]) > 0.85
+
+
+def test_a_field_that_was_never_seen_changes_no_score():
+    instances, labels = checkerboard(300)
+    model = taught([x | {"text": "ab"[y]} for x, y in zip(instances, labels, strict=True)], labels)
+    plain, more = model.predict([{"text": "a"}, {"text": "a", "features": {"never": "seen"}}])[2]
+    assert plain.score == more.score
 
 
 def test_a_gap_is_a_value_and_categories_interact():
@@ -123,9 +157,12 @@ def test_batches_snapshots_and_imports_change_nothing(classes):
 def test_an_erased_row_leaves_the_trees_memory():
     instances, labels = checkerboard(100)
     instances[50]["features"]["z"] = secret = 41_111.0
+    instances[50]["features"]["kids"] = "2"  # a category then, and a number by the end
+    for n, x in enumerate(instances[60:]):
+        x["features"]["kids"] = n % 4
     model, as_stored = taught(instances, labels).model, np.float32(secret).tobytes()
     assert as_stored in model.learner.state()["main"]["trees"]["memory"]["cells"].tobytes()
-    model.learner.erase(Rows.from_dicts([instances[50]["features"]]))
+    model.learner.erase(Rows.from_packed([featurize(instances[50]["features"], None)]))
     assert as_stored not in model.learner.state()["main"]["trees"]["memory"]["cells"].tobytes()
 
 

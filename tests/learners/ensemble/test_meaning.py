@@ -27,10 +27,16 @@ def test_it_equals_the_discriminant_that_is_fitted_at_once():
     means = np.array([xs[labels == k].mean(0) for k in range(3)])
     precision = np.linalg.inv(np.eye(12) + (xs - means[labels]).T @ (xs - means[labels]))
     gaps = units(asked)[:, None] - means
-    scores = -np.einsum("rki,ij,rkj->rk", gaps, precision, gaps) / (1 + 1 / 30) * (90 + 800) / 8
-    scores -= scores.max(1, keepdims=True)
+    scores = -np.einsum("rki,ij,rkj->rk", gaps, precision, gaps) * (90 + 800) / 8
+    scores -= np.sort(scores)[:, -2:-1]
     unseen = scores.min(1, keepdims=True)
     assert learned(labels).vote(asked).log_odds == pytest.approx(np.hstack([scores, unseen]))
+
+
+def test_a_class_with_one_light_label_claims_no_others():
+    learner, asked = learned(np.arange(90) % 3), meanings(np.arange(30) % 3, seed=1)
+    learner.learn(meanings(np.array([3])), np.array([3]), np.array([0.01]))
+    assert np.mean(learner.vote(asked).log_odds.argmax(1) == 3) < 0.1
 
 
 def test_it_has_no_opinion_on_one_class_a_blank_or_another_encoders_vector():

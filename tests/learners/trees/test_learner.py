@@ -2,14 +2,19 @@ import numpy as np
 import pytest
 
 from learners.sparse.rows import Rows
-from learners.trees.fields import fields_of
+from learners.trees.fields import digests_of, fields_of
 from learners.trees.learner import Trees
 from learners.trees.memory import MOST_ROWS
-from learners.trees.table import MISSING, MOST_COLUMNS, Table
+from learners.trees.table import MISSING, MOST_COLUMNS, Labels, Table
+
+
+def lessons(instances, labels):
+    rows, ones = Rows.from_dicts(instances), np.ones(len(labels))
+    return fields_of(rows), Labels(labels, ones, digests_of(rows), ones < 0)
 
 
 def teach(trees, instances, labels):
-    return trees.learn(fields_of(Rows.from_dicts(instances)), labels, np.ones(len(labels)))
+    return trees.learn(*lessons(instances, labels))
 
 
 def test_the_margins_of_the_kept_rows_are_the_sums_of_the_boosted_trees():
@@ -50,11 +55,10 @@ def test_endless_fields_and_categories_stay_within_bounds_and_a_new_field_finds_
     table = Table(2, max_categories=50)
 
     def describe(instances):
-        fields, count = fields_of(Rows.from_dicts(instances)), len(instances)
-        return table.describe_and_learn(fields, np.zeros(count, np.int64), np.ones(count))
+        return table.describe_and_learn(*lessons(instances, np.zeros(len(instances), np.int64)))
 
     describe([{f"id={n}": 1, f"once{n}": 3, "a": 1, "b": 1, "c": 1} for n in range(6000)])
-    cells = describe([{"a": 1, "new": 7}] * 200)
+    cells = describe([{"a": 1, "new": 7}] * 1500)
     assert len(table.state()["standings"]["raw"]) == 50
     assert cells.widths[-1] == MOST_COLUMNS
     assert sorted(cells.values[-1][cells.values[-1] > MISSING]) == [1, 7]
