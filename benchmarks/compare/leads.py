@@ -7,7 +7,23 @@ from benchmarks.reproduce.lab import table
 AUTO = "`auto`"
 
 # The data on which the constants of `auto`'s trees, n-grams and blend were chosen.
-TUNED_ON = ("phoneme", "churn", "pendigits", "adult", "banking77.5000", "emotion", "payments")
+TUNED_ON = (
+    "phoneme",
+    "churn",
+    "pendigits",
+    "adult",
+    "banking77.5000",
+    "emotion",
+    "sentiment",
+    "sms_spam",
+    "enron1",
+    "enron2",
+    "banking77.test",
+    "mammography",
+    "flights",
+    "elec2",
+    "payments",
+)
 
 
 def marked(name: str) -> str:

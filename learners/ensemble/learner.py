@@ -201,7 +201,7 @@ class Ensemble(Wrapper):
 
     def _votes(self, rows: Rows) -> tuple[Votes | None, meaning.Votes | None]:
         """None from a member that has nothing to read in the rows."""
-        own = fields_of(rows) if self._trees.rows else None
+        own = fields_of(rows) if self._trees.rows and not self._trees.table.is_asleep else None
         of_trees = self._trees.vote(own) if own else None
         return of_trees, self._discriminant.vote(rows.meanings) if rows.meanings else None
 

@@ -19,6 +19,7 @@ _FINGERPRINT_BYTES = 4
 _LONGEST_VECTOR = 1024
 _RIDGE = 1.0  # added to the scatter of unit vectors, in every direction
 _PRIOR_ROWS = 800.0  # about what that ridge is worth
+_DOUBT = 0.5
 _CLASS_MEMORY = 2000.0  # labels
 _LEAST_OF_OTHER_CLASSES = 3
 _TEMPERATURE = 4.0
@@ -143,6 +144,8 @@ def _vote(model: _Model, x: Floats, log_odds: Floats) -> bool:
     for k in range(len(counts)):
         if counts[k]:
             distance = own - 2 * _dot(means[k], z) + lengths[k]
+            # The mean of a few rows is itself uncertain, which makes every row seem farther.
+            distance /= 1 + _DOUBT / max(counts[k], 1.0)
             score = log_odds[k] = -distance * (labels + _PRIOR_ROWS) / (2 * _TEMPERATURE)
             best, second, worst = max(best, score), max(second, min(best, score)), min(worst, score)
     for k in range(len(counts)):  # from the runner-up, so that the best class's score is its lead

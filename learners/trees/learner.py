@@ -46,7 +46,8 @@ class Trees:
     def compile(cls) -> None:
         trees, fields = cls(2, 1), cast(Fields, fields_of(Rows.from_dicts([{"a": 1}])))
         zero, one = np.zeros(1, np.int64), np.ones(1)
-        trees.learn(fields, Labels(zero, one, one.astype(np.uint32), one > 0))
+        for _ in range(2):  # the first only gives the field a column
+            trees.learn(fields, Labels(zero, one, one.astype(np.uint32), one > 0))
         trees.table.hold(fields, 0)
         trees.vote(fields)
         trees.terms(fields, 0, 0.0)
@@ -77,9 +78,11 @@ class Trees:
         _vote_on_all(self._model, cells, votes := self._blank_votes(cells))
         return votes
 
-    def learn(self, fields: Fields, labels: Labels) -> Votes:
-        """Returns the votes on each row from just before it was learned."""
+    def learn(self, fields: Fields, labels: Labels) -> Votes | None:
+        """Returns the votes on each row from just before it was learned, if any is of a table."""
         cells = self.table.describe_and_learn(fields, labels)
+        if not cells.widths.any():
+            return None
         memory, *both = self._model
         memory = memory.with_room_for(
             self.rows + len(cells.widths), int(cells.widths.max(initial=0))

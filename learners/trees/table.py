@@ -119,6 +119,11 @@ class Table:
         return bool(self._totals["rows"] or self._totals["has_held"])
 
     @property
+    def is_asleep(self) -> bool:
+        """Whether the rows make no table."""
+        return bool(self._totals["misfit"] >= _MOST_MISFIT)
+
+    @property
     def bytes_in_use(self) -> int:
         names = int(self._standings.vector.names.header["text_in_use"])
         return names + self._standings.stored * _CATEGORY.itemsize
@@ -190,9 +195,8 @@ def _prepare(fields: Fields, slots: Indices) -> tuple[_Batch, Cells]:
 
 @kernel
 def _describe_all(model: _Model, batch: _Batch, cells: Cells) -> None:
-    if model.totals.misfit < _MOST_MISFIT:
-        for t in range(len(cells.widths)):
-            _describe(model, batch, t, cells)
+    for t in range(len(cells.widths)):
+        _describe(model, batch, t, cells)
 
 
 @kernel

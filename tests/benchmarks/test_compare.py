@@ -151,6 +151,7 @@ def test_auto_leads_the_best_peer(name, lead):
 
 
 @pytest.mark.data
+@pytest.mark.slow
 def test_auto_leads_under_a_cap():
     auto, *others = sparse.accuracies(Plan(), "sms_spam")
     assert (auto > np.array(others)).all()

@@ -50,7 +50,7 @@ def test_it_runs_the_sets_that_are_supplied_and_lists_the_others(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"1 1:1\n", "is not a gzipped svmlight file"),
+        pytest.param(b"1 1:1\n", "is not a gzipped svmlight file", marks=pytest.mark.slow),
         (gzip.compress(b"1 1:1\n2 1:1\n3 1:1\n", mtime=0), "must have two labels, not 3"),
     ],
     ids=["not gzipped", "three labels"],

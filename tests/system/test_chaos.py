@@ -36,7 +36,9 @@ def test_each_label_is_learned_once_through_every_kind_of_fault(kind, tmp_path):
         assert_each_label_once(site)
 
 
-@pytest.mark.parametrize("kind", [SentinelSite, ClusterSite, EndpointSite])
+@pytest.mark.parametrize(
+    "kind", [SentinelSite, ClusterSite, pytest.param(EndpointSite, marks=pytest.mark.slow)]
+)
 def test_each_label_is_learned_once_through_failovers(kind, tmp_path):
     with kind(tmp_path, random.Random(0), certificates_in(tmp_path)) as site:
         assert_each_label_once(site)

@@ -24,7 +24,7 @@ _LATEST_MISTAKES = 50
 _LEAST_PROMISED = 8  # right answers, for their absence to mean anything
 
 _LEAST_UNSURE, _LEAST_FOR_A_CUT, _MOST_FOR_A_CUT = 30, 150, 500
-_LEAST_DOUBT = CERTAIN / 200  # nearer to certainty, doubt ends abruptly in any sample
+_LEAST_DOUBT = CERTAIN / 125  # nearer to certainty, doubt ends abruptly in any sample
 
 
 def coverage(serials: Integers) -> float | None:

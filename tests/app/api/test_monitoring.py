@@ -43,7 +43,7 @@ def test_a_point_has_the_figures_of_its_window(client, name, window):
 
 
 def test_the_series_is_bounded_spans_the_models_life_and_keeps_its_drifts(client, name):
-    client.create_model(name)
+    client.create_model(name, {"preprocess": "none"})
     client.feedback_batch(name, labelled_items(24_000, flip_every=6000, width=4))
     points = client.history(name)["points"]
     gaps = [after["revision"] - before["revision"] for before, after in pairwise(points)]

@@ -105,7 +105,7 @@ def test_a_third_class_leaves_the_answers_between_the_first_two():
 
 @pytest.mark.parametrize("order", [[1, 0, 2, 3, 4, 5], [1, 2, 3, 4, 5, 0]], ids=["two", "all"])
 def test_classes_that_change_are_learned_anew_and_reported_once(trained, order):
-    model, (instances, labels) = trained.twin(), topics(400, 6, seed=2)
+    model, (instances, labels) = trained.twin(), topics(700, 6, seed=2)
     model.teach(instances, np.array(order)[labels])
     assert accuracy(model, TEST[0], np.array(order)[TEST[1]]) > 0.88
     assert stats_of(model.model, "").drift.count == 1

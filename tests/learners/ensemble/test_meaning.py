@@ -27,7 +27,7 @@ def test_it_equals_the_discriminant_that_is_fitted_at_once():
     means = np.array([xs[labels == k].mean(0) for k in range(3)])
     precision = np.linalg.inv(np.eye(12) + (xs - means[labels]).T @ (xs - means[labels]))
     gaps = units(asked)[:, None] - means
-    scores = -np.einsum("rki,ij,rkj->rk", gaps, precision, gaps) * (90 + 800) / 8
+    scores = -np.einsum("rki,ij,rkj->rk", gaps, precision, gaps) / (1 + 0.5 / 30) * (90 + 800) / 8
     scores -= np.sort(scores)[:, -2:-1]
     unseen = scores.min(1, keepdims=True)
     assert learned(labels).vote(asked).log_odds == pytest.approx(np.hstack([scores, unseen]))

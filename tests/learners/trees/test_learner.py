@@ -58,7 +58,7 @@ def test_endless_fields_and_categories_stay_within_bounds_and_a_new_field_finds_
         return table.describe_and_learn(*lessons(instances, np.zeros(len(instances), np.int64)))
 
     describe([{f"id={n}": 1, f"once{n}": 3, "a": 1, "b": 1, "c": 1} for n in range(6000)])
-    cells = describe([{"a": 1, "new": 7}] * 1500)
+    cells = describe([{"a": 1, "new": 7}] * 6000)
     assert len(table.state()["standings"]["raw"]) == 50
     assert cells.widths[-1] == MOST_COLUMNS
     assert sorted(cells.values[-1][cells.values[-1] > MISSING]) == [1, 7]

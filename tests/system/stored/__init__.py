@@ -23,6 +23,7 @@ SAMPLES = {
     },
     "format-3": {
         "auto": _TWO_CLASSES | {"max_pending": 100_000},
+        "three": _TWO_CLASSES | {"classes": ["ham", "spam", "other"]},
         "evicting": _TWO_CLASSES
         | {"learner": {"kind": "ftrl"}, "on_expiry": {"label": "ham"}, "max_pending": 2},
     },
