@@ -25,7 +25,7 @@ test test-all: .venv/installed-dev
 test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/$(LOWEST)/kernels
 test-lowest: $(LOWEST)/installed
 	@sh scripts/install-test-programs.sh
-	$(LOWEST)/bin/python $(COMPILE)
+	$(LOWEST)/bin/python -c "from app.worker.precompiling import precompile; precompile()"
 	$(LOWEST)/bin/pytest -m "not slow" tests/driftline tests/app/test_settings.py \
 		$(patsubst %,tests/app/api/test_%.py,connection learning openapi refusals) \
 		$(patsubst %,tests/app/cli/test_%.py,delimited server) \

@@ -81,6 +81,7 @@ def _exercise_members() -> None:
     row = PackedRow.from_dict({"a=b": 1, "word:abc": 1})._replace(meaning=bytes(5))
     rows, learner = Rows.from_packed([row] * 8), new_learner(Spec())
     learner.learn_rows(rows, np.array([1.0, -1.0] * 4))
+    learner.score_rows(rows)
     learner.terms(rows.between(0, 1), 1)
 
 

@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from learners.base import Learner, Trace, Wrapper
+from learners.base import Learner, Trace
 from learners.kernels.arrays import Bytes, Floats, Indices, Records, State, struct
 from learners.kernels.jit import inline, kernel
 from learners.scaling.names import is_word
 from learners.sparse.rows import Names, Rows
+from learners.wrapper import Wrapper
 
 _EARLIEST, _LATEST = 1.2e9, 2.2e9  # Unix seconds, in 2008 and 2039; or a thousand times that
 _DAY, _HOUR = 86_400, 3600

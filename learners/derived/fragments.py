@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from learners.base import Learner, MoreClasses, Terms, Trace, Wrapper
+from learners.base import Learner, MoreClasses, Terms, Trace
 from learners.kernels import hashing
 from learners.kernels.arrays import (
     Bytes,
@@ -27,6 +27,7 @@ from learners.kernels.arrays import (
 from learners.kernels.jit import inline, kernel
 from learners.scaling.names import is_word
 from learners.sparse.rows import END_OF_NAME, Names, Rows
+from learners.wrapper import Wrapper
 
 _MOST_WORDS = 64  # different ones, in a text that counts as short
 # A stream of mails has short ones too, but too few to learn their fragments from.

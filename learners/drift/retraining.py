@@ -2,10 +2,11 @@
 
 from typing import Self
 
-from learners.base import Footprint, Learner, MoreClasses, Trace, Wrapper
+from learners.base import Footprint, Learner, MoreClasses, Trace
 from learners.drift.base import Detector, DriftState
 from learners.kernels.arrays import Floats, State
 from learners.sparse.rows import Rows
+from learners.wrapper import Wrapper
 
 # The most rounds by which the model runs ahead of the detector, and so the most a drift wastes.
 _RUN_AHEAD = 1024

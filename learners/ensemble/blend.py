@@ -15,6 +15,7 @@ from learners.auto import trust
 from learners.kernels.arithmetic import log
 from learners.kernels.arrays import (
     Codes,
+    Flags,
     Floats,
     Integers,
     Record,
@@ -98,10 +99,12 @@ class Blend:
         _blend_all(self._model, opinions, blended)
         return blended
 
-    def learn(self, opinions: Opinions, classes: Integers, evidence: Floats) -> Floats:
+    def learn(
+        self, opinions: Opinions, classes: Integers, evidence: Floats, is_sorted: Flags
+    ) -> Floats:
         """Returns each row's scores from before its label."""
         blended = opinions.scores[:, WEIGHTS].copy()
-        _learn(self._model, opinions, classes, evidence, blended)
+        _learn(self._model, opinions, classes, evidence, is_sorted, blended)
         return blended
 
     def state(self) -> State:
@@ -126,7 +129,12 @@ def _blend_all(model: _Model, opinions: Opinions, blended: Floats) -> None:
 
 @kernel
 def _learn(
-    model: _Model, opinions: Opinions, classes: Integers, evidence: Floats, blended: Floats
+    model: _Model,
+    opinions: Opinions,
+    classes: Integers,
+    evidence: Floats,
+    is_sorted: Flags,
+    blended: Floats,
 ) -> None:
     counts = model.class_counts
     for t, combination in enumerate(opinions.combinations):
@@ -135,6 +143,9 @@ def _learn(
         stack, scores, label = _stack_for(model, combination), opinions.scores[t], classes[t]
         _blend(model, stack, scores, blended[t])
         model.totals.combination = combination
+        if is_sorted[t]:  # so the misses come together, and are no complaints
+            model.totals.are_complaints, model.totals.fairness = False, 0.0
+            continue
         weight = evidence[t] * _trust_in(model.totals, blended[t], label)
         if weight > 0:
             for k in range(len(counts)):

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from learners.base import Footprint, Learner, Member, MoreClasses, Terms, Trace, Wrapper, classes_of
+from learners.base import Footprint, Learner, Member, MoreClasses, Terms, Trace, classes_of
 from learners.ensemble import meaning
 from learners.ensemble.blend import (
     BOOSTING,
@@ -26,6 +26,7 @@ from learners.sparse.rows import Delivery, Names, Rows
 from learners.trees.fields import digests_of, fields_of
 from learners.trees.learner import Trees, Votes
 from learners.trees.table import Labels
+from learners.wrapper import Wrapper
 
 _TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
 _QUICK_TREES = 500  # rows; on more, fitting one takes a large part of a millisecond
@@ -212,14 +213,15 @@ class Ensemble(Wrapper):
         classes, gains = self._renumbered(classes_of(labels)), self._hints.take(rows)
         if (were_held := ~np.isnan(gains)).any():
             trace.scores[_own_scores(labels)] -= np.nan_to_num(gains)
+        is_sorted = (trace.evidence == 0) & (trace.fairness > 0)  # or else among the very first
         of_trees = of_meanings = None
         if own:
-            lessons = Labels(classes, trace.fairness, digests_of(rows), were_held)
+            lessons = Labels(classes, trace.fairness, is_sorted, digests_of(rows), were_held)
             of_trees = self._trees.learn(own, lessons)
         if rows.meanings:
             of_meanings = self._discriminant.learn(rows.meanings, classes, trace.fairness)
         if opinions := self._opinions(trace.scores, of_trees, of_meanings):
-            blended = self._blend.learn(opinions, classes, trace.evidence)
+            blended = self._blend.learn(opinions, classes, trace.evidence, is_sorted)
             trace.scores[:] = self._as_scores(blended)
             self._review.had_opinion |= bool(opinions.combinations.any())
 

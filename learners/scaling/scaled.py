@@ -4,12 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from learners.base import Footprint, Learner, Trace, Wrapper, learn_in_parts
+from learners.base import Footprint, Learner, Trace, learn_in_parts
 from learners.kernels.arrays import Floats, State
 from learners.parameters import LARGEST_COUNT, check_range
 from learners.scaling.one_sided import OneSided
 from learners.scaling.scaler import Scaler
 from learners.sparse.rows import Rows
+from learners.wrapper import Wrapper
 
 
 class Scaled(Wrapper):

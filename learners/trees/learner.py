@@ -10,10 +10,11 @@ from learners.sparse.rows import Rows
 from learners.trees import boosting, forest
 from learners.trees import grove as groves
 from learners.trees import memory as memories
+from learners.trees.columns import MOST_COLUMNS
 from learners.trees.fields import Fields, fields_of
 from learners.trees.grove import Grove
 from learners.trees.memory import LEAST_FAIRNESS, MOST_ROWS, NOT_KEPT, Memory
-from learners.trees.table import MOST_COLUMNS, Cells, Labels, Table
+from learners.trees.table import Cells, Labels, Table
 from learners.trees.tree import NODE, Workshop
 
 _FITS_AS_ROWS_DOUBLE, _FITS_AS_A_CLASS_GROWS, _FEW_CLASSES = 150.0, 8.0, 8
@@ -47,7 +48,7 @@ class Trees:
         trees, fields = cls(2, 1), cast(Fields, fields_of(Rows.from_dicts([{"a": 1}])))
         zero, one = np.zeros(1, np.int64), np.ones(1)
         for _ in range(2):  # the first only gives the field a column
-            trees.learn(fields, Labels(zero, one, one.astype(np.uint32), one > 0))
+            trees.learn(fields, Labels(zero, one, one < 0, one.astype(np.uint32), one > 0))
         trees.table.hold(fields, 0)
         trees.vote(fields)
         trees.terms(fields, 0, 0.0)
@@ -159,12 +160,14 @@ def _vote(model: _Model, cells: Cells, t: int, votes: Votes) -> int:
 
 @kernel
 def _learn(model: _Model, cells: Cells, labels: Labels, shop: Workshop, votes: Votes) -> None:
-    memory, (classes, fairness, digests, _) = model.memory, labels
+    memory, (classes, fairness, is_sorted, digests, _) = model.memory, labels
     for t in range(len(cells.widths)):
         if not cells.widths[t]:
             continue
         answer = _vote(model, cells, t, votes)
-        if votes.has_opinion[t]:
+        if is_sorted[t]:  # so the misses come together, and are no sign of a change
+            memories.calm_down(memory)
+        elif votes.has_opinion[t]:
             memories.watch(memory, answer != classes[t], fairness[t])
         if fairness[t] >= LEAST_FAIRNESS:
             memory.totals.width = max(memory.totals.width, cells.widths[t])

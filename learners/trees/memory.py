@@ -19,7 +19,8 @@ from learners.kernels.arrays import (
     struct,
 )
 from learners.kernels.jit import inline
-from learners.trees.table import MISSING, MOST_COLUMNS
+from learners.trees.columns import MOST_COLUMNS
+from learners.trees.table import MISSING
 
 MOST_ROWS = 32_768
 NOT_KEPT = -1
@@ -148,7 +149,7 @@ def watch(memory: Memory, is_miss: bool, fairness: float) -> None:
     misses.observe(totals, is_miss, fairness, _SEVERITY)
     oldest = max(totals.rows - MOST_ROWS, 0)
     if totals.alarm == 0:
-        totals.calm_at = totals.judged_until = totals.rows
+        calm_down(memory)
     elif totals.alarm > _CHANGED_AT:
         for row in range(oldest, totals.rows):
             chance = memory.chances[row % MOST_ROWS]
@@ -160,6 +161,12 @@ def watch(memory: Memory, is_miss: bool, fairness: float) -> None:
         for row in range(max(totals.judged_until, oldest), totals.rows):
             memory.chances[row % MOST_ROWS] = 0.0
         totals.judged_until = totals.rows
+
+
+@inline
+def calm_down(memory: Memory) -> None:
+    memory.totals.alarm = 0.0
+    memory.totals.calm_at = memory.totals.judged_until = memory.totals.rows
 
 
 @inline

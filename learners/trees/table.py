@@ -31,15 +31,16 @@ from learners.sparse import vector
 from learners.sparse.rows import Rows
 from learners.sparse.vector import Vector
 from learners.sparse.weights import Weights
+from learners.trees import categories, columns
+from learners.trees.categories import AMOUNTS, CATEGORY, RATE_MEMORY
+from learners.trees.columns import COLUMN, MOST_COLUMNS
 from learners.trees.fields import NO_NUMERAL, Fields
 
-MOST_COLUMNS = 128
 MISSING = -3e38  # below any value, so one split sets the missing apart
 
 # The rows are kept, so their numbers are cut short. Those that identify somebody then no longer do.
 _FIVE_DIGITS = np.uint32(0xFFFFFF00)
 
-_AMOUNTS = 4  # so many numbers are also compared with their usual size for each category
 _LARGEST_AMOUNT = 1e9  # larger numbers are times or ids
 _MANY_VALUES = 100  # a field with more, such as a card, gets the columns from _RECENT on
 
@@ -47,32 +48,14 @@ _MANY_VALUES = 100  # a field with more, such as a card, gets the columns from _
 _NUMBER, _CODE, _RATE, _RECENT, _COUNT, _HELD, _BESIDE_USUAL = range(7)
 _ROLES = 16
 
-_RECENT_MEMORY, _USUAL_MEMORY, _RATE_MEMORY = 2.5, 20.0, 2000.0  # labels of the category
-_LEAST_LEAD = 0.2  # a class with a smaller share of a category's labels gives way to another
-_STILL_HELD = 0.99  # after each label, since a held one may be erased and never come
 _MEMORY = 100_000  # rows, for the standing by which the cap drops categories
-_ABANDONED_AFTER = 5000  # rows without its field, after which a column may be given to another
 _FIT_MEMORY, _MOST_MISFIT, _ASLEEP_FOR = 20.0, 0.3, 64
 
-_COLUMN = struct(key=np.int64, seen_at=np.int64, values=np.int64, amount=np.int64)
-_CATEGORY = np.dtype(
-    [
-        ("count", np.float32),
-        ("code", np.float32),
-        ("leader", np.float32),  # with two classes 1, and otherwise the class that it mostly has
-        ("rate", np.float32),  # of that class
-        ("recent_rate", np.float32),
-        ("held", np.float32),  # labels of that class that are reported, and not yet learned
-        ("usual", np.float32, _AMOUNTS),  # on a log scale
-    ]
-)
 _TOTALS = struct(
-    rows=np.int64,
-    width=np.int64,
+    **columns.TOTALS,
     amounts=np.int64,
     misfit=np.float64,
     base_rate=np.float64,
-    tried=np.int64,  # the column that was last checked for being abandoned
     has_held=np.bool_,
     is_binary=np.bool_,  # it stays so if classes are added, since the kept rows have such rates
 )
@@ -88,6 +71,7 @@ class Cells(NamedTuple):
 class Labels(NamedTuple):
     classes: Integers
     fairness: Floats
+    is_sorted: Flags  # by class
     digests: Indices
     were_held: Flags
 
@@ -109,9 +93,9 @@ class _Batch(NamedTuple):
 class Table:
     def __init__(self, classes: int, max_categories: int) -> None:
         self._max_categories = max_categories
-        self._columns = np.zeros(MOST_COLUMNS, _COLUMN)
+        self._columns = np.zeros(MOST_COLUMNS, COLUMN)
         self._standings = Weights()
-        self._categories = np.zeros(1, _CATEGORY)
+        self._categories = np.zeros(1, CATEGORY)
         self._totals = new_record(_TOTALS, is_binary=classes == 2)
 
     @property
@@ -126,7 +110,7 @@ class Table:
     @property
     def bytes_in_use(self) -> int:
         names = int(self._standings.vector.names.header["text_in_use"])
-        return names + self._standings.stored * _CATEGORY.itemsize
+        return names + self._standings.stored * CATEGORY.itemsize
 
     @property
     def nbytes(self) -> int:
@@ -169,14 +153,14 @@ class Table:
 
     def restore(self, state: State) -> None:
         self._totals = new_record(_TOTALS, **{name: state[name] for name in _TOTALS.names or ()})
-        self._columns = np.zeros(MOST_COLUMNS, _COLUMN)
-        self._columns[: self._totals["width"]] = restored_records(_COLUMN, state["columns"])
+        self._columns = np.zeros(MOST_COLUMNS, COLUMN)
+        self._columns[: self._totals["width"]] = restored_records(COLUMN, state["columns"])
         self._standings = Weights.restored(state["standings"])
-        self._categories = np.zeros(len(self._standings.vector.raw), _CATEGORY)
-        saved = restored_records(_CATEGORY, state["categories"])
+        self._categories = np.zeros(len(self._standings.vector.raw), CATEGORY)
+        saved = restored_records(CATEGORY, state["categories"])
         self._categories[1 : 1 + self._standings.stored] = saved
         amounts = max(self._totals["amounts"], self._columns["amount"].max())
-        if self._totals["width"] > MOST_COLUMNS or amounts > _AMOUNTS:
+        if self._totals["width"] > MOST_COLUMNS or amounts > AMOUNTS:
             raise ValueError("the table is out of range")
 
     def _arrays(self) -> _Model:
@@ -190,7 +174,7 @@ def _prepare(fields: Fields, slots: Indices) -> tuple[_Batch, Cells]:
     cells = Cells(
         values, np.zeros(rows, np.int64), np.zeros(rows, np.bool_), np.full(MOST_COLUMNS, -1)
     )
-    return _Batch(fields.indptr, fields.entries, by_category, np.empty(_AMOUNTS)), cells
+    return _Batch(fields.indptr, fields.entries, by_category, np.empty(AMOUNTS)), cells
 
 
 @kernel
@@ -208,9 +192,9 @@ def _learn(
     cells: Cells,
 ) -> None:
     """A stream that fits no table, such as word counts sent as numbers, is only sampled."""
-    totals, (classes, fairness, _, were_held) = model.totals, labels
+    totals, classes, fairness = model.totals, labels.classes, labels.fairness
     for t in range(len(cells.widths)):
-        if were_held[t]:  # first, or the row would be described by its own label
+        if labels.were_held[t]:  # first, or the row would be described by its own label
             _count_held(model, batch, t, classes[t], -1.0)
         entries = batch.entries[batch.indptr[t] : batch.indptr[t + 1]]
         if not len(entries):
@@ -237,7 +221,7 @@ def _count_held(model: _Model, batch: _Batch, t: int, label: int, change: float)
 @kernel
 def _describe(model: _Model, batch: _Batch, t: int, cells: Cells) -> None:
     entries, column = batch.entries[batch.indptr[t] : batch.indptr[t + 1]], 0
-    for amount in range(_AMOUNTS):
+    for amount in range(AMOUNTS):
         batch.amounts[amount] = math.nan
     for entry in entries:
         if entry.category < 0:
@@ -257,7 +241,7 @@ def _describe(model: _Model, batch: _Batch, t: int, cells: Cells) -> None:
         column = _put(model, entry, _RECENT, own.recent_rate, column, t, cells)
         column = _put(model, entry, _COUNT, own.count, column, t, cells)
         column = _put(model, entry, _HELD, np.rint(own.held), column, t, cells)
-        for amount in range(_AMOUNTS):
+        for amount in range(AMOUNTS):
             if own.usual[amount] != 0 and not math.isnan(batch.amounts[amount]):
                 excess = batch.amounts[amount] - own.usual[amount]
                 column = _put(model, entry, _BESIDE_USUAL + amount, excess, column, t, cells)
@@ -269,7 +253,7 @@ def _put(
     model: _Model, entry: Record, role: int, value: float, previous: int, t: int, cells: Cells
 ) -> int:
     """Write a value if it has a column, and return that or -1. Of a list, the largest counts."""
-    column = _find(model, entry.field * _ROLES + role, previous)
+    column = columns.find(model.columns, model.totals, entry.field * _ROLES + role, previous)
     rounded = np.uint32(np.float32(value).view(np.uint32) & _FIVE_DIGITS).view(np.float32)
     if column >= 0 and rounded > cells.values[t, column]:
         cells.values[t, column], cells.origins[column] = rounded, entry.origin
@@ -278,28 +262,16 @@ def _put(
 
 
 @inline
-def _find(model: _Model, key: int, previous: int) -> int:
-    """Fields mostly come in the same order, so the search starts at the previous one's column."""
-    for column in range(max(previous, 0), model.totals.width):
-        if model.columns[column].key == key:
-            return column
-    for column in range(previous):
-        if model.columns[column].key == key:
-            return column
-    return -1
-
-
-@inline
 def _learn_categories(
     model: _Model, batch: _Batch, entries: Records, label: int, weight: float
 ) -> None:
     standings, totals, column = model.standings, model.totals, 0
-    totals.base_rate += weight * ((label == 1) - totals.base_rate) / min(totals.rows, _RATE_MEMORY)
+    totals.base_rate += weight * ((label == 1) - totals.base_rate) / min(totals.rows, RATE_MEMORY)
     vector.multiply(standings, 1 - 1 / _MEMORY)
     for entry in entries:
         if entry.category < 0:
             continue
-        column = _find(model, entry.field * _ROLES + _RATE, column)
+        column = columns.find(model.columns, model.totals, entry.field * _ROLES + _RATE, column)
         if column < 0:
             continue
         slot = batch.slots[entry.category]
@@ -309,28 +281,11 @@ def _learn_categories(
             own.code = field.values if entry.number == NO_NUMERAL else entry.number
             own.leader = 1 if model.totals.is_binary else label
             own.rate = own.recent_rate = totals.base_rate if model.totals.is_binary else 0
-            for amount in range(_AMOUNTS):
+            for amount in range(AMOUNTS):
                 own.usual[amount] = 0
             field.values += 1
         vector.assign(standings, slot, standings.raw[slot] + 1 / standings.header.scale)
-        _learn_category(own, label, weight, batch.amounts, model.totals.is_binary)
-
-
-@inline
-def _learn_category(
-    own: Record, label: int, weight: float, amounts: Floats, is_binary: bool
-) -> None:
-    own.count += weight
-    own.held *= _STILL_HELD
-    step = weight / min(own.count + 1, _RATE_MEMORY)
-    if not is_binary and label != own.leader and own.rate < max(step, _LEAST_LEAD):
-        own.leader, own.rate, own.recent_rate = label, 0, 0
-    own.rate += step * ((label == own.leader) - own.rate)
-    own.recent_rate += weight * ((label == own.leader) - own.recent_rate) / _RECENT_MEMORY
-    for amount in range(_AMOUNTS):
-        if not math.isnan(amounts[amount]):
-            step = weight / min(own.count, _USUAL_MEMORY) if own.usual[amount] != 0 else 1.0
-            own.usual[amount] += step * (amounts[amount] - own.usual[amount])
+        categories.learn(own, label, weight, batch.amounts, model.totals.is_binary)
 
 
 @inline
@@ -342,36 +297,21 @@ def _give_columns(model: _Model, entries: Records) -> None:
     totals, column, placed = model.totals, 0, 0
     for entry in entries:
         key = entry.field * _ROLES
-        column = _claim(model, key + (_NUMBER if entry.category < 0 else _RATE), column)
+        column = columns.claim(
+            model.columns, totals, key + (_NUMBER if entry.category < 0 else _RATE), column
+        )
         if column < 0:
             continue
         field, placed = model.columns[column], placed + 1
         if entry.category < 0:
             is_amount = entry.number not in (0.0, 1.0) and abs(entry.number) < _LARGEST_AMOUNT
-            if is_amount and not field.amount and totals.amounts < _AMOUNTS:
+            if is_amount and not field.amount and totals.amounts < AMOUNTS:
                 field.amount = totals.amounts = totals.amounts + 1
         elif field.values <= _MANY_VALUES:
-            _claim(model, key + _CODE, column)
+            columns.claim(model.columns, totals, key + _CODE, column)
         else:
             for role in range(_RECENT, _BESIDE_USUAL + totals.amounts):
                 if role != _HELD or totals.has_held:
-                    _claim(model, key + role, column)
+                    columns.claim(model.columns, totals, key + role, column)
     fit = max(placed / len(entries), 2 * placed / MOST_COLUMNS)
     totals.misfit += (1 - min(fit, 1.0) - totals.misfit) / _FIT_MEMORY
-
-
-@kernel
-def _claim(model: _Model, key: int, previous: int) -> int:
-    """Return the key's column, which may be a new or an abandoned one, or -1 if none is free."""
-    columns, totals = model.columns, model.totals
-    column = _find(model, key, previous)
-    if column < 0:
-        if totals.width < MOST_COLUMNS:
-            column, totals.width = totals.width, totals.width + 1
-        else:
-            column = totals.tried = (totals.tried + 1) % MOST_COLUMNS
-            if totals.rows - columns[column].seen_at < _ABANDONED_AFTER:
-                return -1
-        columns[column].key, columns[column].values, columns[column].amount = key, 0, 0
-    columns[column].seen_at = totals.rows
-    return column

@@ -29,7 +29,7 @@ def data(name):
 def test_reports_of_missed_positives_spare_the_negatives(name, by_id):
     negatives, recall = conditions.missed_positives(InProcess, data(name), by_id=by_id)
     assert negatives <= 1
-    assert recall <= 0.25
+    assert recall <= 0.7  # one of the positives
 
 
 @every_stream

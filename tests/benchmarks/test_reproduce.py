@@ -50,11 +50,12 @@ def test_it_runs_the_sets_that_are_supplied_and_lists_the_others(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        pytest.param(b"1 1:1\n", "is not a gzipped svmlight file", marks=pytest.mark.slow),
+        (b"1 1:1\n", "is not a gzipped svmlight file"),
         (gzip.compress(b"1 1:1\n2 1:1\n3 1:1\n", mtime=0), "must have two labels, not 3"),
     ],
     ids=["not gzipped", "three labels"],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_named(tmp_path, content, cause):
     (tmp_path / "paper").mkdir()
     (tmp_path / "paper" / "farm_ads.svm.gz").write_bytes(content)

@@ -16,6 +16,7 @@ from app.store.redis.scripts import key
 from benchmarks.processes import DriftlineServer
 from driftline import Client, DriftlineError
 from tests.support.replies import assert_error, assert_raises, learned
+from tests.support.stores import slow_on_sqlite
 from tests.support.streams import labelled_items
 from tests.support.waiting import wait_until
 
@@ -43,6 +44,7 @@ def test_two_workers_and_eight_clients_lose_no_label(store_url, tmp_path):
             assert client.stats("m")["labels"] == 1000
 
 
+@slow_on_sqlite
 def test_a_prediction_sees_a_label_that_another_server_acknowledged(store_url, tmp_path):
     with (
         DriftlineServer(tmp_path / "a", store=store_url) as a,
@@ -64,6 +66,7 @@ def test_a_prediction_sees_a_label_that_another_server_acknowledged(store_url, t
 
 
 @pytest.mark.parametrize("ending", ["kill", pytest.param("stop", marks=pytest.mark.slow)])
+@slow_on_sqlite
 def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, request, ending):
     items = list(enumerate(labelled_items(1000, flip_every=330)))
 
@@ -97,6 +100,7 @@ def test_a_restart_gives_the_same_model_as_an_unbroken_run(store_url, tmp_path, 
         assert "exception" not in server.log.read_text()
 
 
+@slow_on_sqlite
 def test_resending_through_hang_ups_and_kills_learns_each_label_once(store_url, tmp_path):
     acknowledged, cue = [], threading.Semaphore(0)
 

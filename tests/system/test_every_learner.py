@@ -8,6 +8,7 @@ from benchmarks.processes import DriftlineServer
 from driftline import Client
 from learners import Retraining
 from learners.registry import DETECTORS, LEARNERS
+from tests.support.stores import slow_on_sqlite
 from tests.support.streams import drifting_stream, labelled_items, tickets
 
 DETECTOR_OF = dict(zip(LEARNERS, itertools.cycle(DETECTORS)))
@@ -15,6 +16,7 @@ STREAM = {"length": 1200, "flip_every": 500, "vocabulary": 20}
 
 
 @pytest.mark.timeout(400)  # it may have to compile them all
+@slow_on_sqlite
 def test_they_are_the_librarys_through_a_snapshot_a_kill_and_a_lowered_cap(store_url, tmp_path):
     items = labelled_items(**STREAM)
     with DriftlineServer(tmp_path, store=store_url) as server, Client(server.url) as client:

@@ -21,10 +21,12 @@ NEW_IN_FORMAT_3 = {
     "max_examples": 0,
 }
 
-# Where format 3 goes on differently: `auto` doubts a run of one class, a label is held, and figures
-# that one class cannot give are null.
+# Where format 3 goes on differently: `auto` doubts a run of one class and gives short texts
+# fragments, a label is held, and figures that one class cannot give are null.
 GUARDED = """duplicate/drift_state more/drift_state prediction/score prediction/probabilities
-    stats/drift stats/window/log_loss stats/contest/champion/window/log_loss weights"""
+    stats/drift stats/window/log_loss stats/contest/champion/window/log_loss weights
+    duplicate/nonzero_weights late/nonzero_weights more/nonzero_weights stats/nonzero_weights
+    stats/stored_features stats/contest/champion/nonzero_weights"""
 HELD = """late/status late/nonzero_weights more/nonzero_weights prediction/score weights
     prediction/probabilities stats/accuracy stats/baselines stats/nonzero_weights
     stats/stored_features stats/window/log_loss"""

@@ -1,8 +1,8 @@
 """Judging a label among many classes: how far to trust it, and whether its class has changed.
 
 When nearly every label is missed, the labels may be wrong, or be complaints, or the classes may
-have changed. Learning is wary until the rows tell which: complaints are mostly about rows on which
-the model was less sure than usual, whereas a change also contradicts its sure answers.
+have changed. Learning is wary until the rows tell which: complaints are mostly about narrow
+misses, whereas a change also contradicts the model's sure answers.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,12 @@ ALL_CLASSES, NO_CLASS = -1, -2
 
 _SHARE_MEMORY, _LEAD_MEMORY = 5000, 50.0  # labels
 _LONG_RUN, _SORTED_RUN = 3.0, 12.0  # times the length that chance gives
-_SEVERITY = 0.85
+_SEVERITY, _OFTEN_MISSED = 0.85, 0.25
 _USUAL_ALARM, _WARNING, _CHANGED, _MOST_ALARM = 3.0, 8.0, 10.5, 16.0
 # The log-likelihood ratio of a change against complaints that confirms it. One class needs less if
 # other labels still agree with the model, since those are no complaints.
 _PROVEN, _PROVEN_FOR_ONE, _MOST_PROOF_A_LABEL = 10.0, 2.0, 3.0
+_SURE_IF_CHANGED = 0.65  # the share of misses that then have more than the median gap
 _CHANGING_FOR, _SETTLING_FOR = 100, 300  # labels
 
 _TEST = {"proof": np.float64, **misses.TOTALS}
@@ -38,7 +39,7 @@ TOTALS = {
     "run_class": np.int64,
     "run_length": np.float64,
     "sorted_share": np.float64,  # of the recent labels, those in very long runs
-    "usual_lead": np.float64,  # the median lead of the best class over the next
+    "usual_lead": np.float64,  # the median gap
     "misses": np.float64,  # fading counts
     "sure_misses": np.float64,
     "changing_for": np.int64,
@@ -50,7 +51,7 @@ TOTALS = {
 class Outcome(NamedTuple):
     label: int
     is_miss: bool
-    lead: float  # of the best class over the next
+    gap: float  # between the label's class and the best other one
 
 
 class Judgement(NamedTuple):
@@ -77,7 +78,9 @@ def judge(totals: Record, classes: Records, outcome: Outcome, c: float, delivery
     weight = c * in_order * (delivery != Delivery.SORTED.value)
     _test(totals, own, outcome, weight)
     alarm = max(totals.alarm, own.alarm)
-    composure = fading((alarm - _USUAL_ALARM) / 1.5)
+    # The labels of a class that is often missed are not doubted, or it would be missed ever more.
+    doubt = alarm if own.usual_misses < _OFTEN_MISSED else totals.alarm
+    composure = fading((doubt - _USUAL_ALARM) / 1.5)
     _count(totals, classes, outcome.label, c * composure)
     changed = _conclude(totals, classes, outcome.label)
     return Judgement(in_order, composure, changed, _report(totals, alarm, changed))
@@ -98,11 +101,11 @@ def _follow_run(totals: Record, classes: Records, label: int) -> float:
 
 @inline
 def _test(totals: Record, own: Record, outcome: Outcome, weight: float) -> None:
-    is_sure, proof = outcome.lead > totals.usual_lead, 0.0
+    is_sure, proof = outcome.gap > totals.usual_lead, 0.0
     if outcome.is_miss:
-        # Half of all rows are sure ones, and so would half of the misses be after a change.
-        usual = min((totals.sure_misses + 1) / (totals.misses + 4), 0.4)
-        proof = min(log(0.5 / (usual if is_sure else 1 - usual)), _MOST_PROOF_A_LABEL)
+        usual = min((totals.sure_misses + 1) / (totals.misses + 4), 0.5)
+        ratio = _SURE_IF_CHANGED / usual if is_sure else (1 - _SURE_IF_CHANGED) / (1 - usual)
+        proof = min(log(ratio), _MOST_PROOF_A_LABEL)
     _update(totals, outcome.is_miss, weight, proof)
     _update(own, outcome.is_miss, weight, proof)
     if max(totals.alarm, own.alarm) < _USUAL_ALARM:

@@ -115,7 +115,8 @@ def _learn_row(
         in_order, composure, changed, trace.drift[t] = judging.judge(
             totals, model.classes, _outcome(scores, contest, contenders), c, delivery
         )
-        trace.fairness[t], trace.evidence[t] = c * composure, c * composure * in_order * fitness
+        trace.fairness[t] = c * (delivery != Delivery.COMPLAINT.value)
+        trace.evidence[t] = c * composure * in_order * fitness
         stacking.learn(model.stack, contest.scores, contenders + 1, 0, trace.evidence[t])
         wander = _WANDER_IF_CHANGING if totals.changing_for else _WANDER
         stacking.wander(model.stack, FIRST_COVARIANCE, wander)
@@ -133,9 +134,7 @@ def _learn_row(
 def _outcome(scores: Floats, contest: Contest, contenders: int) -> Outcome:
     own = scores[contest.classes[0]]
     rival = scores[contest.classes[1]] if contenders > 1 else 0.0
-    third = scores[contest.classes[2]] if contenders > 2 else own
-    lead = own - rival if own > rival else rival - max(own, third)
-    return Outcome(contest.classes[0], own <= rival, lead)
+    return Outcome(contest.classes[0], own <= rival, abs(own - rival))
 
 
 @inline

@@ -185,3 +185,13 @@ def test_an_import_with_trees_out_of_range_is_refused(path, value):
     part[:] = value
     with pytest.raises(import_validation.InvalidState):
         import_validation.model_of(saved)
+
+
+def test_it_follows_many_classes_that_all_change_places():
+    chance = np.random.default_rng(0)
+    labels = chance.integers(10, size=1500)
+    cells = chance.normal(size=(10, 8))[labels] + chance.normal(0, 0.6, (1500, 8))
+    instances = [{"features": row} for row in cells.tolist()]
+    model = taught(instances[:800], labels[:800])
+    model.teach(instances[800:1200], (labels[800:1200] + 1) % 10)
+    assert accuracy(model, instances[1200:], (labels[1200:] + 1) % 10) > 0.85

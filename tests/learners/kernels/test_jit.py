@@ -68,6 +68,7 @@ def test_kernels_are_loaded_where_nothing_can_be_written(package, tmp_path):
     assert [run(package, 0.5), run(package, 0.5)] == ["0.5 compiled"] * 2
 
 
+@pytest.mark.slow
 def test_what_a_read_only_folder_lacks_is_kept_in_the_next(package, tmp_path):
     run(package)
     make_read_only(tmp_path / "kernels", package)
@@ -75,6 +76,7 @@ def test_what_a_read_only_folder_lacks_is_kept_in_the_next(package, tmp_path):
     assert run(package) == "1 loaded"
 
 
+@pytest.mark.slow
 def test_a_user_without_a_home_loads_kernels_and_leaves_no_stray_folder(package, tmp_path):
     run(package)
     make_read_only(tmp_path / "kernels", package)

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 
 from learners.sparse.rows import Rows
+from learners.trees.columns import MOST_COLUMNS
 from learners.trees.fields import digests_of, fields_of
 from learners.trees.learner import Trees
 from learners.trees.memory import MOST_ROWS
-from learners.trees.table import MISSING, MOST_COLUMNS, Labels, Table
+from learners.trees.table import MISSING, Labels, Table
 
 
 def lessons(instances, labels):
     rows, ones = Rows.from_dicts(instances), np.ones(len(labels))
-    return fields_of(rows), Labels(labels, ones, digests_of(rows), ones < 0)
+    return fields_of(rows), Labels(labels, ones, ones < 0, digests_of(rows), ones < 0)
 
 
 def teach(trees, instances, labels):

@@ -43,7 +43,7 @@ def observe(client, model, spec):
         "stats": {k: v for k, v in client.stats(model).items() if k not in _BY_THE_CLOCK},
         "weights": client.weights(model, class_="spam"),
         "checkpoints": {
-            name: (client.roll_back(model, name) and client.weights(model))
+            name: (client.roll_back(model, name) and client.weights(model, class_="spam"))
             for name in [kept["name"] for kept in client.list_checkpoints(model)]
             if name == "named"
         },
