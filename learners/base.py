@@ -32,12 +32,13 @@ class Trace(NamedTuple):
     evidence: Floats  # the round's weight for a calibrator, if the learner `is_guarded`
     fairness: Floats  # likewise: its weight, less where it is no fair sample of the traffic
     is_reversal: Flags  # whether the two classes were found to have swapped places
+    is_changing: Flags  # whether the stream had proved to be changing, so that misses are no doubt
 
     @classmethod
     def blank(cls, rounds: int) -> Self:
         nonzeros, drift = np.zeros(rounds, np.int64), np.zeros(rounds, np.int8)
-        weights = np.ones(rounds), np.ones(rounds)
-        return cls(np.zeros(rounds), nonzeros, drift, *weights, np.zeros(rounds, np.bool_))
+        weights, flags = np.ones((2, rounds)), np.zeros((2, rounds), np.bool_)
+        return cls(np.zeros(rounds), nonzeros, drift, *weights, *flags)
 
     @classmethod
     def joined(cls, parts: Sequence["Trace"]) -> Self:

@@ -11,6 +11,7 @@ from learners.kernels.jit import inline
 
 _WRONG_LABELS = 0.01  # a label that is far less likely than this is mostly taken for a slip
 _LARGEST_LEAD = 100.0  # a larger one would ruin the covariance
+_LEAST_VARIANCE = 1e-6
 
 
 class Stack(NamedTuple):
@@ -40,11 +41,14 @@ def blended(stack: Stack, scores: Floats, k: int) -> float:
 
 
 @inline
-def learn(stack: Stack, scores: Floats, classes: int, label: int, weight: float) -> None:
+def learn(
+    stack: Stack, scores: Floats, classes: int, label: int, weight: float, copies: int
+) -> None:
     """Take one step on the softmax loss. `scores` is by model and class.
 
     That loss is the logistic loss of the label against the other classes together, whose score
-    moves as their average does, weighted by their probabilities.
+    moves as their average does, weighted by their probabilities. The last class counts for so many
+    `copies` of itself.
     """
     a, models, leads = stack.coefficients, len(stack.coefficients), stack.scratch[0]
     best = -math.inf
@@ -56,7 +60,7 @@ def learn(stack: Stack, scores: Floats, classes: int, label: int, weight: float)
         leads[m] = 0.0
     for k in range(classes):
         if k != label:
-            share = exp(blended(stack, scores, k) - best)
+            share = exp(blended(stack, scores, k) - best) * (copies if k == classes - 1 else 1)
             total += share
             for m in range(models):
                 leads[m] += share * (scores[m, label] - scores[m, k])
@@ -65,20 +69,24 @@ def learn(stack: Stack, scores: Floats, classes: int, label: int, weight: float)
         leads[m] /= total
         largest = max(largest, abs(leads[m]))
     margin = blended(stack, scores, label) - best - log(total)
-    belief = 1 - _WRONG_LABELS / (_WRONG_LABELS + (classes - 1) * sigmoid(margin))
+    belief = 1 - _WRONG_LABELS / (_WRONG_LABELS + (classes + copies - 2) * sigmoid(margin))
     weight *= belief * _LARGEST_LEAD / largest
     newton_step(a, stack.covariance, leads, weight, margin, stack.scratch[1], models)
 
 
 @inline
 def keep_at_least(stack: Stack, m: int, least: float) -> None:
-    """Raise one coefficient if it is too low, and move the others to make up for that."""
-    a, covariance = stack.coefficients, stack.covariance
-    if a[m] < least:
-        lack = (least - a[m]) / max(covariance[m, m], 1e-9)
-        for n in range(len(a)):
-            a[n] += covariance[n, m] * lack
-        a[m] = least
+    if stack.coefficients[m] < least:
+        pin(stack.coefficients, stack.covariance, m, least)
+
+
+@inline
+def pin(a: Floats, covariance: Floats, m: int, value: float) -> None:
+    """Set one coefficient, and let those of the models most like it make up for the change."""
+    excess = (a[m] - value) / max(covariance[m, m], _LEAST_VARIANCE)
+    for n in range(len(a)):
+        a[n] -= covariance[n, m] * excess
+    a[m] = value
 
 
 @inline

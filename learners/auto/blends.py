@@ -20,7 +20,7 @@ from learners.kernels.jit import inline
 _BLENDS = 2
 _FIRST_COEFFICIENTS = np.array([0.2, 0.2, 0.2, 0.1, 0, 0, 0, 0])
 _FIRST_VARIANCE = 0.1
-_LEAST_VARIANCE, _MOST_VARIANCE = 1e-6, 1.0
+_MOST_VARIANCE = 1.0
 # The filters' process noise per tick, by blend. The first is added to each coefficient's variance.
 # The second lets all coefficients scale together, as when labels grow noisy or are reversed.
 _WANDER = np.array([1e-6, 1.5e-4])
@@ -70,23 +70,14 @@ def learn(blends: Blends, scores: Floats, label: float, tick: float, scratch: Fl
 @inline
 def forget(blends: Blends, expert: int, follower: Floats) -> None:
     """Remove an expert that is about to be restarted from the blends, and from `follower`."""
-    _do_without(follower, blends.covariances[_BLENDS - 1], expert)
+    stacking.pin(follower, blends.covariances[_BLENDS - 1], expert, 0.0)
     for b in range(_BLENDS):
         covariance = blends.covariances[b]
-        _do_without(blends.coefficients[b], covariance, expert)
+        stacking.pin(blends.coefficients[b], covariance, expert, 0.0)
         for other in range(EXPERTS):
             covariance[expert, other] = covariance[other, expert] = 0.0
         covariance[expert, expert] = _FIRST_VARIANCE
     _average(blends)
-
-
-@inline
-def _do_without(a: Floats, covariance: Floats, expert: int) -> None:
-    """Set the expert's coefficient to 0, and shift its share to the experts most like it."""
-    lost = a[expert] / max(covariance[expert, expert], _LEAST_VARIANCE)
-    for e in range(EXPERTS):
-        a[e] -= covariance[e, expert] * lost
-    a[expert] = 0.0
 
 
 @inline

@@ -9,7 +9,7 @@ from learners.auto import answers, rounds, runs
 from learners.auto.blends import Blends
 from learners.auto.experts import EXPERTS, FEATURE, Experts, Opinions
 from learners.base import Footprint, Terms, Trace, cap_parameter
-from learners.kernels.arrays import Floats, State, grown, record_state
+from learners.kernels.arrays import Floats, State, columns_state, grown, record_state
 from learners.linear.base import SparseLearner
 from learners.sparse.rows import Delivery, Rows
 from learners.sparse.weight_table import WeightTable
@@ -77,7 +77,7 @@ class Auto(SparseLearner):
         return (
             super().state()
             | {"moments": record_state(self._moments)}
-            | {name: features[name].flatten() for name in FEATURE.names or ()}
+            | columns_state(features)
             | {name: array.flatten() for name, array in self._small_arrays().items()}
         )
 

@@ -19,7 +19,7 @@ from learners.sparse.rows import Delivery
 from learners.sparse.vector import Row, Vector
 
 _LEAST_STANDING = 1e-100
-_SURE_MARGIN = 5.0
+_SURE_MARGIN = 5.5
 
 
 @inline

@@ -103,6 +103,7 @@ def learn(
                 model, x, labels[t], deliveries[t], has_intercept, scores, opinions
             )
             trace.drift[t] = drift_report.report(totals, totals.is_changing, trace.is_reversal[t])
+            trace.is_changing[t] = totals.is_changing
         is_news = pruning.is_news(totals, np.sign(labels[t]) * scores.answer, deliveries[t])
         pruning.renew(w, model.experts.features, x, is_news, max_weights)
         if totals.clock >= (totals.restarts + 1) * restarts.RESTART_EVERY:

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from learners.auto import experts
 from learners.auto.experts import Experts
+from learners.auto.rarity import rare_count, rarity
 from learners.kernels.arithmetic import sigmoid
 from learners.kernels.arrays import Floats, Records
 from learners.kernels.jit import inline
 from learners.sparse.vector import Row
 
-# A feature is rare while it has been in at most this many rows, or this share of all rows.
-_RARE_COUNT, _RARE_SHARE = 4.0, 1e-3
-_AVERAGED_FROM = 2.0  # times that count
+_AVERAGED_FROM = 2.0  # times the count of a rare feature
 _COMPENSATION = 0.75
 
 
@@ -46,7 +45,7 @@ def follow(features: Records, mix: Floats, x: Row, absences: Floats, pace: Pace)
 
     `absences` has, for each entry, the ticks since its feature was last seen.
     """
-    first = _AVERAGED_FROM * _rare_count(pace.rows) * pace.row_worth
+    first = _AVERAGED_FROM * rare_count(pace.rows) * pace.row_worth
     for k in range(len(x.columns)):
         feature = features[x.slots[x.columns[k]]]
         by_count = first / (first + max(feature.count - 1, 0.0))
@@ -65,14 +64,14 @@ def nudge(
     The label's magnitude is the step size. The intercept offsets what the step would add to the
     average score, so that many such labels of one class leave other instances' scores alone.
     """
-    y, size, rare = math.copysign(1.0, label), abs(label), _rare_count(rows)
+    y, size, rare = math.copysign(1.0, label), abs(label), rare_count(rows)
     length = 0.0
     for k in range(len(x.columns)):
-        length += x.values[k] ** 2 * _rarity(features[x.slots[x.columns[k]]].count, rare)
+        length += x.values[k] ** 2 * rarity(features[x.slots[x.columns[k]]].count - 1, rare)
     step, shift = y * size * sigmoid(-y * score) / math.sqrt(1 + 0.2 * size * length), 0.0
     for k in range(len(x.columns)):
         feature, value = features[x.slots[x.columns[k]]], x.values[k]
-        change = step * value * _rarity(feature.count, rare)
+        change = step * value * rarity(feature.count - 1, rare)
         feature.slow_weight += change
         if feature.count < rows / 2:  # a commoner one may be a number, whose mean is 0
             shift += change * value * max(feature.count - 0.7, 0.3) / rows
@@ -84,13 +83,3 @@ def nudge(
 def reverse(features: Records) -> None:
     for slot in range(len(features)):
         features[slot].slow_weight = -features[slot].slow_weight
-
-
-@inline
-def _rare_count(rows: float) -> float:
-    return max(_RARE_COUNT, _RARE_SHARE * rows)
-
-
-@inline
-def _rarity(count: float, rare: float) -> float:
-    return 1 / (1 + max(count - 1, 0.0) / rare) ** 3

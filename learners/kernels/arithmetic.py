@@ -60,6 +60,17 @@ def log(x: float) -> float:
     return power * _LN2_HIGH + (2 * ratio * series + power * _LN2_LOW)
 
 
+@small_kernel
+def rough_log(x: float) -> float:
+    """Return ln x to within 0.006, for a normal x > 0, far faster than `log`.
+
+    A double's bits, read as a number, are its log₂ at each power of two and linear between them.
+    """
+    bits = np.float64(x).view(np.int64)
+    fraction = (bits & (2**52 - 1)) * 2.0**-52
+    return float(((bits >> 52) - 1023 + fraction * (1.3466 - 0.3466 * fraction)) * _LN2_HIGH)
+
+
 @inline
 def log_all(xs: Floats) -> None:
     """Replace each value with its logarithm, in a loop simple enough to be vectorised."""

@@ -114,6 +114,7 @@ def _features_of(examples: Sequence[Kept]) -> list[bytes]:
 def _own_rows(erased: Sequence[Kept], others: Sequence[Kept]) -> list[PackedRow]:
     """Without their texts, which the trees do not read."""
     own = {instance.features for example in erased for instance in example.instances}
-    own -= {example.sent.features for example in others}
+    if own:
+        own.difference_update(example.sent.features for example in others)
     instances = [Sent(features, None) for features in own]
     return [row for row in flattened(instances, _NARROWER[0]) if row]

@@ -4,18 +4,20 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from learners import row_weights
 from learners.aggregation.stacking import Stack
 from learners.auto.learner import Auto
 from learners.auto.many import experts, rounds
 from learners.auto.many import pairs as blocks
-from learners.auto.many.experts import Contest
+from learners.auto.many.contest import MOST_CONTENDERS, Contest
+from learners.auto.many.experts import Advice
 from learners.auto.many.judging import CLASS
 from learners.auto.many.pairs import BELIEF, FEATURE, Pairs
 from learners.base import Footprint, ManyClassLearner, Terms, Trace, learn_in_parts
 from learners.kernels.arrays import (
+    Bytes,
+    Flags,
     Floats,
     Integers,
     State,
@@ -32,6 +34,7 @@ from learners.sparse.weights import Weights
 _KEPT_OF_THE_CAP = 0.9  # pruning passes over all pairs, so it makes room for many at once
 _QUICK_PASS = 50_000  # pairs
 _UNSEEN_FOR = 20_000.0  # rows, after which a feature's pairs matter half as much
+_LARGEST = 1e9  # learning never comes near it, and products of a few still fit single precision
 _SURE_AFTER = 50.0  # rows of a feature, for what is taken over from two classes
 
 
@@ -62,8 +65,7 @@ class ManyAuto(ManyClassLearner):
         beliefs["means"] = np.abs(raw)[:, None] / sum(rounds.FIRST_MIX[: experts.NAIVE].tolist())
         beliefs["variances"] = experts.PRIOR_VARIANCE[:2] / (1 + counts[:, None] / _SURE_AFTER)
         learner._pairs = Pairs.of(features, classes, np.abs(raw).astype(np.float32), beliefs)
-        in_use = {"names": names.text, "raw": np.ones(len(raw)), "scale": 1.0, "capped": 0}
-        learner._in_use = Weights.restored(in_use)
+        learner._in_use = _all_in_use(names.text, len(raw))
         learner._classes["labels"] = learner._classes["recent"] = label_counts
         learner._totals["rows"] = learner._totals["recent"] = label_counts.sum()
         learner._totals["seen_classes"] = np.count_nonzero(label_counts)
@@ -126,8 +128,7 @@ class ManyAuto(ManyClassLearner):
             self.restore(self.state())  # in smaller arrays
 
     def forget(self, rows: Rows) -> None:
-        slots, places = self._pairs.places()
-        self._drop(places[np.isin(slots, self._in_use.find(rows).slots)])
+        self._drop(np.isin(self._pairs.places()[0], self._in_use.find(rows).slots))
         self._release()
 
     def footprint(self) -> Footprint:
@@ -154,10 +155,7 @@ class ManyAuto(ManyClassLearner):
         features = np.zeros(len(state["features"]["size"]) + 1, FEATURE)
         for name in ("size", "count", "seen_at"):
             features[name][1:] = state["features"][name]
-        ones = np.ones(len(features) - 1)
-        self._in_use = Weights.restored(
-            {"names": state["names"], "raw": ones, "scale": 1.0, "capped": 0}
-        )
+        self._in_use = _all_in_use(state["names"], len(features) - 1)
         self._pairs = Pairs.of(
             features,
             state["pair_classes"].astype(np.uint16),
@@ -176,10 +174,12 @@ class ManyAuto(ManyClassLearner):
         """The kernels index with a restored state, and check no bounds."""
         features, classes, weights, beliefs, _ = self._pairs
         is_sound = (features["size"][1:] > 0).all() and (classes < len(self._classes)).all()
+        factors = weights, beliefs["means"], beliefs["variances"], self._applied_mix
         if not (
             is_sound
+            and all((np.abs(own) < _LARGEST).all() for own in (*factors, self._stack.coefficients))
             and features["size"].sum() == len(classes) == len(weights) == len(beliefs)
-            and (np.diff((self._pairs.places()[0] << 16) + classes) > 0).all()
+            and np.diff(np.sort((self._pairs.places()[0] << 16) + classes)).all()
             and (beliefs["variances"] > 0).all()
             and all(
                 (own >= 0).all() for own in (beliefs["hits"], beliefs["touches"], features["count"])
@@ -194,36 +194,36 @@ class ManyAuto(ManyClassLearner):
             self._pairs = self._pairs._replace(features=grown(self._pairs.features, slots))
         trace = Trace.blank(len(rows))._replace(scores=np.zeros(labels.shape))
         examples = rounds.Examples(batch, labels, rows.all_deliveries())
+        contest = Contest.blank(len(self._classes), int(np.diff(rows.indptr).max(initial=0)))
         while done < len(rows):
             small = self._classes, self._stack, self._applied_mix, self._moments, self._totals
-            model = rounds.Model(self._pairs, self._in_use.vector, *small)
-            done = rounds.learn(model, examples, done, self._max_weights, Contest.blank(), trace)
+            model = rounds.Model(self._pairs, self._in_use.vector, *small, contest, Advice.blank())
+            done = rounds.learn(model, examples, done, self._max_weights, trace)
             if self.nonzero_weights > self._max_weights:
                 self._prune(max(round(_KEPT_OF_THE_CAP * self._max_weights), 1))
                 trace.nonzeros[done - 1] = self.nonzero_weights
             elif done < len(rows):
                 waiting = batch.slots[rows.between(done, done + 1).columns]
-                self._pairs = self._pairs.packed(waiting, experts.MOST_CONTENDERS)
+                self._pairs = self._pairs.packed(waiting, MOST_CONTENDERS)
         self._release()
         return trace
 
     def _prune(self, kept: int) -> None:
-        """Keep the pairs with the largest |weight|·√count. Names and classes settle a tie."""
-        (slots, places), features = self._pairs.places(), self._pairs.features
+        """Keep the pairs with the largest |weight|·√count. Names settle a tie."""
+        features, standings = self._pairs.features, np.empty(self.nonzero_weights, np.float32)
         unseen = (self._totals["rows"] - features["seen_at"]) / _UNSEEN_FOR
-        by_slot = np.sqrt(features["count"].astype(np.float64)) / (1 + unseen)
-        standings = np.abs(self._pairs.weights[places]) * by_slot[slots]
-        excess = len(places) - kept
+        by_slot = np.sqrt(features["count"], dtype=np.float64) / (1 + unseen)
+        blocks.magnitudes(self._pairs, by_slot, standings)
+        excess = len(standings) - kept
         last = np.partition(standings, excess - 1)[excess - 1]
-        (lower,), (tied,) = (standings < last).nonzero(), (standings == last).nonzero()
-        names = self._in_use.vector.names.names(slots[tied].astype(np.uint32))
-        tied = tied[WeightTable(names, np.ones(len(tied)), 1.0).ranked()[::-1]]
-        self._drop(places[np.concatenate([lower, tied])[:excess]])
+        is_dropped, (tied,) = standings < last, (standings == last).nonzero()
+        slots = np.searchsorted(features["size"].cumsum(), tied, "right").astype(np.uint32)
+        by_name = WeightTable(self._in_use.vector.names.names(slots), np.ones(len(tied)), 1.0)
+        is_dropped[tied[by_name.ranked()[::-1]][: excess - is_dropped.sum()]] = True
+        self._drop(is_dropped)
         self._capped += excess
 
-    def _drop(self, places: Integers) -> None:
-        is_dropped: NDArray[np.bool_] = np.zeros(len(self._pairs.weights), np.bool_)
-        is_dropped[places] = True
+    def _drop(self, is_dropped: Flags) -> None:
         blocks.remove(self._pairs, is_dropped)
         is_empty = (self._pairs.features["size"] == 0) & (self._in_use.vector.raw != 0)
         self._in_use.clear(is_empty.nonzero()[0].astype(np.uint32))
@@ -231,3 +231,7 @@ class ManyAuto(ManyClassLearner):
     def _release(self) -> None:
         """Give up the slots of the features without a pair."""
         self._in_use.settle(self._in_use.nonzeros)
+
+
+def _all_in_use(names: Bytes, count: int) -> Weights:
+    return Weights.restored({"names": names, "raw": np.ones(count), "scale": 1.0, "capped": 0})

@@ -1,7 +1,7 @@
 """The weights of many classes. A weight belongs to a pair of a feature and a class.
 
-Each feature has a block of pairs, sorted by class, in arrays that all features share. A block that
-is full moves to the end of those arrays, and `packed` closes the gaps when they run out.
+Each feature has a block of pairs, in no order, in arrays that all features share. A block that is
+full moves to the end of those arrays, and `packed` closes the gaps when they run out.
 """
 
 from typing import NamedTuple, Self
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.kernels.arrays import (
+    Bytes,
+    Flags,
     Floats,
     Indices,
     Integers,
@@ -20,6 +22,7 @@ from learners.kernels.arrays import (
     struct,
 )
 from learners.kernels.jit import inline, kernel
+from learners.kernels.memory_access import prefetch
 from learners.sparse.vector import Row
 
 FEATURE = struct(
@@ -39,6 +42,8 @@ BELIEF = np.dtype(
         ("variances", np.float32, 2),
     ]
 )
+
+ABSENT = -1
 
 _MOST_GROWTH = 3
 
@@ -64,7 +69,7 @@ class Pairs(NamedTuple):
         return cls(features, classes, weights, beliefs, header)
 
     def places(self) -> tuple[Integers, Integers]:
-        """The slot and the index of every pair, by slot and then by class."""
+        """The slot and the index of every pair, by slot."""
         sizes = self.features["size"].astype(np.int64)
         slots = np.repeat(np.arange(len(sizes)), sizes)
         shifts = self.features["start"] - (sizes.cumsum() - sizes)
@@ -87,6 +92,10 @@ class Pairs(NamedTuple):
 
 @inline
 def add_scores(pairs: Pairs, x: Row, scores: Floats) -> None:
+    for column in x.columns:
+        start = pairs.features[x.slots[column]].start
+        prefetch(pairs.classes, start)
+        prefetch(pairs.weights, start)
     for k in range(len(x.columns)):
         feature, value = pairs.features[x.slots[x.columns[k]]], x.values[k]
         # Unsigned indices spare each pair Numba's check for a negative index.
@@ -96,23 +105,18 @@ def add_scores(pairs: Pairs, x: Row, scores: Floats) -> None:
 
 
 @inline
-def place_of(pairs: Pairs, feature: Record, k: int) -> int:
-    """Return the index of the feature's pair with class `k`, or where that pair would belong."""
-    low, size = feature.start, feature.size
-    while size > 1:
-        half = size >> 1
-        low, size = low + half * (pairs.classes[np.uint64(low + half - 1)] < k), size - half
-    return int(low + (size > 0 and pairs.classes[np.uint64(low)] < k))
-
-
-@inline
-def is_at(pairs: Pairs, feature: Record, k: int, at: int) -> bool:
-    return bool(at < feature.start + feature.size and pairs.classes[at] == k)
+def locate(pairs: Pairs, feature: Record, seats: Bytes, offsets: Integers) -> None:
+    """Set each seat's offset in the feature's block, or ABSENT. `seats` is by class."""
+    for seat in range(len(offsets)):
+        offsets[seat] = ABSENT
+    start = np.uint64(feature.start)
+    for offset in range(np.uint64(feature.size)):
+        offsets[seats[pairs.classes[start + offset]]] = offset
 
 
 @inline
 def room_for(pairs: Pairs, x: Row, more: int) -> int:
-    """Return how many places `insert` may need, to give each of the row's features more pairs."""
+    """Return how many places `append` may need, to give each of the row's features more pairs."""
     places = 0
     for column in x.columns:
         feature = pairs.features[x.slots[column]]
@@ -122,31 +126,39 @@ def room_for(pairs: Pairs, x: Row, more: int) -> int:
 
 
 @inline
-def insert(pairs: Pairs, feature: Record, k: int, at: int, more: int) -> int:
-    """Add one of up to `more` new pairs, and return its index. The caller fills in its belief."""
+def append(pairs: Pairs, feature: Record, k: int, more: int) -> int:
+    """Add one of up to `more` new pairs, and return its offset. The caller fills in its belief."""
     if feature.size == feature.room:
-        at -= feature.start
         _move(pairs, feature, pairs, feature.size + feature.size // 2 + more)
-        at += feature.start
-    for later in range(feature.start + feature.size, at, -1):
-        _copy(pairs, later - 1, pairs, later)
+    at = feature.start + feature.size
     pairs.classes[at], pairs.weights[at] = k, 0.0
     feature.size += 1
     pairs.header.size += 1
-    return at
+    return int(feature.size - 1)
 
 
 @kernel
-def remove(pairs: Pairs, is_dropped: NDArray[np.bool_]) -> None:
-    """`is_dropped` is by index."""
+def magnitudes(pairs: Pairs, factors: Floats, products: Singles) -> None:
+    """Set each pair's |weight| times its slot's factor, in the order of `places`."""
+    done = 0
+    for slot, feature in enumerate(pairs.features):
+        for offset in range(feature.size):
+            products[done + offset] = abs(pairs.weights[feature.start + offset]) * factors[slot]
+        done += feature.size
+
+
+@kernel
+def remove(pairs: Pairs, is_dropped: Flags) -> None:
+    """`is_dropped` is in the order of `places`. A block's last pair fills each gap."""
+    done = 0
     for feature in pairs.features:
-        kept = feature.start
-        for at in range(feature.start, feature.start + feature.size):
-            if not is_dropped[at]:
-                _copy(pairs, at, pairs, kept)
-                kept += 1
-        pairs.header.size -= feature.start + feature.size - kept
-        feature.size = kept - feature.start
+        size = feature.size
+        for offset in range(size - 1, -1, -1):
+            if is_dropped[done + offset]:
+                feature.size -= 1
+                _copy(pairs, feature.start + feature.size, pairs, feature.start + offset)
+        pairs.header.size -= size - feature.size
+        done += size
 
 
 @kernel

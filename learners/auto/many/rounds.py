@@ -4,7 +4,6 @@ As with two classes, a weight is a running average of the experts' mix, so one l
 rare pair and hardly moves that of a common one.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,14 @@ import numpy as np
 from learners import row_weights
 from learners.aggregation import stacking
 from learners.aggregation.stacking import Stack
+from learners.auto.many import contest as contests
 from learners.auto.many import experts, judging
 from learners.auto.many import pairs as blocks
-from learners.auto.many.experts import BOLD, EXPERTS, MOST_CONTENDERS, Contest
+from learners.auto.many.contest import MOST_CONTENDERS, Contest
+from learners.auto.many.experts import BOLD, EXPERTS, Advice
 from learners.auto.many.judging import ALL_CLASSES, NO_CLASS, Outcome
-from learners.auto.many.pairs import Pairs
+from learners.auto.many.pairs import ABSENT, Pairs
+from learners.auto.rarity import rare_count, rarity
 from learners.base import Trace
 from learners.kernels.arrays import Codes, Floats, Record, Records, struct
 from learners.kernels.jit import inline, kernel
@@ -31,10 +33,10 @@ FIRST_COVARIANCE = 0.05 * np.eye(EXPERTS)
 _WANDER, _WANDER_IF_CHANGING = 2e-5, 0.01  # for each label
 _HEAVIEST_LABEL = 2.0
 _CALIBRATED_FROM = 20  # labels
-_FARTHEST_RIVAL = 7.0  # in score, behind the best class
-_LEAST_SLOPE = 0.03  # with less, a contender gets no new pair
+# With a smaller slope, a contender gets no new pair. Pairs for every weak rival would double
+# the cost of a row, and crowd out better ones.
+_LEAST_SLOPE, _LEAST_RIVAL_SLOPE = 0.05, 0.17
 _AVERAGED_OVER = 8.0  # a weight's average covers the latest of so many parts of its touches
-_RARE_COUNT, _RARE_SHARE = 4.0, 1e-3
 _LEAST_TRUST, _LEAST_TRUST_IN_A_RUN = 0.1, 0.05  # or a weak model could stay so for ever
 _AFTER_A_CHANGE = 0.1  # of each weight remains
 # Labels that are sorted by class mislead all but the naive expert.
@@ -51,6 +53,8 @@ class Model(NamedTuple):
     applied_mix: Floats  # the mix that the weights follow, which is the stack's of a while ago
     moments: Record
     totals: Record
+    contest: Contest  # the last two are scratch
+    advice: Advice
 
 
 class Examples(NamedTuple):
@@ -77,15 +81,13 @@ def terms(pairs: Pairs, batch: Batch, k: int, terms: Floats) -> None:
     """Set each entry's value times its weight for class `k`."""
     for entry, value in enumerate(batch.values):
         feature = pairs.features[batch.slots[batch.columns[entry]]]
-        at = blocks.place_of(pairs, feature, k)
-        if blocks.is_at(pairs, feature, k, at):
-            terms[entry] = pairs.weights[at] * value
+        for at in range(feature.start, feature.start + feature.size):
+            if pairs.classes[at] == k:
+                terms[entry] = pairs.weights[at] * value
 
 
 @kernel
-def learn(
-    model: Model, examples: Examples, start: int, max_weights: int, contest: Contest, trace: Trace
-) -> int:
+def learn(model: Model, examples: Examples, start: int, max_weights: int, trace: Trace) -> int:
     """Learn rows until the cap is passed or the room runs out. Returns the first one left."""
     pairs = model.pairs
     for t in range(start, len(examples.labels)):
@@ -94,36 +96,38 @@ def learn(
         if pairs.header.size > max_weights or pairs.header.end + needed > len(pairs.weights):
             return t
         blocks.add_scores(pairs, x, trace.scores[t])
-        _learn_row(model, x, examples.labels[t], examples.deliveries[t], contest, trace, t)
+        _learn_row(model, x, examples.labels[t], examples.deliveries[t], trace, t)
         trace.nonzeros[t] = pairs.header.size
     return len(examples.labels)
 
 
 @inline
-def _learn_row(
-    model: Model, x: Row, labels: Floats, delivery: int, contest: Contest, trace: Trace, t: int
-) -> None:
-    totals, scores = model.totals, trace.scores[t]
-    contenders = _choose_contenders(model, scores, labels, contest)
-    label = contest.classes[0]
-    experts.consult(model.pairs, x, contest, contenders)
-    experts.plan_steps(contest, contenders)
+def _learn_row(model: Model, x: Row, labels: Floats, delivery: int, trace: Trace, t: int) -> None:
+    totals, contest, advice, scores = model.totals, model.contest, model.advice, trace.scores[t]
+    contests.seat(contest, model.classes, scores, labels, int(totals.rows))
+    contests.locate_all(contest, model.pairs, x)
+    for c in range(contest.counts.seated):
+        advice.shares[c] = judging.share(totals, model.classes, contest.classes[c])
+    experts.consult(model.pairs, x, contest, advice)
+    experts.plan_steps(contest, advice)
+    label, contenders, others = contest.classes[0], contest.counts.contenders, contest.counts.others
     lesson, changed = _Lesson(1.0, 0.0, 0.0, False), NO_CLASS
     if delivery != Delivery.EARLY.value:
-        c = min(row_weights.effective_weight(model.moments, labels[label]), _HEAVIEST_LABEL)
+        weight = min(row_weights.effective_weight(model.moments, labels[label]), _HEAVIEST_LABEL)
         fitness = totals.rows >= _CALIBRATED_FROM and delivery != Delivery.SORTED.value
         in_order, composure, changed, trace.drift[t] = judging.judge(
-            totals, model.classes, _outcome(scores, contest, contenders), c, delivery
+            totals, model.classes, _outcome(scores, contest), weight, delivery
         )
-        trace.fairness[t] = c * (delivery != Delivery.COMPLAINT.value)
-        trace.evidence[t] = c * composure * in_order * fitness
-        stacking.learn(model.stack, contest.scores, contenders + 1, 0, trace.evidence[t])
+        trace.fairness[t] = weight * (delivery != Delivery.COMPLAINT.value)
+        trace.evidence[t] = weight * composure * in_order * fitness
+        if model.classes[label].labels > 1:  # no mix could have answered a class's first label
+            stacking.learn(model.stack, advice.scores, contenders + 1, 0, trace.evidence[t], others)
         wander = _WANDER_IF_CHANGING if totals.changing_for else _WANDER
         stacking.wander(model.stack, FIRST_COVARIANCE, wander)
         trust = max(composure, _LEAST_TRUST) * max(in_order, _LEAST_TRUST_IN_A_RUN)
-        lesson = _Lesson(c, trust, c * composure, totals.sorted_share > _SOME_SORTED)
+        lesson = _Lesson(weight, trust, weight * composure, totals.sorted_share > _SOME_SORTED)
         totals.rows += 1
-    _move_weights(model, x, contest, contenders, lesson)
+    _move_weights(model, x, lesson)
     if changed != NO_CLASS:
         _learn_anew(model, changed, contest.classes[min(contenders - 1, 1)])
     if totals.rows >= totals.remix_at:
@@ -131,80 +135,66 @@ def _learn_row(
 
 
 @inline
-def _outcome(scores: Floats, contest: Contest, contenders: int) -> Outcome:
+def _outcome(scores: Floats, contest: Contest) -> Outcome:
     own = scores[contest.classes[0]]
-    rival = scores[contest.classes[1]] if contenders > 1 else 0.0
+    rival = scores[contest.classes[1]] if contest.counts.contenders > 1 else 0.0
     return Outcome(contest.classes[0], own <= rival, abs(own - rival))
 
 
 @inline
-def _choose_contenders(model: Model, scores: Floats, labels: Floats, contest: Contest) -> int:
-    """List the label's class and then its best rivals, and return how many that makes.
-
-    A label has several classes if they were merged, and then the best of those takes it.
-    """
-    chosen, label, best = contest.classes, -1, -math.inf
-    for k in range(len(scores)):
-        best = max(best, scores[k])
-        if labels[k] > 0 and (label < 0 or scores[k] > scores[label]):
-            label = k
-    chosen[0], count = label, 1
-    for k in range(len(scores)):
-        is_full = count == MOST_CONTENDERS
-        if (is_full and scores[k] <= scores[chosen[-1]]) or labels[k] > 0:
-            continue
-        if model.classes[k].labels:
-            place, count = count - is_full, count + (not is_full)
-            while place > 1 and scores[chosen[place - 1]] < scores[k]:
-                chosen[place], place = chosen[place - 1], place - 1
-            chosen[place] = k
-    while count > 3 and scores[chosen[count - 1]] < best - _FARTHEST_RIVAL:
-        count -= 1
-    for c in range(count):
-        contest.shares[c] = judging.share(model.totals, model.classes, chosen[c])
-    return count
-
-
-@inline
-def _move_weights(model: Model, x: Row, contest: Contest, contenders: int, lesson: _Lesson) -> None:
-    pairs, rows = model.pairs, model.totals.rows
-    rare = max(_RARE_COUNT, _RARE_SHARE * rows)
+def _move_weights(model: Model, x: Row, lesson: _Lesson) -> None:
+    pairs, contest, rows = model.pairs, model.contest, model.totals.rows
     for k in range(len(x.columns)):
-        slot, value = x.slots[x.columns[k]], x.values[k]
-        feature, weight = pairs.features[slot], lesson.weight
+        slot, value, offsets = x.slots[x.columns[k]], x.values[k], contest.offsets[k]
+        feature = pairs.features[slot]
         if value == 0:
             continue
+        if feature.size != contest.sizes[k]:  # the row has had this feature already
+            contests.locate(contest, pairs, feature, k)
         if not feature.size:
             feature.count = 0.0
+        weight = lesson.weight
         if lesson.trust < 1:
-            rarity = 1 / (1 + _rows_of_others(pairs, feature, contest.classes[0]) / rare) ** 3
-            weight *= lesson.trust + (1 - lesson.trust) * rarity
+            hits = 0.0 if offsets[0] == ABSENT else pairs.beliefs[feature.start + offsets[0]].hits
+            is_rare = rarity(feature.count - hits, rare_count(rows))
+            weight *= lesson.trust + (1 - lesson.trust) * is_rare
         counted = max(weight, lesson.counted)
         feature.count, feature.seen_at = feature.count + counted, rows
-        for own in range(contenders):
-            at = blocks.place_of(pairs, feature, contest.classes[own])
-            if not blocks.is_at(pairs, feature, contest.classes[own], at):
-                is_news = weight * abs(contest.slopes[BOLD, own]) >= _LEAST_SLOPE
-                if not (is_news or (own == 0 and lesson.is_sorted)):
-                    continue
-                at = blocks.insert(pairs, feature, contest.classes[own], at, contenders)
-                experts.begin(pairs.beliefs[at])
-                if feature.size == 1:
-                    vector.assign(model.in_use, slot, 1.0)
-            belief = pairs.beliefs[at]
-            experts.learn(belief, contest, own, value, weight)
-            belief.hits += counted * (own == 0)
-            target = experts.mixed(belief, model.applied_mix, feature.count * contest.shares[own])
-            pace = _AVERAGED_OVER / (_AVERAGED_OVER + belief.touches)
-            pairs.weights[at] += pace * (target - pairs.weights[at])
-            belief.touches += weight
+        for c in range(contest.counts.contenders):
+            if offsets[c] == ABSENT and _deserves_pair(model.advice, c, weight, lesson.is_sorted):
+                offsets[c] = _add_pair(model, slot, c)
+            if offsets[c] != ABSENT:
+                _move_pair(model, feature, offsets[c], c, value, weight, counted * (c == 0))
 
 
 @inline
-def _rows_of_others(pairs: Pairs, feature: Record, label: int) -> float:
-    at = blocks.place_of(pairs, feature, label)
-    hits = pairs.beliefs[at].hits if blocks.is_at(pairs, feature, label, at) else 0.0
-    return float(max(feature.count - hits, 0.0))
+def _deserves_pair(advice: Advice, c: int, weight: float, is_sorted: bool) -> bool:
+    slope = weight * abs(advice.slopes[BOLD, c])
+    return bool(slope >= _LEAST_RIVAL_SLOPE if c else slope >= _LEAST_SLOPE or is_sorted)
+
+
+@inline
+def _add_pair(model: Model, slot: int, c: int) -> int:
+    pairs, contest, feature = model.pairs, model.contest, model.pairs.features[slot]
+    if not feature.size:
+        vector.assign(model.in_use, slot, 1.0)
+    offset = blocks.append(pairs, feature, contest.classes[c], contest.counts.contenders)
+    experts.begin(pairs.beliefs[feature.start + offset])
+    return offset
+
+
+@inline
+def _move_pair(
+    model: Model, feature: Record, offset: int, c: int, value: float, weight: float, hits: float
+) -> None:
+    pairs, at = model.pairs, np.uint64(feature.start + offset)
+    belief = pairs.beliefs[at]
+    experts.learn(belief, model.advice, c, value, weight)
+    belief.hits += hits
+    target = experts.mixed(belief, model.applied_mix, feature.count * model.advice.shares[c])
+    pace = _AVERAGED_OVER / (_AVERAGED_OVER + belief.touches)
+    pairs.weights[at] += pace * (target - pairs.weights[at])
+    belief.touches += weight
 
 
 @inline

@@ -6,6 +6,8 @@ import pytest
 from app.model.stats import stats_of
 from app.schemas.spec import Spec
 from app.service import import_validation
+from benchmarks.in_process import InProcess
+from benchmarks.real_labels.generated import short_texts
 from learners.auto.many.learner import ManyAuto
 from learners.sparse.rows import Rows
 from tests.support.tables import accuracy, taught
@@ -73,6 +75,26 @@ def test_a_label_moves_only_a_few_classes():
     assert 1 <= np.count_nonzero(learner.score_rows(new)) <= 8
 
 
+def test_a_feature_that_a_row_repeats_gets_one_weight_for_a_class():
+    learner, (rows, labels) = ManyAuto(12, 100_000), lessons(400, 12)
+    twice = Rows(2 * rows.indptr, rows.columns.repeat(2), rows.values.repeat(2), rows.names)
+    learner.learn_rows(twice, labels)
+    counts = [len(learner.weight_table_of(k).raw) for k in range(12)]
+    assert sum(counts) == learner.nonzero_weights
+
+
+def test_a_model_that_long_misses_most_labels_keeps_improving():
+    """Judged only against the best rivals, its experts would look worse than useless."""
+    instances, labels, *_ = short_texts(2000, 4500)
+    model, accuracies = InProcess(classes=[*range(2000)]), []
+    for start in range(0, 4000, 500):
+        model.teach(instances[start : start + 500], labels[start : start + 500])
+        accuracies.append(accuracy(model, instances[4000:], labels[4000:]))
+    assert accuracies == sorted(accuracies)
+    assert accuracies[1] > 0.2
+    assert stats_of(model.model, "").drift.count == 0
+
+
 def test_a_forgotten_feature_leaves_every_class_and_a_lower_cap_frees_memory():
     learner = ManyAuto(12, 100_000)
     learner.learn_rows(*lessons(400, 12))
@@ -136,7 +158,13 @@ def test_labels_that_are_sorted_from_the_start_still_teach(trained):
 
 @pytest.mark.parametrize(
     ("path", "value"),
-    [("pair_classes", 6), ("pair_classes", 0), ("features/size", 9), ("beliefs/variances", -1)],
+    [
+        ("pair_classes", 6),
+        ("pair_classes", 0),
+        ("features/size", 9),
+        ("beliefs/variances", -1),
+        ("beliefs/means", 1e20),
+    ],
 )
 def test_an_import_with_weights_out_of_range_is_refused(trained, path, value):
     saved = trained.model.save()

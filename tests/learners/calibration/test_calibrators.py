@@ -82,6 +82,11 @@ def test_exp(x):
     assert arithmetic.exp(x) == pytest.approx(math.exp(x), rel=1e-15, abs=0)
 
 
+@given(st.floats(1e-300, 1e300))
+def test_rough_log(x):
+    assert arithmetic.rough_log(x) == pytest.approx(math.log(x), abs=0.006)
+
+
 @given(st.floats(5e-324, 1e308))
 def test_log(x):
     assert arithmetic.log(x) == pytest.approx(math.log(x), rel=1e-15, abs=0)

@@ -69,7 +69,7 @@ class Auto:
             evidence = None
         else:
             evidence = fitness * self.teach(entries, y, weight, delivery, answer, has_intercept)
-        if y * answer >= 5 and delivery != "early" and not self.takeover.is_changing:
+        if y * answer >= 5.5 and delivery != "early" and not self.takeover.is_changing:
             self.features = {j: own for j, own in self.features.items() if j not in new}
         self.renew_standings(entries)
         self.blends.restart_if_due(self.features.values())
