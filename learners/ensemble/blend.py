@@ -44,7 +44,7 @@ _LEAST_FOR_WEIGHTS = 0.1
 
 _TOTALS = struct(
     combination=np.int64,  # that of the latest label
-    is_changing=np.bool_,  # never, but `trust` asks
+    is_changing=np.bool_,
     **trust.TOTALS,
 )
 
@@ -52,6 +52,15 @@ _TOTALS = struct(
 class Opinions(NamedTuple):
     scores: Floats  # by row, member and class
     combinations: Codes  # by row
+
+
+class Lessons(NamedTuple):
+    """By row: its label, and what the sparse weights made of that."""
+
+    classes: Integers
+    evidence: Floats
+    is_sorted: Flags
+    is_changing: Flags
 
 
 class _Model(NamedTuple):
@@ -83,8 +92,15 @@ class Blend:
 
     @property
     def hears_complaints(self) -> bool:
-        """Whether labels seem to come only for the mistakes of the blended score."""
-        return bool(self._model.totals["are_complaints"])
+        """Whether labels seem to come only for the mistakes of the blended score.
+
+        On a changing stream the other members are often outdated, and their mistakes say nothing.
+        """
+        return bool(self._model.totals["are_complaints"] and not self._model.totals["is_changing"])
+
+    @property
+    def suspects_complaints(self) -> bool:
+        return bool(self._model.totals["fairness"] < 0)
 
     def add_classes(self, classes: int) -> None:
         """The boosted trees are only for two, so the forest takes over their say."""
@@ -99,12 +115,10 @@ class Blend:
         _blend_all(self._model, opinions, blended)
         return blended
 
-    def learn(
-        self, opinions: Opinions, classes: Integers, evidence: Floats, is_sorted: Flags
-    ) -> Floats:
+    def learn(self, opinions: Opinions, lessons: Lessons) -> Floats:
         """Returns each row's scores from before its label."""
         blended = opinions.scores[:, WEIGHTS].copy()
-        _learn(self._model, opinions, classes, evidence, is_sorted, blended)
+        _learn(self._model, opinions, lessons, blended)
         return blended
 
     def state(self) -> State:
@@ -128,21 +142,14 @@ def _blend_all(model: _Model, opinions: Opinions, blended: Floats) -> None:
 
 
 @kernel
-def _learn(
-    model: _Model,
-    opinions: Opinions,
-    classes: Integers,
-    evidence: Floats,
-    is_sorted: Flags,
-    blended: Floats,
-) -> None:
-    counts = model.class_counts
+def _learn(model: _Model, opinions: Opinions, lessons: Lessons, blended: Floats) -> None:
+    counts, (classes, evidence, is_sorted, is_changing) = model.class_counts, lessons
     for t, combination in enumerate(opinions.combinations):
         if not combination:
             continue
         stack, scores, label = _stack_for(model, combination), opinions.scores[t], classes[t]
         _blend(model, stack, scores, blended[t])
-        model.totals.combination = combination
+        model.totals.combination, model.totals.is_changing = combination, is_changing[t]
         if is_sorted[t]:  # so the misses come together, and are no complaints
             model.totals.are_complaints, model.totals.fairness = False, 0.0
             continue
@@ -150,7 +157,7 @@ def _learn(
         if weight > 0:
             for k in range(len(counts)):
                 counts[k] = counts[k] * (1 - 1 / _PRIOR_MEMORY) + weight * (k == label)
-            stacking.learn(stack, scores, len(counts), label, weight)
+            stacking.learn(stack, scores, len(counts), label, weight, 1)
             stacking.keep_at_least(stack, WEIGHTS, _LEAST_FOR_WEIGHTS)
             stacking.wander(stack, _FIRST_COVARIANCE, _WANDER * _balance(counts))
 
@@ -182,7 +189,7 @@ def _trust_in(totals: Record, scores: Floats, label: int) -> float:
     as_sample = trust.assess(totals, 1.0, scores[label] - rival, 0.0, False).as_sample
     if totals.surprise == 0:
         trust.rest(totals)
-    return composure * as_sample
+    return as_sample * (1.0 if totals.is_changing else composure)
 
 
 @inline

@@ -17,6 +17,7 @@ from learners.ensemble.blend import (
     WITH_MEANING,
     WITH_TREES,
     Blend,
+    Lessons,
     Opinions,
 )
 from learners.ensemble.hints import Hints
@@ -30,7 +31,8 @@ from learners.wrapper import Wrapper
 
 _TEXT = Names.from_encoded([b"text"])  # the field that an encoder reads
 _QUICK_TREES = 500  # rows; on more, fitting one takes a large part of a millisecond
-_SHORT_STRETCH, _LONG_STRETCH = 8, 256  # rows, while other members have opinions and otherwise
+# In rows: while the labels may be complaints, while other members have opinions, and otherwise.
+_SHORT_STRETCH, _USUAL_STRETCH, _LONG_STRETCH = 8, 32, 256
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Ensemble(Wrapper):
 
     _classes: int
     _is_swapped: bool
+    _review: _Review
     _trees: Trees
     _hints: Hints
 
@@ -75,9 +78,7 @@ class Ensemble(Wrapper):
             parts.append(self._learn_stretch(rows.between(start, stop), labels[start:stop]))
             review.rows_left, start = review.rows_left - (stop - start), stop
             if not review.rows_left:
-                review.are_complaints = review.had_opinion and self._blend.hears_complaints
-                review.rows_left = _SHORT_STRETCH if review.had_opinion else _LONG_STRETCH
-                review.had_opinion = False
+                self._review = review = self._next_review()
         return Trace.joined(parts)
 
     def learn_early(self, rows: Rows, labels: Floats) -> None:
@@ -185,6 +186,12 @@ class Ensemble(Wrapper):
         self._trees, self._hints = Trees(classes, self._max_weights), Hints()
         self._discriminant, self._blend = Discriminant(classes), Blend(classes)
 
+    def _next_review(self) -> _Review:
+        if not self._review.had_opinion:
+            return _Review()
+        rows = _SHORT_STRETCH if self._blend.suspects_complaints else _USUAL_STRETCH
+        return _Review(rows, are_complaints=self._blend.hears_complaints)
+
     def _learn_stretch(self, rows: Rows, labels: Floats) -> Trace:
         if self._review.are_complaints:
             rows = replace(rows, deliveries=np.full(len(rows), Delivery.COMPLAINT, np.int8))
@@ -221,7 +228,10 @@ class Ensemble(Wrapper):
         if rows.meanings:
             of_meanings = self._discriminant.learn(rows.meanings, classes, trace.fairness)
         if opinions := self._opinions(trace.scores, of_trees, of_meanings):
-            blended = self._blend.learn(opinions, classes, trace.evidence, is_sorted)
+            evidence = np.where(trace.is_changing, trace.fairness, trace.evidence)
+            blended = self._blend.learn(
+                opinions, Lessons(classes, evidence, is_sorted, trace.is_changing)
+            )
             trace.scores[:] = self._as_scores(blended)
             self._review.had_opinion |= bool(opinions.combinations.any())
 

@@ -6,6 +6,7 @@ picks the splits of gradient boosting, and a leaf's lead of one class is half a 
 
 import math
 
+from learners.kernels import draws
 from learners.kernels.arithmetic import log, sigmoid
 from learners.kernels.arrays import Indices, Records, Singles
 from learners.kernels.jit import inline
@@ -20,9 +21,9 @@ TREES, MOST_NODES = 100, 15
 
 STEP = 0.3
 _LEAST_LEAF = 10  # rows
-_TRIED = 6.0  # columns at a node, times the square root of their number
+_TRIED = 3.0  # columns at a node, times the square root of their number
 _PENALTY = 10.0  # on the square of a leaf's step
-_LEAST_GRADIENT = 1e-6
+_SMALL_GRADIENT = 0.2
 
 
 @inline
@@ -40,14 +41,23 @@ def replace_oldest(grove: Grove, memory: Memory, chosen: Indices, shop: Workshop
     if grove.sizes[oldest]:
         _add_to_margins(memory, grove.nodes[oldest], -1.0)
     prior = log(memories.prior(memory, 1) / memories.prior(memory, 0))
-    for row in chosen:
-        gradient = abs(memory.labels[row] - sigmoid(prior + memory.margins[row]))
-        shop.weights[row] = memory.weights[row] * max(gradient, _LEAST_GRADIENT)
-    sample = Sample(memory.cells, memory.labels, shop.weights, chosen)
+    sample = _sample(memory, chosen, prior, shop)
     shape = Shape(width, int(_TRIED * math.sqrt(width)), _LEAST_LEAF, _PENALTY)
     grove.sizes[oldest] = tree.fit(grove.nodes[oldest], sample, shape, shop, memory.totals)
     grove.totals.fits += 1
     _add_to_margins(memory, grove.nodes[oldest], 1.0)
+
+
+@inline
+def _sample(memory: Memory, chosen: Indices, prior: float, shop: Workshop) -> Sample:
+    """Most rows have small gradients, so one of those stands for several (Ke et al. 2017)."""
+    count = 0
+    for row in chosen:
+        gradient = abs(memory.labels[row] - sigmoid(prior + memory.margins[row]))
+        shop.weights[row] = memory.weights[row] * max(gradient, _SMALL_GRADIENT)
+        chosen[count] = row
+        count += draws.uniform(memory.totals) * _SMALL_GRADIENT < gradient
+    return Sample(memory.cells, memory.labels, shop.weights, chosen[:count])
 
 
 @inline

@@ -16,7 +16,7 @@ TREES, MOST_NODES = 48, 4095
 
 _LEAST_LEAF = 2  # rows
 _ROWS_A_LEAF = 4000  # the least leaf grows by one for so many rows, so that the nodes last
-_TRIED = 2.0  # columns at a node, times the square root of their number
+_TRIED = 1.4  # columns at a node, times the square root of their number
 _DOUBT = 0.01  # the share of a probability that is the class's prior
 
 

@@ -14,7 +14,7 @@ from learners.kernels import draws
 from learners.kernels.arrays import Floats, Indices, Integers, Record, Records, Singles, struct
 from learners.kernels.jit import inline, kernel
 
-_THRESHOLDS = 3
+_THRESHOLDS = 3  # `_fill_histogram` keeps each in a register
 _DRAWS = 4  # for a threshold, until the two rows differ in the column
 
 NODE = struct(
@@ -55,7 +55,8 @@ class Workshop(NamedTuple):
     masses: Floats  # by class: 0 between nodes
     histogram: Floats  # by class and bucket
     thresholds: Singles
-    counts: Integers  # by bucket
+    counts: Integers  # by threshold: the rows that go left
+    pairs: Indices  # of the current node's rows, each of two classes
 
     @classmethod
     def for_fitting(cls, rows: int, nodes: int, columns: int, classes: int) -> Self:
@@ -68,7 +69,8 @@ class Workshop(NamedTuple):
             np.zeros(classes),
             np.empty((classes, _THRESHOLDS + 1)),
             np.empty(_THRESHOLDS, np.float32),
-            np.empty(_THRESHOLDS + 1, np.int64),
+            np.empty(_THRESHOLDS, np.int64),
+            np.empty((_THRESHOLDS * _DRAWS, 2), np.uint32),
         )
 
 
@@ -147,19 +149,18 @@ def _split(
     totals: Record,
 ) -> bool:
     """Set the node's column and threshold. Returns whether any that were tried would do."""
-    (width, wanted, least, _), best = shape, 0.0
+    (width, wanted, least, _), best, pairs = shape, 0.0, 0
     for tried in range(width):
         if tried >= wanted and (best > 0 or tried >= 3 * wanted):
             break
         drawn = tried + draws.below(totals, width - tried)
         column = shop.columns[drawn]
         shop.columns[drawn], shop.columns[tried] = shop.columns[tried], column
-        _draw_thresholds(sample, rows, column, shop.thresholds, totals)
+        pairs = _draw_thresholds(sample, rows, column, pairs, shop, totals)
         _fill_histogram(sample, rows, column, present, shop)
-        left_rows, totals.visits = 0, totals.visits + len(rows)
+        totals.visits += len(rows)
         for bucket in range(_THRESHOLDS):
-            left_rows += shop.counts[bucket]
-            if least <= left_rows <= len(rows) - least:
+            if least <= shop.counts[bucket] <= len(rows) - least:
                 purity = _purity(present, bucket, shop)
                 if purity > best:
                     best, node.column, node.threshold = purity, column, shop.thresholds[bucket]
@@ -168,22 +169,36 @@ def _split(
 
 @inline
 def _draw_thresholds(
-    sample: Sample, rows: Indices, column: int, thresholds: Singles, totals: Record
-) -> None:
-    """Each lies between two rows of different classes, so a rare class's range gets its share."""
+    sample: Sample, rows: Indices, column: int, pairs: int, shop: Workshop, totals: Record
+) -> int:
+    """Each lies between two rows of different classes, so a rare class's range gets its share.
+
+    Such pairs are slow to find, so a node's columns share them. Returns how many it has by now.
+    """
+    thresholds, used = shop.thresholds, 0
     for drawn in range(_THRESHOLDS):
         x = other = 0.0
         for _ in range(_DRAWS):
-            one, at = rows[draws.below(totals, len(rows))], draws.below(totals, len(rows))
-            while sample.labels[rows[at]] == sample.labels[one]:
-                at = at + 1 if at + 1 < len(rows) else 0
-            x, other = sample.cells[one, column], sample.cells[rows[at], column]
+            if used == pairs:
+                shop.pairs[pairs, 0], shop.pairs[pairs, 1] = _draw_pair(sample, rows, totals)
+                pairs += 1
+            pair, used = shop.pairs[used], used + 1
+            x, other = sample.cells[pair[0], column], sample.cells[pair[1], column]
             if x != other:
                 break
         threshold, place = x + draws.uniform(totals) * (other - x), drawn
         while place > 0 and thresholds[place - 1] > threshold:
             thresholds[place], place = thresholds[place - 1], place - 1
         thresholds[place] = threshold
+    return pairs
+
+
+@inline
+def _draw_pair(sample: Sample, rows: Indices, totals: Record) -> tuple[int, int]:
+    one, at = rows[draws.below(totals, len(rows))], draws.below(totals, len(rows))
+    while sample.labels[rows[at]] == sample.labels[one]:
+        at = at + 1 if at + 1 < len(rows) else 0
+    return one, rows[at]
 
 
 @inline
@@ -191,17 +206,21 @@ def _fill_histogram(
     sample: Sample, rows: Indices, column: int, present: Integers, shop: Workshop
 ) -> None:
     """A row's bucket is the number of thresholds that it is above."""
-    for bucket in range(_THRESHOLDS + 1):
-        shop.counts[bucket] = 0
-        for k in present:
+    for k in present:
+        for bucket in range(_THRESHOLDS + 1):
             shop.histogram[k, bucket] = 0.0
+    low, middle, high = shop.thresholds[0], shop.thresholds[1], shop.thresholds[2]
+    above_low = above_middle = above_high = 0
     for row in rows:
         # Unsigned indices spare each row Numba's check for a negative index.
-        x, above = sample.cells[row, np.uint64(column)], np.uint64(0)
-        for t in range(_THRESHOLDS):
-            above += np.uint64(x > shop.thresholds[t])
-        shop.histogram[sample.labels[row], above] += sample.weights[row]
-        shop.counts[above] += 1
+        x = sample.cells[row, np.uint64(column)]
+        place = np.uint64((x > low) + (x > middle) + (x > high))
+        shop.histogram[sample.labels[row], place] += sample.weights[row]
+        above_low += x > low
+        above_middle += x > middle
+        above_high += x > high
+    for t, above in enumerate((above_low, above_middle, above_high)):
+        shop.counts[t] = len(rows) - above
 
 
 @inline
