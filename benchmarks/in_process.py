@@ -1,11 +1,12 @@
 """A hosted model without a store or HTTP, given the events that a store would give it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
+import msgspec
 import numpy as np
 
-from app.features.flattening import featurize
+from app.features.json_rows import featurize_json
 from app.model.events import Example
 from app.model.model import Model
 from app.model.records import Served
@@ -15,6 +16,8 @@ from learners.kernels.arrays import Floats, Integers
 from learners.sparse.rows import PackedRow
 
 Instance = dict[str, Any]
+
+_as_json = msgspec.json.Encoder(enc_hook=np.generic.item).encode
 
 
 class InProcess:
@@ -27,16 +30,16 @@ class InProcess:
 
     def teach(self, instances: Sequence[Instance], labels: Integers, weight: float = 1) -> None:
         """Labels with their instances."""
-        pairs = zip(instances, labels.tolist(), strict=True)
-        self._append(Example(0, self._row(x), label, weight, None) for x, label in pairs)
+        pairs = zip(self._rows_of(instances), labels.tolist(), strict=True)
+        self._append(Example(0, row, label, weight, None) for row, label in pairs)
 
     def answers(self, instances: Sequence[Instance]) -> Integers:
         """Predictions that are not remembered."""
-        return np.array([own.answer for own in self.model.predict([*map(self._row, instances)])])
+        return np.array([own.answer for own in self.model.predict(self._rows_of(instances))])
 
     def predict(self, instances: Sequence[Instance]) -> tuple[Integers, Floats, list[Served]]:
         """The answers, the last class's probabilities, and what a label by id refers to."""
-        served = self.model.predict([*map(self._row, instances)])
+        served = self.model.predict(self._rows_of(instances))
         for own in served:
             own.serial = self._predictions = self._predictions + 1
         chances = np.array([own.probabilities[-1] for own in served])
@@ -63,14 +66,17 @@ class InProcess:
         twin._predictions, twin._rows = self._predictions, self._rows
         return twin
 
-    def _row(self, x: Instance) -> PackedRow:
-        """Test rows are asked about again and again, and flattened once."""
-        if id(x) not in self._rows:
-            self._rows[id(x)] = (
-                x,
-                featurize(x.get("features"), x.get("text"), self.model.spec.style),
-            )
-        return self._rows[id(x)][1]
+    def _rows_of(self, instances: Sequence[Instance]) -> list[PackedRow]:
+        """They are flattened from JSON, as in a request, but only the first time that they come."""
+        if new := [x for x in instances if id(x) not in self._rows]:
+            features = [
+                msgspec.Raw(_as_json(x["features"]) if "features" in x else b"") for x in new
+            ]
+            rows = featurize_json(features, [x.get("text") for x in new], self.model.spec.style)
+            self._rows |= {
+                id(x): (x, cast(PackedRow, row)) for x, row in zip(new, rows, strict=True)
+            }
+        return [self._rows[id(x)][1] for x in instances]
 
     def _append(self, examples: Iterable[Example]) -> None:
         if events := list(examples):

@@ -7,35 +7,42 @@ from typing import Any
 import numpy as np
 
 from app import limits
+from app.garbage_collection import collect_seldom
 from app.model.records import encode_record
 from benchmarks.compare import forest, streams, tables
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import InProcess
+from benchmarks.real_labels.generated import short_texts
 from benchmarks.reproduce.lab import Lab, Plan, section, table
 
-TABLES = ("phoneme", "pendigits")
+TABLES = (*streams.TABLES, "elec2")
 CLASSES = (2, 150, 2000)
 MAILS = ("spam_corpus", "enron1", "enron2")
 _BATCH, _TEXTS, _PREDICTIONS = 100, 10_000, 1000
-_WORDS, _OWN_WORDS, _OWN_IN_A_TEXT, _COMMON_IN_A_TEXT = 5000, 8, 4, 6
+_REPEATS = 3
 
 
 def speeds(plan: Plan, name: str) -> tuple[float, float]:
     """Rows a second of `auto` and of the forest. Each answers a row and then learns it."""
     stream = tables.load(name, plan.folder)
     _warm_up(stream)
-    own = _seconds(lambda: _teach(_model(stream.classes), stream))
-    return len(stream.truth) / own, len(stream.truth) / _seconds(lambda: forest.scores(stream))
+    own, theirs = _least_seconds(
+        lambda: _teach(_model(stream.classes), stream), lambda: forest.scores(stream)
+    )
+    return len(stream.truth) / own, len(stream.truth) / theirs
 
 
 def by_classes(plan: Plan, classes: int, texts: int = _TEXTS) -> tuple[float, float]:
     """The seconds that a learned row takes, and a prediction on its own, without flattening."""
-    stream, model = _short_texts(classes, texts), _model(classes)
+    stream, blank = short_texts(classes, texts), _model(classes)
     _warm_up(stream)
-    model.answers(stream.instances)  # which flattens them
-    learning = _seconds(lambda: _teach(model, stream))
+    blank.answers(stream.instances)  # which flattens them
+    _teach(taught := blank.twin(), stream)
     asked = stream.instances[:_PREDICTIONS]
-    return learning / texts, _seconds(lambda: [model.predict([x]) for x in asked]) / len(asked)
+    learning, predicting = _least_seconds(
+        lambda: _teach(blank.twin(), stream), lambda: [taught.predict([x]) for x in asked]
+    )
+    return learning / texts, predicting / len(asked)
 
 
 def sizes(plan: Plan, name: str) -> tuple[int, int]:
@@ -61,22 +68,16 @@ def _warm_up(stream: Stream) -> None:
     model.predict(stream.instances[:1])
 
 
+def _least_seconds(*works: Callable[[], Any]) -> list[float]:
+    """Each is timed several times, in turn with the others."""
+    return list(np.min([[*map(_seconds, works)] for _ in range(_REPEATS)], axis=0))
+
+
 def _seconds(work: Callable[[], Any]) -> float:
+    collect_seldom()
     started = time.process_time()
     work()
     return time.process_time() - started
-
-
-def _short_texts(classes: int, texts: int) -> Stream:
-    """The texts are the same for any number of classes, which only groups their topics."""
-    chance, letters = np.random.default_rng(0), list("abcdefghijklmnopqrstuvwxyz")
-    words = np.array(["".join(chance.choice(letters, n)) for n in chance.integers(3, 9, _WORDS)])
-    by_topic = chance.choice(words, (max(CLASSES), _OWN_WORDS))
-    topics = chance.integers(len(by_topic), size=texts)
-    own = by_topic[topics[:, None], chance.integers(_OWN_WORDS, size=(texts, _OWN_IN_A_TEXT))]
-    common = words[chance.zipf(1.3, (texts, _COMMON_IN_A_TEXT)) % _WORDS]
-    instances = [{"text": " ".join(row)} for row in chance.permuted(np.c_[own, common], axis=1)]
-    return Stream(instances, topics % classes, topics % classes)
 
 
 def report(lab: Lab) -> str:
@@ -103,7 +104,8 @@ def report(lab: Lab) -> str:
     class_header = "A learned row, µs", "A prediction, µs", "Learning, ratio", "Predicting, ratio"
     return section(
         "Costs",
-        f"Processor time, without HTTP or a store. `auto` learns in batches of {_BATCH} and "
+        f"Processor time, as the least of {_REPEATS} runs, without HTTP or a store. "
+        f"`auto` learns in batches of {_BATCH} and "
         f"predicts one row at a time. Every number of classes gets the same {_TEXTS:,} generated "
         "short texts, already flattened, and its ratios are to two classes.",
         table(["Rows a second", "`auto`", "River ARF", "Ratio"], speed_rows) if rates else "",

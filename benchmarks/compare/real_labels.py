@@ -6,22 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.compare import streams
+from app.features.flattening import featurize
+from benchmarks.compare import cache, cached_peers, streams
 from benchmarks.compare.streams import Stream
 from benchmarks.in_process import InProcess
 from benchmarks.real_labels import conditions
 from benchmarks.real_labels.conditions import Maker, Split
 from benchmarks.real_labels.naive_bayes import NaiveBayes
 from benchmarks.reproduce.lab import Lab, Plan, section, table, yes_or_no
+from learners.kernels.arrays import Floats
 
 _NAMES = ("sms_spam", "enron1", "enron2", "adult", "phoneme")
 _SEEDS = range(3)
+_PEER = "Naive Bayes"
 _PAYMENTS_A_DAY = 9579
 
 _SUBJECTS: dict[str, Callable[[Stream], Maker]] = {
     "`auto`": lambda _: InProcess,
     "`ftrl`": lambda _: partial(InProcess, learner={"kind": "ftrl"}, preprocess="auto"),
-    "Naive Bayes": lambda stream: partial(NaiveBayes, stream),
+    _PEER: lambda stream: partial(NaiveBayes, stream),
 }
 
 
@@ -58,13 +61,21 @@ _CONDITIONS = (
 def costs(plan: Plan, name: str, subject: str) -> list[float | None]:
     """Under each condition, the mean over the seeds."""
     stream = streams.load(name, "plain", plan.folder)
+    if subject == _PEER:
+        code = cache.code_of(NaiveBayes, Split, featurize)
+        means = cached_peers.scores(plan, _costs, "scikit-learn", stream, code, subject=subject)
+    else:
+        means = _costs(stream, subject)
+    return [None if np.isnan(mean) else mean for mean in means.tolist()]
+
+
+def _costs(stream: Stream, subject: str) -> Floats:
     make, splits = _SUBJECTS[subject](stream), [Split.of(stream, seed) for seed in _SEEDS]
-    return [
-        float(np.mean([own.cost(make, split) for split in splits]))
-        if stream.is_table or not own.needs_numbers
-        else None
-        for own in _CONDITIONS
-    ]
+    means = np.full(len(_CONDITIONS), np.nan)
+    for index, own in enumerate(_CONDITIONS):
+        if stream.is_table or not own.needs_numbers:
+            means[index] = np.mean([own.cost(make, split) for split in splits])
+    return means
 
 
 def frauds(plan: Plan, subject: str) -> tuple[float, float]:

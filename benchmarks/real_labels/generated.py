@@ -19,6 +19,18 @@ def mails(count: int, seed: int) -> Stream:
     return Stream([{"text": " ".join(word(y) for _ in range(15))} for y in labels], labels, labels)
 
 
+def short_texts(classes: int, count: int) -> Stream:
+    """Six common words, and four of their topic's eight. The classes only group 2,000 topics."""
+    chance, letters = np.random.default_rng(0), list("abcdefghijklmnopqrstuvwxyz")
+    words = np.array(["".join(chance.choice(letters, n)) for n in chance.integers(3, 9, 5000)])
+    by_topic = chance.choice(words, (2000, 8))
+    topics = chance.integers(len(by_topic), size=count)
+    own = by_topic[topics[:, None], chance.integers(8, size=(count, 4))]
+    common = words[chance.zipf(1.3, (count, 6)) % len(words)]
+    instances = [{"text": " ".join(row)} for row in chance.permuted(np.c_[own, common], axis=1)]
+    return Stream(instances, topics % classes, topics % classes)
+
+
 def amounts(count: int, seed: int, *, apart: float = 6.0) -> Stream:
     """Even classes, whose amounts lie so many deviations apart, beside a column of noise."""
     chance = np.random.default_rng(seed)
