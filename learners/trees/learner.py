@@ -19,7 +19,7 @@ from learners.trees.tree import NODE, Workshop
 
 _FITS_AS_ROWS_DOUBLE, _FITS_AS_A_CLASS_GROWS, _FEW_CLASSES = 110.0, 8.0, 8
 # A visit is one look at a cell. Wide or sparse tables would need many times as many as others.
-_VISITS_A_LABEL, _VISITS_A_KEPT_ROW = 40_000, 10
+_VISITS_A_LABEL, _VISITS_A_KEPT_ROW = 16_000, 10
 _LEAST_ROWS, _LEAST_OF_OTHER_CLASSES = 30, 3
 _LEAST_TREES = 8  # for an opinion
 
