@@ -32,7 +32,7 @@ class Trace(NamedTuple):
     evidence: Floats  # the round's weight for a calibrator, if the learner `is_guarded`
     fairness: Floats  # likewise: its weight, less where it is no fair sample of the traffic
     is_reversal: Flags  # whether the two classes were found to have swapped places
-    is_changing: Flags  # whether the stream had proved to be changing, so that misses are no doubt
+    is_changing: Flags  # with two classes: whether the stream had proved to be changing
 
     @classmethod
     def blank(cls, rounds: int) -> Self:

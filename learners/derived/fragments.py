@@ -34,6 +34,7 @@ _MOST_WORDS = 64  # different ones, in a text that counts as short
 _MOST_LONG_TEXTS, _MEMORY = 0.2, 500
 _SHORTEST_WORD, _LONGEST_WORD, _LONGEST_NAME = 3, 24, 128  # characters, characters, bytes
 _PIECE_VALUE, _PAIR_VALUE = 0.5, 1.0
+_FAINT_WORD = 0.2  # of the largest value of a word in the row
 # With two classes, `one_class` goes by whole words until both have had so many labels.
 _LEAST_LABELS = 3
 _NO_SIGNS = np.zeros(0)
@@ -166,20 +167,22 @@ def _extend(
         for k in range(start, stop):
             _add_entry(output, columns[k], values[k], columns[k])
         if chosen[t]:
-            _add_fragments(output, names, columns[start:stop])
+            _add_fragments(output, names, columns[start:stop], values[start:stop])
         if has_intercept:
             _add_entry(output, columns[stop], values[stop], columns[stop])
         output.indptr[t + 1] = output.ends.entries
 
 
 @inline
-def _add_fragments(output: _Output, names: Names, columns: Indices) -> None:
+def _add_fragments(output: _Output, names: Names, columns: Indices, values: Floats) -> None:
     """A row has its words in the order of their first appearance, from which the pairs follow."""
-    has_pairs = False  # as under `word_pairs`
-    for column in columns:
-        has_pairs |= is_word(names, column) and _is_pair(names, column)
+    has_pairs, faint = False, 0.0  # it has pairs already under `word_pairs`
+    for k, column in enumerate(columns):
+        if is_word(names, column):
+            has_pairs |= _is_pair(names, column)
+            faint = max(faint, _FAINT_WORD * values[k])
     previous = previous_field = names.text[:0]
-    for column in columns:
+    for k, column in enumerate(columns):
         name = names.text[names.starts[column] : names.starts[column + 1] - 1]
         if not is_word(names, column) or len(name) > _LONGEST_NAME or _is_pair(names, column):
             previous_field = name[:0]
@@ -188,17 +191,21 @@ def _add_fragments(output: _Output, names: Names, columns: Indices) -> None:
         while name[first - 1] != _COLON:
             first -= 1
         field, word = name[:first], name[first:]
-        _add_pieces(output, names, column, field, word)
+        # A footer's words have a low IDF, and their many fragments must not drown the others.
+        share = 1.0 if values[k] >= faint or faint == 0 else values[k] / faint
+        _add_pieces(output, names, column, field, word, share * share * _PIECE_VALUE)
         if not has_pairs and _are_equal(field, previous_field):
             _write(output, previous)
             _write_byte(output, _SPACE)
             _write(output, word)
-            _end_fragment(output, names, column, _PAIR_VALUE)
+            _end_fragment(output, names, column, share * share * _PAIR_VALUE)
         previous, previous_field = name, field
 
 
 @inline
-def _add_pieces(output: _Output, names: Names, column: int, field: Bytes, word: Bytes) -> None:
+def _add_pieces(
+    output: _Output, names: Names, column: int, field: Bytes, word: Bytes, value: float
+) -> None:
     characters = 0
     for byte in word:
         characters += not _continues(byte)
@@ -216,7 +223,7 @@ def _add_pieces(output: _Output, names: Names, column: int, field: Bytes, word: 
             _write(output, word[start:stop])
             if place + length <= characters:
                 _write_byte(output, _STAR)
-            _end_fragment(output, names, column, _PIECE_VALUE)
+            _end_fragment(output, names, column, value)
             if place >= 0:
                 start = _next_character(word, start)
 

@@ -123,9 +123,10 @@ class Ensemble(Wrapper):
             self._trees,
             self._discriminant,
         )
+        of_trees = weights[FOREST] + weights[BOOSTING] * (self._classes == 2)
         members = [
             Member("sparse", weights[WEIGHTS], None, None),
-            Member("trees", weights[FOREST] + weights[BOOSTING], trees.rows, trees.bytes_in_use),
+            Member("trees", of_trees, trees.rows, trees.bytes_in_use),
             Member("encoder", weights[MEANING], reader.rows, reader.nbytes),
         ]
         return [member for member in members if member.rows != 0]

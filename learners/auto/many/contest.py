@@ -18,8 +18,9 @@ from learners.kernels.memory_access import prefetch
 from learners.sparse.vector import Row
 
 MOST_CONTENDERS = 8
-SEATS = _UNSEATED = MOST_CONTENDERS + 1
+SEATS = MOST_CONTENDERS + 1
 
+_UNSEATED = SEATS  # a spare column of `offsets` takes those classes, so `locate` needs no branch
 _LEAST_CONTENDERS = 3
 _FARTHEST_RIVAL = 7.0  # in score, behind the best class
 

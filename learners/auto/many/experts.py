@@ -98,7 +98,7 @@ def plan_steps(contest: Contest, advice: Advice) -> None:
     """Set each expert's slope of the softmax loss, and its step for a variance of 1."""
     scores, slopes, contenders = advice.scores, advice.slopes, contest.counts.contenders
     for e in range(NAIVE):
-        kappa, best, total = 1 / math.sqrt(1 + _CAUTION * advice.doubts[e]), 0.0, 0.0
+        kappa, best, total = 1 / math.sqrt(1 + _CAUTION * advice.doubts[e]), -math.inf, 0.0
         for c in range(contenders + 1):
             best = max(best, scores[e, c])
         for c in range(contenders + 1):

@@ -149,7 +149,7 @@ def _move_weights(model: Model, x: Row, lesson: _Lesson) -> None:
         feature = pairs.features[slot]
         if value == 0:
             continue
-        if feature.size != contest.sizes[k]:  # the row has had this feature already
+        if feature.size != contest.sizes[k]:  # an earlier entry has added pairs to it
             contests.locate(contest, pairs, feature, k)
         if not feature.size:
             feature.count = 0.0

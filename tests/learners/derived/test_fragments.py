@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from learners.derived.fragments import fragments_of
 from learners.sparse.rows import Rows
-from tests.support.tables import taught
+from tests.support.tables import accuracy, taught
 
 QUEUES = [
     ["my card has not arrived", "when will the card arrive", "still waiting for my card"],
@@ -53,3 +53,18 @@ def test_only_a_stream_of_short_texts_gets_them(short_every):
     model = taught([{"text": text(n)} for n in range(40)], np.arange(40) % 2).model
     has_pieces = any("*" in name for name in model.weight_table(None).largest())
     assert has_pieces == (short_every == 1)
+
+
+def test_a_footer_does_not_drown_a_short_text():
+    chance = np.random.default_rng(0)
+    words = chance.permutation([*map("".join, product("bcdfghklm", "aeiou", "nprst", "aeiou"))])
+    labels = chance.integers(150, size=1500)
+    texts = [
+        {"text": " ".join([words[40 + 3 * k + chance.integers(3)], *words[:40]])} for k in labels
+    ]
+    assert (
+        accuracy(
+            taught(texts[:1200], labels[:1200], classes=[*range(150)]), texts[1200:], labels[1200:]
+        )
+        > 0.85
+    )

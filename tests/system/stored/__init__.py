@@ -1,6 +1,7 @@
 """Samples of both stores, each made by the commit that brought its format or its kind of model.
 
-They are never made again. To add one, add its models here and run `python -m tests.system.stored`.
+That of a released format is never made again. To add one, add its models here and run
+`python -m tests.system.stored`.
 """
 
 _TWO_CLASSES = {"classes": ["ham", "spam"], "label_ttl_seconds": 3650 * 86400}
