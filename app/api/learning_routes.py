@@ -30,7 +30,7 @@ from app.schemas.replies import Amendment, ExplainedPrediction, FailedItem, Feed
 from app.schemas.requests import FeedbackBatch, PredictionBatch
 from app.service import learning
 from app.worker.calls import OtherStyle
-from app.worker.threads import is_long, offload
+from app.worker.threads import LONG_BYTES, is_long, offload
 from app.worker.worker import Worker
 
 _SCHEMAS = "#/components/schemas/"
@@ -119,6 +119,8 @@ def _endpoint(
         worker = worker_of(request)
         if not is_long(nbytes := len(data)):
             body = decode(operation.body, data)
+            # Even a short mail can take long to read, so it counts as a large request.
+            nbytes = LONG_BYTES if body.has_mail else nbytes
             return JsonResponse(await operation.handle(worker, body, nbytes))
         async with admission.turn(nbytes):
             body = await offload(nbytes, decode, operation.body, data)

@@ -21,11 +21,20 @@ class Format(StrEnum):
     SVMLIGHT = "svmlight"
     ARFF = "arff"
     VOWPAL_WABBIT = "vw"
+    FASTTEXT = "fasttext"
+    EXCEL = "excel"
+    PARQUET = "parquet"
+    MAIL = "mail"
 
 
 class DecimalMark(StrEnum):
     POINT = "point"
     COMMA = "comma"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +51,8 @@ class Options:
     flat: bool = False
     unlearned: bool = False
     decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
+    sheet: str | None = None
     encoding: str | None = None
     format: Format | None = None
     needs_labels: bool = True
@@ -76,6 +87,8 @@ _FLAGS = [
     _flag("flat", bool, "In JSON Lines, take the fields beside `text` as features.", "--flat"),
     _flag("unlearned", bool, "Of a model's examples, take even the unlearned.", "--unlearned"),
     _flag("decimal", DecimalMark, "The decimal mark, where the numbers do not tell."),
+    _flag("dates", DateOrder, "How to read 01/02/2026, where other dates do not tell."),
+    _flag("sheet", str, "A workbook's sheet, by name or number.", metavar="NAME"),
     _flag("encoding", str, f"If not UTF-8: {USUAL_ENCODINGS}, or another.", metavar="NAME"),
     _flag("format", Format, "The format, where the content does not tell."),
 ]

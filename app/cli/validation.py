@@ -21,6 +21,7 @@ from app.schemas.items import FeedbackItem
 from app.schemas.spec import Spec
 
 _MOST_FIELDS_KEPT, _MOST_IDS_KEPT = 100, 10_000
+_INSTANCE = "features", "text", "mail"
 
 
 @dataclass
@@ -110,7 +111,7 @@ def check_instances(file: DataFile, style: Style) -> int:
 
 
 def instance_of(record: Record) -> dict[str, object]:
-    return {name: record.item[name] for name in ("features", "text") if name in record.item}
+    return {name: record.item[name] for name in _INSTANCE if name in record.item}
 
 
 def spec_of(described: dict[str, object]) -> Spec:

@@ -7,11 +7,12 @@ from app import limits
 from app.errors import InvalidInput, TooLarge, quoted
 from app.features import ascii_tokenizer
 from app.features.meaning import with_meaning
+from app.features.spelling import fold_category
 from app.features.unicode_tokenizer import FREE_LONG_FORMS, count_words
 from learners.scaling.scaler import WORD_PREFIX
 from learners.sparse.rows import MAX_MAGNITUDE, PackedRow
 
-NO_INSTANCE = "An instance needs 'features', 'text' or both."
+NO_INSTANCE = "An instance needs 'features', 'text' or 'mail'."
 
 _ESCAPE = "\\"
 
@@ -24,6 +25,7 @@ class Style(NamedTuple):
     keeps_blanks: bool = False  # a 0 is an entry, and a null is the category `name=null`
     word_pairs: bool = False
     encoder: str | None = None  # the name of the one that gives a text its `meaning`
+    folds_categories: bool = False
 
     @property
     def without_encoder(self) -> "Style":
@@ -119,7 +121,7 @@ class _Flattener:
             if isinstance(value, int | float):
                 self._add(name, value)
             elif isinstance(value, str):
-                self._add(f"{name}={value}", 1)
+                self._add(f"{name}={self._category(value)}", 1)
             elif isinstance(value, dict):
                 self.add_object(f"{_checked_name(name)}.", value, depth + 1)
             elif isinstance(value, list):
@@ -143,15 +145,17 @@ class _Flattener:
     def _add_list(self, name: str, values: list[Any], depth: int) -> None:
         if all(isinstance(value, str | None) for value in values):
             self._check_size(len(values), len(values) * len(name))
-            for category in dict.fromkeys(values):
-                if category is not None:
-                    self._add(f"{name}={category}", 1)
+            for category in dict.fromkeys(self._category(v) for v in values if v is not None):
+                self._add(f"{name}={category}", 1)
         elif all(isinstance(value, dict) for value in values):
             self._check_size(len(values), len(values) * len(name))
             for members in values:
                 self.add_object(f"{name}.", members, depth + 1)
         else:
             self.add_vector(f"{name}.", values)
+
+    def _category(self, value: str) -> str:
+        return fold_category(value) if self._style.folds_categories else value
 
     def _add_null(self, name: str) -> None:
         if self._style.keeps_blanks:

@@ -42,7 +42,7 @@ def precompile() -> None:
 def _rows(
     features: Sequence[Raw], texts: Sequence[Any], style: Style
 ) -> Iterator[PackedRow | None]:
-    all_scanned = json_scanner.scan_objects(features, style.keeps_blanks)
+    all_scanned = json_scanner.scan_objects(features, style)
     all_words = ascii_tokenizer.pack_words(texts, WORD_PREFIX, style.word_pairs)
     for json, text, scanned, words in zip(features, texts, all_scanned, all_words, strict=True):
         if text is None and (scanned or not json):

@@ -3,7 +3,8 @@
 Making Python objects of a row's names costs ten times as much as learning the row. The scanner
 gives exactly the row that `flattening` would, or declines the object and leaves it to that module.
 It declines nested values, escapes in strings, repeated keys, keys that start like a word's name,
-numbers that `decimals` cannot round, and anything that might pass a limit.
+numbers that `decimals` cannot round, categories to fold that are not ASCII, and anything that
+might pass a limit.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from msgspec import Raw
 from app import limits
 from app.features import name_table
 from app.features.decimals import read_number
+from app.features.flattening import Style
 from app.features.row_buffer import DECLINED, RowBuffer
 from learners.kernels.arrays import Bytes, Floats, Integers
 from learners.kernels.jit import brief_kernel, inline
@@ -26,9 +28,10 @@ _LONGEST_OBJECT = _SHORTEST_MEMBER * limits.FEATURES  # so it cannot have too ma
 _WORD_PREFIX = np.frombuffer(WORD_PREFIX.encode(), np.uint8)
 _QUOTE, _BACKSLASH, _COMMA, _EQUALS, _SPACE, _OPEN, _CLOSE = b'"\\,= {}'
 _TRUE, _FALSE, _NULL = b"tfn"
+_CAPITAL_A, _CAPITAL_Z, _SMALL_A, _LAST_ASCII = b"AZa\x7f"
 
 
-def scan_objects(jsons: Sequence[Raw], keeps_blanks: bool) -> list[PackedRow | None]:
+def scan_objects(jsons: Sequence[Raw], style: Style) -> list[PackedRow | None]:
     """Return a row for each JSON value, or None where the scanner declines it.
 
     Each value must be empty or well formed, since the kernel checks no bounds.
@@ -41,7 +44,8 @@ def scan_objects(jsons: Sequence[Raw], keeps_blanks: bool) -> list[PackedRow | N
     written = _scan_objects(
         np.frombuffer(joined, np.uint8),
         np.array(list(map(len, jsons))),
-        keeps_blanks,
+        style.keeps_blanks,
+        style.folds_categories,
         limits.FEATURE_NAME_CHARACTERS,
         _LONGEST_OBJECT,
         name_table.allocate(members),
@@ -65,6 +69,7 @@ def _scan_objects(
     jsons: Bytes,
     lengths: Integers,
     keeps_blanks: bool,
+    folds: bool,
     longest_name: int,
     longest_object: int,
     memory: Integers,
@@ -79,8 +84,9 @@ def _scan_objects(
         json, count, nbytes = jsons[at : at + length], DECLINED, 0
         if 0 < length <= longest_object and json[0] == _OPEN:
             keys = memory[: name_table.clear(memory, length // _SHORTEST_MEMBER + 1)]
+            own_names, own_values = names[all_bytes:], values[all_values:]
             count, nbytes = _scan_object(
-                json, keeps_blanks, longest_name, keys, seed, names[all_bytes:], values[all_values:]
+                json, keeps_blanks, folds, longest_name, keys, seed, own_names, own_values
             )
         sizes[row, 0], sizes[row, 1] = count, nbytes
         at, all_values, all_bytes = at + length, all_values + max(count, 0), all_bytes + nbytes
@@ -91,6 +97,7 @@ def _scan_objects(
 def _scan_object(
     json: Bytes,
     keeps_blanks: bool,
+    folds: bool,
     longest_name: int,
     keys: Integers,
     seed: int,
@@ -114,8 +121,10 @@ def _scan_object(
         value = 1.0
         is_kept = True
         if json[at] == _QUOTE:
-            names[end], has_category = _EQUALS, True
-            at, end, _ = _copy_string(json, at + 1, names, end + 1)
+            names[end], has_category, category = _EQUALS, True, end + 1
+            at, end, _ = _copy_string(json, at + 1, names, category)
+            if folds and not _fold_ascii(names[category:end]):
+                return DECLINED, 0
         elif json[at] == _NULL:
             names[end], is_kept = _EQUALS, keeps_blanks
             for k in range(len("null")):
@@ -160,6 +169,17 @@ def _copy_string(json: Bytes, at: int, names: Bytes, end: int) -> tuple[int, int
         has_equals |= byte == _EQUALS
         at, end = at + 1, end + 1
     return at + 1, end, has_equals
+
+
+@inline
+def _fold_ascii(text: Bytes) -> bool:
+    """Put it into lower case, and return whether it is all ASCII."""
+    for at, byte in enumerate(text):
+        if byte > _LAST_ASCII:
+            return False
+        if _CAPITAL_A <= byte <= _CAPITAL_Z:
+            text[at] += _SMALL_A - _CAPITAL_A
+    return True
 
 
 @inline

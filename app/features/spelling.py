@@ -1,8 +1,11 @@
 """Folding the spellings of one word into one: its case, Turkish i, tatweel and look-alikes."""
 
 import re
+from unicodedata import normalize
 
 TATWEEL = "\u0640"  # it only stretches an Arabic word
+
+_LONGEST_COMPOSED = 200  # composing a run of marks takes the square of its length
 
 _DOT = "\u0307"  # İ is folded to i with this above it
 _DOTTED_I = re.compile(f"i{_DOT}+")
@@ -31,6 +34,17 @@ def fold_case(text: str) -> str:
     """
     text = text.casefold().replace("ı", "i")
     return _DOTTED_I.sub("i", text) if _DOT in text else text
+
+
+def fold_category(value: str) -> str:
+    """Its case, and whether an accent is a character of its own.
+
+    >>> fold_category("CAFE\u0301") == fold_category("Café") == "café"
+    True
+    """
+    if value.isascii():
+        return value.lower()
+    return fold_case(normalize("NFC", value) if len(value) <= _LONGEST_COMPOSED else value)
 
 
 def may_mix_scripts(text: str) -> bool:

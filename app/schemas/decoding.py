@@ -9,7 +9,7 @@ import msgspec
 
 from app import limits
 from app.errors import InvalidInput, ServiceError, TooLarge, quoted
-from app.json_parsing import parse_json
+from app.json_parsing import parse_json, without_half_characters
 from app.schemas import json_limits
 from app.schemas.instances import Body
 
@@ -34,7 +34,7 @@ def decode(schema: type[Decoded], data: bytes) -> Decoded:
         body: Decoded = _decoder(schema).decode(data)
     except (ValueError, RecursionError):
         # The second parser explains bad syntax better, and reads NaN, so its field can be named.
-        return convert(schema, parse_json(data))
+        return convert(schema, parse_json(without_half_characters(data)))
     return body
 
 

@@ -4,6 +4,8 @@ They are msgspec Structs, which decode several times as fast as pydantic models.
 refusals and the OpenAPI schema all come from these declarations.
 """
 
+import base64
+import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -14,6 +16,8 @@ from app import limits
 from app.errors import InvalidInput, ServiceError
 from app.features.flattening import NO_INSTANCE, Style
 from app.features.json_rows import featurize_json
+from app.features.mail import read_mail
+from app.json_parsing import parse_json
 from app.schemas.classes import Spelling
 from app.schemas.items import FeedbackItem, PredictItem, Sent
 from app.schemas.replies import Id
@@ -37,15 +41,48 @@ class Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     pass
 
 
+class MailBytes(Body):
+    """A raw message that need not be UTF-8."""
+
+    base64: str
+
+    def decoded(self) -> bytes:
+        try:
+            return base64.b64decode("".join(self.base64.split()), validate=True)
+        except ValueError as error:
+            raise InvalidInput(f"'mail.base64' is not base64: {error}.") from None
+
+
 class Instance(Body, kw_only=True):
     features: Annotated[Raw, _FEATURES] = msgspec.field(default_factory=Raw)
     text: Annotated[Any, _TEXT] = None
+    mail: Annotated[
+        str | MailBytes | None, Meta(description="A raw message, in place of `text`.")
+    ] = None
     id: Annotated[
         Annotated[str, Meta(min_length=1)] | int | None,
         Meta(description="Ties a label to its prediction."),
     ] = None
 
+    @property
+    def has_mail(self) -> bool:
+        return self.mail is not None
+
+    def open_mail(self) -> None:
+        """Put its features and text in the mail's place, so that only those are ever stored."""
+        if self.mail is None:
+            return
+        if self.text is not None:
+            raise InvalidInput("Send either 'mail' or 'text', since a mail brings its own text.")
+        own = parse_json(bytes(self.features), "'features'") if self.features else None
+        if not isinstance(own, dict | None):
+            raise InvalidInput("Beside 'mail', 'features' must be an object.")
+        raw = self.mail if isinstance(self.mail, str) else self.mail.decoded()
+        features, self.text = read_mail(raw)
+        self.features, self.mail = Raw(json.dumps(features | (own or {})).encode()), None
+
     def row(self, style: Style) -> PackedRow | None:
+        self.open_mail()
         (row,) = featurize_json([self.features], [self.text], style)
         return row
 
@@ -85,7 +122,7 @@ class InstanceToLearn(Instance, kw_only=True):
 
     def as_item(self, row: PackedRow | None) -> FeedbackItem:
         if row is None and self.id is None:
-            raise InvalidInput("Feedback needs the 'id' of a prediction, or 'features' or 'text'.")
+            raise InvalidInput("Feedback needs the 'id' of a prediction, or else an instance.")
         if self.amend and self.id is None:
             raise InvalidInput("To amend a label, send its 'id'.")
         if self.amend and row and not row.values:  # a serialiser's blank field
@@ -118,6 +155,10 @@ class PredictBatchRequest(Body):
         False
     )
 
+    @property
+    def has_mail(self) -> bool:
+        return any(item.has_mail for item in self.items)
+
     def as_items(self, style: Style) -> list[PredictItem]:
         pairs = zip(self.items, _rows(self.items, style), strict=True)
         return _collected(sent.as_item(row, self.remember, self.explain) for sent, row in pairs)
@@ -127,11 +168,20 @@ class FeedbackBatchRequest(Body):
     model: str
     items: Annotated[list[InstanceToLearn], Meta(max_length=limits.BATCH_ITEMS)]
 
+    @property
+    def has_mail(self) -> bool:
+        return any(item.has_mail for item in self.items)
+
     def as_items(self, style: Style) -> list[FeedbackItem]:
         return _collected(map(InstanceToLearn.as_item, self.items, _rows(self.items, style)))
 
 
 def _rows(batch: Sequence[Instance], style: Style) -> Iterator[PackedRow | None]:
+    for index, sent in enumerate(batch):
+        try:
+            sent.open_mail()
+        except ServiceError as error:
+            raise error.at(f"items[{index}]") from None
     return featurize_json([sent.features for sent in batch], [sent.text for sent in batch], style)
 
 

@@ -17,6 +17,7 @@ from learners.parameters import LARGEST_COUNT
 _DAY = 86_400
 _LONGEST_CLASS = 256
 _WEIGHTS_A_CLASS, _MOST_WEIGHTS_UNASKED = 5000, 1_000_000
+_INHERITED = {"word_pairs", "fold_categories"}  # by a challenger that leaves them out
 
 
 def _as_class(value: Any) -> Class:
@@ -73,6 +74,7 @@ class Challenger(Schema):
     preprocess: Literal["none", "auto"] | None = None
     max_weights: Integer | None = Field(None, ge=1, le=LARGEST_COUNT)
     word_pairs: bool | None = Field(None, description="By default, as the model has it.")
+    fold_categories: bool | None = Field(None, description="By default, as the model has it.")
     encoder: EncoderName | None = Field(
         None, description="Null for none. If left out, the model's, where this learner can use it."
     )
@@ -152,6 +154,7 @@ class Spec(LiveSettings):
         "for learners but `auto`, takes numbers as sent and text as word counts.",
     )
     word_pairs: bool = Field(False, description="Whether neighbouring words are features too.")
+    fold_categories: bool = Field(True, description="Whether Paris and PARIS are one category.")
     encoder: EncoderName | None = Field(
         None, description="A pretrained sentence encoder that reads the text too, such as `minilm`."
     )
@@ -246,14 +249,14 @@ class Spec(LiveSettings):
                 own = self.promoted()
             except InvalidInput as error:
                 raise ValueError(f"'challenger': {error}") from None
-            for field in ("preprocess", "max_weights", "word_pairs"):
+            for field in ("preprocess", "max_weights", *_INHERITED):
                 setattr(self.challenger, field, getattr(own, field))
 
     def promoted(self) -> "Spec":
         """With the challenger's learner in place of its own."""
         body = self.as_dict()
         challenger = body.pop("challenger")
-        own = challenger.keys() - {"word_pairs"}
+        own = challenger.keys() - _INHERITED
         shared = {field: value for field, value in body.items() if field not in own}
         return validate(Spec, shared | {f: v for f, v in challenger.items() if v is not None})
 
@@ -267,16 +270,12 @@ class Spec(LiveSettings):
 
     @property
     def style(self) -> Style:
-        return Style(
-            keeps_blanks=self.preprocess == "auto", word_pairs=self.word_pairs, encoder=self.encoder
-        )
+        return _style_of(self)
 
     @property
     def challenger_style(self) -> Style | None:
         """None unless there is a challenger that flattens otherwise."""
-        if not (own := self.challenger):
-            return None
-        style = Style(own.preprocess == "auto", bool(own.word_pairs), own.encoder)
+        style = _style_of(self.challenger or self)
         return None if style == self.style else style
 
     @property
@@ -325,6 +324,11 @@ class Spec(LiveSettings):
     def as_dict(self) -> dict[str, Any]:
         what_it_is = ("learner", "drift", "classes", "positive_class", "preprocess", "word_pairs")
         return dict.fromkeys(what_it_is) | self.model_dump(include=set(Spec.model_fields))
+
+
+def _style_of(own: Spec | Challenger) -> Style:
+    keeps_blanks = own.preprocess == "auto"
+    return Style(keeps_blanks, bool(own.word_pairs), own.encoder, bool(own.fold_categories))
 
 
 def _can_use_encoder(own: Spec | Challenger) -> bool:

@@ -8,11 +8,11 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 # A few milliseconds of work. Below it, the hop to a thread costs more than it spares.
-_INLINE_BYTES = 100_000
+LONG_BYTES = 100_000
 
 
 def is_long(nbytes: int) -> bool:
-    return nbytes > _INLINE_BYTES
+    return nbytes >= LONG_BYTES
 
 
 async def offload(

@@ -21,7 +21,7 @@ _DAY, _HOUR = 86_400, 3600
 _NO_HOUR = -1
 _DATE, _TIME, _SECONDS = (np.frombuffer(own, np.uint8) for own in (b"0000-00-00", b"00:00", b":00"))
 _LONGEST_TEXT = 40
-_EQUALS, _ZERO, _NINE, _SPACE, _T = b"=09 T"
+_EQUALS, _ZERO, _NINE, _SPACE, _T, _SMALL_T = b"=09 Tt"
 _HOURS = [b".hour=%02d:00" % hour for hour in range(24)]
 _WEEKDAYS = [b".weekday=" + day for day in b"Thu Fri Sat Sun Mon Tue Wed".split()]  # from 1970
 
@@ -117,7 +117,7 @@ def _read_iso(name: Bytes) -> tuple[int, int, int]:
         return -1, 0, 0
     year, month, day, hour = _number(text[:4]), _number(text[5:7]), _number(text[8:10]), _NO_HOUR
     if len(text) > len(_DATE):
-        if text[len(_DATE)] not in (_T, _SPACE) or not _fits(clock, _TIME):
+        if text[len(_DATE)] not in (_T, _SMALL_T, _SPACE) or not _fits(clock, _TIME):
             return -1, 0, 0
         hour = _number(clock[:2])
     if not (1 <= month <= 12 and 1 <= day <= 31 and hour < 24):

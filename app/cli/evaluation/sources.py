@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from app.cli.connection import connect
@@ -11,6 +11,7 @@ from app.cli.examples.listing import fetched
 from app.cli.file_options import Options
 from app.cli.output import CommandError
 from app.cli.readers import DataFile, json_lines, open_file
+from app.cli.readers.packing import File
 from app.cli.readers.source import Source
 from app.cli.readers.spool import spooled
 
@@ -38,6 +39,6 @@ def of_model(url: str, model: str, options: Options) -> Iterator[Rows]:
                 why = "Send it labels first" if spec["max_examples"] else "Its 'max_examples' is 0"
                 raise CommandError(f"The {name} has no kept examples to evaluate on. {why}.")
             opener = stack.enter_context(spooled(name, fetched(chain([first], examples))))
-        source = Source(name, opener, None)
+        source = Source(name, [File(PurePath(), opener)])
         file = DataFile(source, json_lines.reader(source, options))
         yield Rows(file, {field: spec[field] for field in _OF_THE_CLASSES})

@@ -1,4 +1,4 @@
-"""Readers of data files. None holds more than a few rows in memory."""
+"""Readers of data files. Only that of workbooks holds a whole file in memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

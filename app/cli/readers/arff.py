@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from app.cli.file_options import Options
+from app.cli.file_options import DateOrder, Options
 from app.cli.output import CommandError
 from app.cli.readers import cell_parsing
 from app.cli.readers.columns import Role, Table, assign_roles, no_label
+from app.cli.readers.dates import as_iso
 from app.cli.readers.records import Reader, Record
 from app.cli.readers.source import Source
 from app.errors import quoted
@@ -15,11 +17,12 @@ from app.errors import quoted
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _VALUE = re.compile(rf"""\s*((?:[0-9]+\s+)?(?:{_QUOTED})|(?!\s*['"])[^,\t]*) *([,\t]|$)""")
+_TOKEN = re.compile(rf"""{_QUOTED}|[^\s,]+""")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
 _WEIGHTED = re.compile(rf"(.*[^\s,])\s*,?\s*\{{\s*({cell_parsing.NUMBER})\s*\}}")
 _SEVERAL_LABELS = re.compile(r"@relation.*-C\s+-?[0-9]", re.IGNORECASE)  # MEKA's mark
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_ROLES = {"string": Role.TEXT, "date": Role.CATEGORY} | dict.fromkeys(
+_ROLES = {"string": Role.TEXT, "date": Role.DATE} | dict.fromkeys(
     ("numeric", "real", "integer"), Role.NUMBER
 )
 
@@ -28,6 +31,7 @@ class _Attribute(NamedTuple):
     name: str
     role: Role
     values: dict[str, str]  # of a nominal one: in order, by themselves and in lower case
+    date_order: DateOrder = DateOrder.DAY_FIRST
 
     @property
     def when_omitted(self) -> str:
@@ -104,29 +108,56 @@ def _attribute(line: str) -> _Attribute:
         raise ValueError(f"{quoted(line)} does not read like '@attribute NAME TYPE'.")
     name, kind = _unquoted(match[1]), match[2]
     if kind.startswith("{") and kind.endswith("}"):
-        values = [_unquoted(value) for value in _split(kind[1:-1])]
+        has_commas = "," in re.sub(_QUOTED, "", kind)
+        spelled = (_split(kind[1:-1]) if has_commas else []) + _TOKEN.findall(kind[1:-1])
+        values = list(dict.fromkeys(map(_unquoted, spelled)))
         # As a number, an indicator's zeros can stay out of a sparse row.
         role = Role.NUMBER if values == ["0", "1"] else Role.CATEGORY
         exact = {value: value for value in values}
         return _Attribute(name, role, exact | {v.lower(): v for v in values} | exact)
     if (keyword := kind.split()[0].lower()) not in _ROLES:
         raise ValueError(f"The type {quoted(kind)} is not numeric, nominal, string or date.")
-    return _Attribute(name, _ROLES[keyword], {})
+    order = DateOrder.MONTH_FIRST if re.search("M.*d", kind) else DateOrder.DAY_FIRST
+    return _Attribute(name, _ROLES[keyword], {}, order)
 
 
 def _cells(line: str, width: int, omitted: dict[int, str]) -> dict[int, str]:
     if not (line.startswith("{") and line.endswith("}")):
-        cells = _split(line)
-        if len(cells) != width:
-            raise ValueError(f"This has {len(cells)} values for {width} attributes.")
-        return dict(enumerate(cells))
+        return dict(enumerate(_dense(line, width)))
     given: dict[int, str] = {}
-    for pair in _split(line[1:-1]):
+    for pair in _pairs(line[1:-1]):
         index, _, cell = pair.partition(" ")
         if not (index.isdecimal() and int(index) < width and cell) or int(index) in given:
             raise ValueError(f"{quoted(pair)} is not a new index below {width} and its value.")
         given[int(index)] = cell.strip()
     return omitted | given
+
+
+def _dense(line: str, width: int) -> list[str]:
+    """Weka separates values by spaces too. Other programs write a space in a value unquoted."""
+    with suppress(ValueError):
+        if len(cells := _split(line)) == width:
+            return cells
+    if len(tokens := _TOKEN.findall(line)) == width and all(map(_is_closed, tokens)):
+        return tokens
+    count = len(_split(line)) if "," in line else len(tokens)
+    raise ValueError(f"This has {count} values for {width} attributes.")
+
+
+def _pairs(text: str) -> list[str]:
+    tokens = _TOKEN.findall(text)
+    indices, values = tokens[::2], tokens[1::2]
+    if (
+        len(indices) == len(values)
+        and all(map(str.isdecimal, indices))
+        and all(map(_is_closed, values))
+    ):
+        return list(map(" ".join, zip(indices, values, strict=True)))
+    return _split(text)
+
+
+def _is_closed(token: str) -> bool:
+    return not token.startswith(("'", '"')) or bool(re.fullmatch(_QUOTED, token))
 
 
 def _split(text: str) -> list[str]:
@@ -151,6 +182,8 @@ def _value(cell: str, attribute: _Attribute, role: Role) -> Any:
         if (declared := attribute.values.get(cell, attribute.values.get(cell.lower()))) is None:
             raise ValueError(f"{quoted(cell)} is not a declared value of {quoted(attribute.name)}.")
         cell = declared
+    if role is Role.DATE:
+        return as_iso(cell, attribute.date_order) or cell
     if role is not Role.NUMBER:
         return cell
     if not cell_parsing.is_number(cell):

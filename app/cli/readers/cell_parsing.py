@@ -1,6 +1,8 @@
 """Parsing a cell as a number, a boolean or a label, as programs and people write them."""
 
 import re
+from decimal import Decimal
+from typing import NamedTuple
 
 from app.cli.file_options import DecimalMark
 from app.schemas.classes import Spelling
@@ -14,6 +16,23 @@ is_number = re.compile(NUMBER).fullmatch
 
 _is_code = re.compile(r"0[0-9]+").fullmatch
 _BOOLEANS = {"true": True, "false": False}
+
+_CURRENCY = r"(?:[A-Z]{1,2})?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|zł|kr\.?"
+_AMOUNT = re.compile(
+    rf"""(?P<sign>[+−-]?) \s* (?P<before>{_CURRENCY})? \s* (?P<open>\(?) (?P<inner>{_CURRENCY})? \s*
+    (?P<numeral>[+−-]?[0-9.,](?:[0-9.,{_SPACERS}]*[0-9])? | -) (?P<minus>-?)
+    \s* (?P<after>%|{_CURRENCY})? (?P<close>\)?)""",
+    re.VERBOSE,
+)
+_LONGEST_AMOUNT = 40
+
+
+class Amount(NamedTuple):
+    """A number as a spreadsheet formats one."""
+
+    numeral: str
+    unit: str = ""  # a currency, or %
+    sign: int = 1
 
 
 class _Notation:
@@ -39,6 +58,31 @@ def number(cell: str, mark: DecimalMark) -> float | None:
     ([1.234, 1234.0], None)
     """
     return _NOTATIONS[mark].read(cell)
+
+
+def as_amount(cell: str) -> Amount:
+    """
+    >>> as_amount("($1,200.50)"), as_amount("5 %")
+    (Amount(numeral='1,200.50', unit='$', sign=-1), Amount(numeral='5', unit='%', sign=1))
+    """
+    if len(cell) > _LONGEST_AMOUNT or not (parts := _AMOUNT.fullmatch(cell)):
+        return Amount(cell)
+    units = [unit for unit in parts.group("before", "inner", "after") if unit]
+    minuses = [own for own in parts.group("sign", "open", "minus") if own.strip("+")]
+    if len(units) > 1 or len(minuses) > 1 or bool(parts["open"]) != bool(parts["close"]):
+        return Amount(cell)
+    numeral = "0" if parts["numeral"] == "-" and units else parts["numeral"]  # Excel's accounting
+    return Amount(numeral, "".join(units), -1 if minuses else 1)
+
+
+def amount(cell: str, mark: DecimalMark) -> float | None:
+    """A number that may have a currency or brackets. As in a spreadsheet, 5% is 0.05."""
+    if (plain := number(cell, mark)) is not None:
+        return plain
+    numeral, unit, sign = as_amount(cell)
+    if (value := number(numeral, mark)) is None:
+        return None
+    return sign * (float(Decimal(repr(value)) / 100) if unit == "%" else value)
 
 
 def is_numeral(cell: str) -> bool:

@@ -1,26 +1,25 @@
-"""Inferring the type of a CSV column from all of its cells."""
+"""Inferring the type of a table's column from all of its cells."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from unicodedata import normalize
 
-from app.cli.file_options import DecimalMark
+from app.cli.file_options import DateOrder, DecimalMark
 from app.cli.output import note
 from app.cli.readers import cell_parsing
 from app.cli.readers.columns import SENTENCE_WORDS, Role, flag, sentences_in
+from app.cli.readers.dates import as_iso
 from app.cli.readers.source import Source
+from app.cli.readers.typed_cells import Number
 from app.errors import quoted
 
-# Among numbers these are gaps. Among categories NA is Namibia, and "none" an answer.
-_NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"})
+# Among numbers and dates these are gaps. Among categories NA is Namibia, and "none" an answer.
+NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"})
+
 _DIGITS = r"[+−-]?[0-9][0-9.,\s]*"
-_has_unit = re.compile(
-    rf"[+−-]?[$€£¥₹]\s?{_DIGITS}|{_DIGITS}[$€£¥₹%-]|\([$€£¥₹]?{_DIGITS}\)"
-).fullmatch
 _is_like_a_measure = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)").fullmatch  # or 5G
-_MOST_SPELLINGS_KEPT, _LONGEST_SPELLING = 200, 100
+_WITH_DECIMAL_POINTS = ("$", "£")
 
 
 class Cell(NamedTuple):
@@ -29,46 +28,70 @@ class Cell(NamedTuple):
     text: str
 
 
+class Doubt(NamedTuple):
+    """What the user must decide about a column."""
+
+    line: int
+    question: str
+    is_of_sentences: bool = False
+
+
 @dataclass
 class ColumnProfile:
     """Counts one column's cells by kind, and keeps the first of each kind for error messages."""
 
     name: str
     numbers: int = 0
+    dates: int = 0
     others: int = 0
     booleans: int = 0
-    with_units: int = 0
     like_measures: int = 0
     spaces: int = 0
     others_differ: bool = False
     first_other: Cell | None = None
-    first_with_unit: Cell | None = None
     first_code: Cell | None = None
-    first_respelled: Cell | None = None
-    spellings: dict[str, str] = field(default_factory=dict)  # of the first values, by their fold
+    first_by_unit: dict[str, Cell] = field(default_factory=dict)  # of the numbers but 0
     first_ambiguous: dict[str, Cell] = field(default_factory=dict)  # by its separator
     first_needing: dict[DecimalMark, Cell] = field(default_factory=dict)
+    first_ambiguous_date: Cell | None = None
+    first_date_needing: dict[DateOrder, Cell] = field(default_factory=dict)
 
     def add(self, line: int, text: str) -> None:
-        if text.isascii() and text.isdecimal():
-            self.numbers += 1
-            if not self.first_code and text[0] == "0" and len(text) > 1:
-                self.first_code = Cell(line, self.name, text)
-            return
-        point = cell_parsing.number(text, DecimalMark.POINT)
-        comma = cell_parsing.number(text, DecimalMark.COMMA)
-        if point is not None or comma is not None:
-            self._add_number(Cell(line, self.name, text), point, comma)
-        elif text.lower() not in _NO_NUMBER:
-            self._add_other(Cell(line, self.name, text))
+        cell = Cell(line, self.name, text)
+        if isinstance(text, Number) or (text.isascii() and text.isdecimal()):
+            self._count_number(cell, "", is_zero=not text.strip("0."))
+            if not self.first_code and text[0] == "0" and text[1:2].isdecimal():
+                self.first_code = cell
+        elif not (self._add_number(cell) or self._add_date(cell) or text.lower() in NO_VALUE):
+            self._add_other(cell)
 
-    def _add_number(self, cell: Cell, point: float | None, comma: float | None) -> None:
+    def _count_number(self, cell: Cell, unit: str, *, is_zero: bool) -> None:
         self.numbers += 1
-        if point is None or comma is None:
+        if not is_zero:
+            self.first_by_unit.setdefault(unit, cell)
+
+    def _add_number(self, cell: Cell) -> bool:
+        point, comma = (cell_parsing.amount(cell.text, mark) for mark in DecimalMark)
+        if point is None and comma is None:
+            return False
+        unit = cell_parsing.as_amount(cell.text).unit
+        self._count_number(cell, unit, is_zero=not (point or comma))
+        is_grouped = unit in _WITH_DECIMAL_POINTS and "," in cell.text  # as in $1,200
+        if point is None or comma is None or is_grouped:
             mark = DecimalMark.COMMA if point is None else DecimalMark.POINT
             self.first_needing.setdefault(mark, cell)
         elif point != comma:
             self.first_ambiguous.setdefault("," if "," in cell.text else ".", cell)
+        return True
+
+    def _add_date(self, cell: Cell) -> bool:
+        readings = {order: iso for order in DateOrder if (iso := as_iso(cell.text, order))}
+        if len(readings) == 1:
+            self.first_date_needing.setdefault(next(iter(readings)), cell)
+        elif len(set(readings.values())) > 1:
+            self.first_ambiguous_date = self.first_ambiguous_date or cell
+        self.dates += bool(readings)
+        return bool(readings)
 
     def _add_other(self, cell: Cell) -> None:
         self.others += 1
@@ -77,56 +100,87 @@ class ColumnProfile:
         self.booleans += cell_parsing.boolean(cell.text) is not None
         self.spaces += cell.text.count(" ")
         self.like_measures += bool(_is_like_a_measure(cell.text))
-        if _has_unit(cell.text):
-            self.with_units += 1
-            self.first_with_unit = self.first_with_unit or cell
-        fold = _folded(cell.text)
-        if self.spellings.get(fold, cell.text) != cell.text:
-            self.first_respelled = self.first_respelled or cell
-        elif len(self.spellings) < _MOST_SPELLINGS_KEPT and len(fold) <= _LONGEST_SPELLING:
-            self.spellings[fold] = cell.text
 
-    def role(self, source: Source) -> Role:
-        as_categories = flag("category", self.name)
+    @property
+    def is_numeric(self) -> bool:
+        return not (self.others or self.dates)
+
+    def role(self) -> Role | Doubt:
+        if self.is_numeric:
+            return self._role_of_numbers()
+        if self.dates > self.others + self.numbers:
+            return Role.DATE
         if not (other := self.first_other):
-            if code := self.first_code:
-                note(
-                    f"{quoted(self.name)} is read as numbers, though line {code.line} has "
-                    f"{quoted(code.text, 40)}. If they are codes, give {as_categories}."
-                )
-            return Role.NUMBER
-        if self.first_with_unit and 2 * self.with_units >= self.others:
-            raise source.error(
-                self.first_with_unit.line,
-                f"{quoted(self.first_with_unit.text)} in {quoted(self.name)} is not a plain "
-                f"number. Save the column without its unit or format, or give {as_categories}.",
-            )
-        if self.numbers >= self.others or (self.numbers and not self.others_differ):
-            raise source.error(
+            return Role.CATEGORY
+        if self.numbers >= self.others + self.dates or (self.numbers and not self.others_differ):
+            return Doubt(
                 other.line,
                 f"{quoted(self.name)} holds numbers, but here {quoted(other.text)}. If that is a "
-                f"gap give {flag('missing', other.text[:80])}, or else {as_categories}.",
+                f"gap give {flag('missing', other.text[:80])}, or else {self._as_categories}.",
             )
-        if self.spaces >= (SENTENCE_WORDS - 1) * self.others:
-            raise source.error(other.line, sentences_in(self.name, other.text))
+        if doubt := self.doubt_of_sentences():
+            return doubt
         if 2 * self.like_measures > self.others:
             note(
                 f"{quoted(self.name)} is read as categories, such as {quoted(other.text, 40)}. If "
                 "they are numbers, save the column without its unit."
             )
-        if self.booleans == self.others + self.numbers:
-            return Role.BOOLEAN
-        if respelled := self.first_respelled:
-            first = self.spellings[_folded(respelled.text)]
-            note(
-                f"In {quoted(self.name)}, {quoted(respelled.text)} on line {respelled.line} and "
-                f"{quoted(first)} are two categories: their letter case or encoding differs."
+        is_boolean = self.booleans == self.others + self.numbers + self.dates
+        return Role.BOOLEAN if is_boolean else Role.CATEGORY
+
+    def doubt_of_sentences(self) -> Doubt | None:
+        if (other := self.first_other) and self.spaces >= (SENTENCE_WORDS - 1) * self.others:
+            return Doubt(other.line, sentences_in(self.name, other.text), is_of_sentences=True)
+        return None
+
+    def _role_of_numbers(self) -> Role | Doubt:
+        # A sum without a currency has that of the others, but 5 beside 7% may be 5% or 500%.
+        units = self.first_by_unit
+        cells = sorted(cell for unit, cell in units.items() if unit or "%" in units)
+        if len(cells) > 1:
+            return Doubt(
+                cells[1].line,
+                f"{quoted(cells[1].text)} in {quoted(self.name)} has another unit than "
+                f"{quoted(cells[0].text)}. Convert them to one, or give {self._as_categories}.",
             )
-        return Role.CATEGORY
+        if code := self.first_code:
+            note(
+                f"{quoted(self.name)} is read as numbers, though line {code.line} has "
+                f"{quoted(code.text, 40)}. If they are codes, give {self._as_categories}."
+            )
+        return Role.NUMBER
+
+    @property
+    def _as_categories(self) -> str:
+        return flag("category", self.name)
 
 
-def _folded(text: str) -> str:
-    return normalize("NFKC", text).casefold()
+def date_order(
+    source: Source, dated: Iterable[ColumnProfile], given: DateOrder | None
+) -> DateOrder:
+    """Return the order that fits every date in the file, or fail if that is unclear."""
+    profiles = list(dated)
+    needs = sorted((c, order) for own in profiles for order, c in own.first_date_needing.items())
+    chosen = given or (needs[0][1] if needs else None)
+    for cell, order in needs:
+        if order is not chosen:
+            first = needs[0][0]
+            reason = "--dates says" if given else f"{source.unit} {first.line} ({first.text}) is"
+            raise source.error(
+                cell.line,
+                f"{quoted(cell.text)} in {quoted(cell.column)} is {order}, but {reason} {chosen}. "
+                f"Correct it, or give {flag('category', cell.column)}.",
+            )
+    unclear = [own.first_ambiguous_date for own in profiles if own.first_ambiguous_date]
+    if unclear and not chosen:
+        cell = min(unclear)
+        day_first, month_first = (as_iso(cell.text, order) for order in DateOrder)
+        raise source.error(
+            cell.line,
+            f"{quoted(cell.text)} in {quoted(cell.column)} is {day_first} with --dates day-first, "
+            f"and {month_first} with --dates month-first. Give one of them.",
+        )
+    return chosen or DateOrder.DAY_FIRST
 
 
 def decimal_mark(
@@ -139,7 +193,9 @@ def decimal_mark(
         for cell, mark in needs:
             if mark is not chosen:
                 first = needs[0][0]
-                reason = "--decimal says" if given else f"line {first.line} ({first.text}) has"
+                reason = (
+                    "--decimal says" if given else f"{source.unit} {first.line} ({first.text}) has"
+                )
                 raise source.error(
                     cell.line,
                     f"{quoted(cell.text)} in {quoted(cell.column)} has a decimal {mark}, but "
@@ -150,7 +206,7 @@ def decimal_mark(
     for cell in sorted(cell for own in profiles for cell in own.first_ambiguous.values()):
         # Those who write decimal commas do not also put commas between cells.
         if delimiter != "," or ("." if chosen else ",") in cell.text:
-            point, comma = (cell_parsing.number(cell.text, mark) for mark in DecimalMark)
+            point, comma = (cell_parsing.amount(cell.text, mark) for mark in DecimalMark)
             raise source.error(
                 cell.line,
                 f"{quoted(cell.text)} in {quoted(cell.column)} is {point:g} with --decimal point, "

@@ -28,18 +28,21 @@ class Role(StrEnum):
     IGNORE = "ignore"
     NUMBER = "number"
     BOOLEAN = "boolean"
+    DATE = "date"
+    LIST = "list"
 
 
 def assign_roles(source: Source, names: Sequence[str], options: Options) -> dict[int, Role]:
     """Return, by column position, the roles that flags and default column names assign."""
     roles: dict[int, Role] = {}
     for flag, name in options.named_columns():
-        if (position := _position(names, name)) is None:
+        if not (positions := positions_of(names, name)):
             raise CommandError(
                 f"--{flag}: {source.name} has no column {quoted(name)}. It has {listed(names)}."
             )
-        if roles.setdefault(position, Role(flag)) != flag:
-            raise CommandError(f"{quoted(name)} is given to --{roles[position]} and to --{flag}.")
+        for position in positions:
+            if (other := roles.setdefault(position, Role(flag))) != flag:
+                raise CommandError(f"{quoted(name)} is given to --{other} and to --{flag}.")
 
     for role, customary in (
         (Role.LABEL, LABEL_NAMES[:1]),
@@ -48,19 +51,24 @@ def assign_roles(source: Source, names: Sequence[str], options: Options) -> dict
         (Role.TEXT, ["text"]),
     ):
         found = [p for p, name in enumerate(names) if name.lower() in customary and p not in roles]
-        if len(found) == 1 and (role is Role.TEXT or role not in roles.values()):
-            roles[found[0]] = role
+        is_one_name = len({names[position] for position in found}) == 1
+        if is_one_name and (role is Role.TEXT or role not in roles.values()):
+            roles |= dict.fromkeys(found, role)
     return roles
 
 
-def _position(names: Sequence[str], wanted: str) -> int | None:
-    """Find a column by its name, by its name in another letter case, or by its number from 1."""
-    if wanted in names:
-        return names.index(wanted)
-    alike = [p for p, name in enumerate(names) if name.casefold() == wanted.casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    return int(wanted) - 1 if wanted.isdecimal() and 0 < int(wanted) <= len(names) else None
+def positions_of(names: Sequence[str], wanted: str) -> list[int]:
+    """Find columns by their name, by their name in another letter case, or by a number from 1."""
+    alike = {name for name in names if name.casefold() == wanted.casefold()}
+    if wanted in alike or len(alike) == 1:
+        spelling = wanted if wanted in alike else alike.pop()
+        return [position for position, name in enumerate(names) if name == spelling]
+    return [int(wanted) - 1] if wanted.isdecimal() and 0 < int(wanted) <= len(names) else []
+
+
+def refuse_column_flags(options: Options, format: str) -> None:
+    for own, name in options.named_columns():
+        raise CommandError(f"{flag(own, name)}: {format} has no columns.")
 
 
 def no_label(source: Source, line: int, names: Sequence[str]) -> CommandError:
@@ -93,22 +101,39 @@ class Table:
     def describe(self) -> None:
         """Print each column's role, so that the user notices a column that was misread."""
         for role in Role:
-            if own := [name for p, name in enumerate(self.names) if self.roles[p] is role]:
-                note(f"{'Not used' if role is Role.IGNORE else role.title()}: {listed(own)}.")
+            if own := {name: 0 for p, name in enumerate(self.names) if self.roles[p] is role}:
+                note(f"{'Not used' if role is Role.IGNORE else role.title()}: {listed([*own])}.")
 
     def item(self, values: Iterable[tuple[int, Any]]) -> dict[str, Any]:
-        """Build an API item from a row's (position, value) pairs. None is a missing value."""
+        """Build an API item from a row's (position, value) pairs. None is a missing value.
+
+        Columns of one name make a list or one text. Raises `ValueError` for two labels or ids.
+        """
         features: dict[str, Any] = {}
         item: dict[str, Any] = {"features": features}
         texts = dict.fromkeys(self._texts)
         for position, value in values:
-            match self.roles[position]:
-                case Role.NUMBER | Role.CATEGORY | Role.BOOLEAN:
-                    features[self.names[position]] = value
-                case Role.TEXT:
-                    texts[self.names[position]] = value
-                case Role.LABEL if value is not None:
-                    item["label"] = cell_parsing.label(value)
-                case Role.ID if value is not None:
-                    item["id"] = value
+            name, role = self.names[position], self.roles[position]
+            if role is Role.TEXT:
+                texts[name] = (
+                    f"{texts[name]}\n{value}" if texts[name] and value else texts[name] or value
+                )
+            elif role in (Role.LABEL, Role.ID):
+                own = (
+                    cell_parsing.label(value) if role is Role.LABEL and value is not None else value
+                )
+                if own is not None and item.setdefault(role.value, own) != own:
+                    raise ValueError(
+                        f"{quoted(name)} is both {quoted(item[role])} and {quoted(own)}, but a "
+                        f"row has one {role}. To take only one column, give --{role} its number."
+                    )
+            elif role is not Role.IGNORE:
+                earlier = features.get(name)
+                features[name] = value if earlier is None else _joined(earlier, value)
         return item | {"text": as_text(texts)} if texts else item
+
+
+def _joined(earlier: Any, value: Any) -> Any:
+    if value is None:
+        return earlier
+    return [*earlier, value] if isinstance(earlier, list) else [earlier, value]

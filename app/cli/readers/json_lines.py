@@ -14,9 +14,10 @@ from app.cli.readers.columns import SENTENCE_WORDS, flag, sentences_in
 from app.cli.readers.records import Reader, Record, as_text
 from app.cli.readers.source import Source
 from app.errors import quoted
+from app.json_parsing import without_half_characters
 
 _FORM = "JSON Lines has one whole object on each line."
-_INSTANCE = ("text", "features")
+_INSTANCE = ("text", "features", "mail")
 _OF_THE_API = (*_INSTANCE, "label", "id", "weight", "amend")
 # What a listing of a model's examples adds to each.
 _OF_A_LISTING = ("time", "revision", "status")
@@ -64,7 +65,7 @@ def _object(line: str) -> dict[str, Any]:
     if line.lstrip().startswith("["):
         raise ValueError(f"This is an array. {_FORM} `jq -c '.[]'` makes that of an array's items.")
     try:
-        row = from_json(line)
+        row = from_json(without_half_characters(line.encode()))
     except ValueError as error:
         cause = str(error).replace("line 1 column", "column")
         raise ValueError(f"This is not JSON: {cause}. {_FORM}") from None

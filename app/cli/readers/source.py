@@ -1,47 +1,59 @@
-"""Reading the lines of a text file or of standard input, gzipped or not, any number of times."""
+"""Where the data is: a file, standard input or a folder. It can be read any number of times."""
 
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import BinaryIO, cast
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path, PurePath
 
 from app.cli.file_options import USUAL_ENCODINGS
 from app.cli.output import CommandError
+from app.cli.readers.packing import File, files_in, opener_of, reading, unpacked
 from app.cli.readers.records import Record
-from app.cli.readers.spool import Opener, spooled
+from app.cli.readers.spool import spooled
 from app.errors import quoted
 
 STANDARD_INPUT = Path("-")
 
 _CHUNK_BYTES = 1 << 16
-_GZIP = b"\x1f\x8b"
-_ZIP = b"PK\x03\x04"
-_BZIP2_XZ_OR_ZSTD = re.compile(rb"BZh[1-9]1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd")
+_MOST_NAMED = 5
 # A zero byte, or a byte that did not decode. `surrogateescape` leaves a mark in place of such a
 # byte, so that the error can name its line.
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
 
 
 class Source:
-    def __init__(self, name: str, opener: Opener, encoding: str | None) -> None:
+    unit = "line"  # what its records are numbered by
+
+    def __init__(self, name: str, files: list[File], encoding: str | None = None) -> None:
+        """`files` are unpacked. Only mail can be in several."""
         self.name = name
-        self._open = opener
+        self.files = files
         self._encoding = encoding or "UTF-8"
 
+    @property
+    def file(self) -> File:
+        if not self.files:
+            raise CommandError(f"{self.name} holds no data file.")
+        if len(self.files) > 1:
+            names = ", ".join(quoted(str(own.path), 60) for own in self.files[:_MOST_NAMED])
+            raise CommandError(
+                f"{self.name} holds {len(self.files):,} files, such as {names}. Give one of them, "
+                "since only mail is read from several."
+            )
+        return self.files[0]
+
     def error(self, line: int, cause: object) -> CommandError:
-        return CommandError(f"{self.name}, line {line}: {cause}")
+        return CommandError(f"{self.name}, {self.unit} {line}: {cause}")
 
     def lines(self) -> Iterator[str]:
         """Yield every line of the file, with its newline."""
         number = 0
         try:
             with (
-                self._open_bytes() as stream,
+                reading(self.name),
+                self.file.open() as stream,
                 io.TextIOWrapper(stream, self._encoding, "surrogateescape") as text,
             ):
                 for number, line in enumerate(text, 1):
@@ -55,12 +67,6 @@ class Source:
             raise CommandError(
                 f"--encoding: {quoted(self._encoding)} is not known. Try {USUAL_ENCODINGS}."
             ) from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise CommandError(
-                f"{self.name} is damaged or cut short after line {number}: {error}."
-            ) from None
-        except OSError as error:
-            raise CommandError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def content(self, comment: str = "#") -> Iterator[tuple[int, str]]:
         """Yield the number and the stripped text of each line that is not blank or a comment."""
@@ -84,34 +90,29 @@ class Source:
             f"with --encoding, such as {USUAL_ENCODINGS}.",
         )
 
-    @contextmanager
-    def _open_bytes(self) -> Iterator[BinaryIO]:
-        """Open the file, unpacking it if it is gzipped. Other archives are refused by name."""
-        with self._open() as raw:
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
-            start = stream.peek(10)
-            if start.startswith(_ZIP):
-                raise CommandError(f"{self.name} is a workbook or a zip file. Save it as CSV.")
-            if _BZIP2_XZ_OR_ZSTD.match(start):
-                raise CommandError(f"{self.name} is compressed, but not by gzip. Unpack it first.")
-            yield cast(BinaryIO, stream)
-
 
 @contextmanager
 def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
     """Open a path. Input that can be read only once, such as a pipe, is first copied to disk."""
-    if path != STANDARD_INPUT and (path.is_file() or not path.exists()):
-        yield Source(str(path), lambda: path.open("rb"), encoding)
-        return
     name = "standard input" if path == STANDARD_INPUT else str(path)
-    with spooled(name, _chunks(name, path)) as opener:
-        yield Source(name, opener, encoding)
+    with ExitStack() as stack:
+        with reading(name):
+            files = _files(name, path, stack)
+        yield Source(name, files, encoding)
+
+
+def _files(name: str, path: Path, stack: ExitStack) -> list[File]:
+    if path == STANDARD_INPUT or (path.exists() and not (path.is_file() or path.is_dir())):
+        copy = File(PurePath(), stack.enter_context(spooled(name, _chunks(name, path))))
+        return unpacked(name, copy, stack)
+    if not path.is_dir():
+        return unpacked(name, File(PurePath(path.name), opener_of(path)), stack)
+    files = [File(path.resolve().name / own.path, own.open) for own in files_in(path)]
+    return unpacked(name, files[0], stack) if len(files) == 1 else files
 
 
 def _chunks(name: str, path: Path) -> Iterator[bytes]:
-    try:
-        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                yield chunk
-    except OSError as error:
-        raise CommandError(f"Cannot read {name}: {error.strerror}.") from None
+    is_standard = path == STANDARD_INPUT
+    with reading(name), nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            yield chunk

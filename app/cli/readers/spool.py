@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
 
 from app.cli.output import CommandError
 
-Opener: TypeAlias = Callable[[], io.BufferedReader]
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @contextmanager
@@ -35,6 +35,14 @@ class _Pass(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
 
     def readinto(self, buffer: Any) -> int:
         self._file.seek(self._position)

@@ -72,6 +72,13 @@ def _convert_served(served: Any) -> None:
 def _convert_event(event: Any) -> None:
     if event["type"] == "label":
         fold_row(event["row"])
+    else:
+        _convert_spec(event)
+
+
+def _convert_spec(spec: Any) -> None:
+    """The model has learned each spelling of a category by itself."""
+    spec["json"] = json.dumps(json.loads(spec["json"]) | {"fold_categories": False})
 
 
 def _list_probabilities(served: Any) -> None:
@@ -83,6 +90,7 @@ def _list_probabilities(served: Any) -> None:
 
 
 def _convert_state(saved: Any) -> None:
+    _convert_spec(saved["spec"])
     add_slow_weights(saved)
     fold_stored_words(saved)
     add_outlier_state(saved)
@@ -113,6 +121,8 @@ def _convert_export(export: Any) -> None:
 _STEPS: dict[int, dict[str, Step]] = {
     2: {"SavedState": _add_missing_parts},
     3: {
+        "StoredSpec": _convert_spec,
+        "Origin": lambda origin: _convert_spec(origin["spec"]),
         "Served": _convert_served,
         "Event": _convert_event,
         "SavedState": _convert_state,

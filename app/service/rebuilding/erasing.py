@@ -25,8 +25,9 @@ from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
 
 logger = logging.getLogger("driftline")
 
-# It has every feature of the other styles, one of which a checkpoint may have been learned in.
+# These have every feature of the other styles, one of which a checkpoint may have been learned in.
 _WIDEST = Style(keeps_blanks=True, word_pairs=True)
+_FOLDED = Style(keeps_blanks=True, folds_categories=True)
 # For an instance that is past a limit in that style.
 _NARROWER = Style(keeps_blanks=True), Style(word_pairs=True), Style()
 
@@ -104,9 +105,10 @@ def _forgets_any(model: Model, features: OwnFeatures) -> bool:
 def _features_of(examples: Sequence[Kept]) -> list[bytes]:
     instances = [instance for example in examples for instance in example.instances]
     features = list[bytes]()
-    for instance, row in zip(instances, flattened(instances, _WIDEST), strict=True):
-        for own in [row] if row else [next(flattened([instance], style)) for style in _NARROWER]:
-            features.extend(own.names.split(_END)[:-1] if own else ())
+    widest, folded = flattened(instances, _WIDEST), flattened(_without_texts(instances), _FOLDED)
+    for instance, row, folded_row in zip(instances, widest, folded, strict=True):
+        rows = [row] if row else [next(flattened([instance], style)) for style in _NARROWER]
+        features += {name for own in (*rows, folded_row) if own for name in _names_in(own)}
     plain = Rows.from_packed([row for row in flattened(instances, _NARROWER[0]) if row])
     return features + with_calendar(plain).names.after(plain.names) + fragments_of(plain)
 
@@ -117,4 +119,12 @@ def _own_rows(erased: Sequence[Kept], others: Sequence[Kept]) -> list[PackedRow]
     if own:
         own.difference_update(example.sent.features for example in others)
     instances = [Sent(features, None) for features in own]
-    return [row for row in flattened(instances, _NARROWER[0]) if row]
+    return [row for style in (_NARROWER[0], _FOLDED) for row in flattened(instances, style) if row]
+
+
+def _without_texts(instances: Sequence[Sent]) -> list[Sent]:
+    return [Sent(own.features, None) for own in instances]
+
+
+def _names_in(row: PackedRow) -> list[bytes]:
+    return row.names.split(_END)[:-1]

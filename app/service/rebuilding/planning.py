@@ -16,7 +16,7 @@ from app.store.protocol import NO_LIMIT, Checkpoint, Head
 logger = logging.getLogger("driftline")
 
 # A state that was learned under one value of these is of no use under another.
-_DEFINING = ("learner", "drift", "preprocess", "positive_class", "encoder")
+_DEFINING = ("learner", "drift", "preprocess", "positive_class", "encoder", "fold_categories")
 
 # A checkpoint from before the examples is a start for these. The others concern all examples.
 _CORRECTIONS: set[RebuildReason] = {"relabel", "erasure"}

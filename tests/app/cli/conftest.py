@@ -1,13 +1,30 @@
+import bz2
+import gzip
+import io
 import json
+import lzma
+import zipfile
 
 import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from app.cli.readers import Options, open_file
 from driftline import Client, DriftlineError
 
 # Its batches have ten rows, and no rebuild moves its revision between two replays.
 FORGETFUL = {"max_labelled_ids": 11, "max_examples": 0}
+
+
+def zipped(content, **others):
+    """As macOS does it."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, own in ({"a/data": content, "__MACOSX/a/._data": "x"} | others).items():
+            archive.writestr(name, own)
+    return file.getvalue()
+
+
+PACKINGS = gzip.compress, bz2.compress, lzma.compress, zipped
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +78,17 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def read(write):
+    """The items of a file with this content."""
+
+    def read(content, **options):
+        with open_file(write(content), Options(**options)) as file:
+            return [record.item for record in file.records()]
+
+    return read
 
 
 @pytest.fixture

@@ -1,23 +1,13 @@
 import pytest
 
-from app.cli.file_options import DecimalMark
+from app.cli.file_options import DateOrder, DecimalMark
 from app.cli.output import CommandError
-from app.cli.readers import Options, open_file
 
 CLEAN = 'amount,town,text,label\n1250.5,Orléans,"Hi, ""you""",spam\n,NA,Bye,ham\n'
 ITEMS = [
     {"features": {"amount": 1250.5, "town": "Orléans"}, "text": 'Hi, "you"', "label": "spam"},
     {"features": {"amount": None, "town": "NA"}, "text": "Bye", "label": "ham"},
 ]
-
-
-@pytest.fixture
-def read(write):
-    def read(content, **options):
-        with open_file(write(content), Options(**options)) as file:
-            return [record.item for record in file.records()]
-
-    return read
 
 
 @pytest.fixture
@@ -56,19 +46,81 @@ def test_measures_are_categories_but_not_silently(column, capsys):
     assert "'x' is read as categories, such as '5 kg'" in capsys.readouterr().err
 
 
+def test_codes_are_told_of(column, capsys):
+    column("0", "10", "0.5")
+    assert "line" not in capsys.readouterr().err
+    column("7", "01234")
+    assert "line 3 has '01234'. If they are codes, give --category x" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
-    ("cells", "remark"),
+    ("cells", "numbers"),
     [
-        (["7", "01234"], "line 3 has '01234'. If they are codes, give --category x"),
-        (["Paris", "PARIS"], "'PARIS' on line 3 and 'Paris' are two categories"),
-        (["K\u00f6ln", "Ko\u0308ln"], "on line 3 and 'K\u00f6ln' are two categories"),
+        (["$12.50", "$1,200", "-$3", "$-3", "($4.00)", "$ -", "7"], [12.5, 1200, -3, -3, -4, 0, 7]),
+        (["12,50 €", "1.200\u00a0€", "-3 €", "n/a"], [12.5, 1200, -3, None]),
+        (["5%", "0.7 %", "0", "(1%)"], [0.05, 0.007, 0, -0.01]),
+        (["(5)", "6", "7-"], [-5, 6, -7]),
+        (["USD 5", "6.5 USD"], [5, 6.5]),
     ],
 )
-def test_codes_and_near_spellings_are_told_of(column, capsys, cells, remark):
-    column("0", "10"), column("Paris", "Lyon", "Paris"), column("true", "TRUE")
-    assert "line" not in capsys.readouterr().err
-    column(*cells)
-    assert remark in capsys.readouterr().err
+def test_formatted_numbers_are_numbers(column, cells, numbers):
+    assert column(*cells) == numbers
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["2026/3/15", "03/15/2026", "15/3/26", "15.03.2026", "15-Mar-26", "Sunday, March 15th, 2026"],
+)
+def test_a_date_is_a_date_however_it_is_spelled(column, spelling):
+    assert column("2026-03-02", spelling, "N/A") == ["2026-03-02", "2026-03-15", None]
+    assert column(f"{spelling} 2:05 PM") == ["2026-03-15T14:05:00"]
+
+
+def test_the_order_of_day_and_month_comes_from_the_file_or_its_flag(column):
+    assert column("01/02/2026", "13/02/2026")[0] == "2026-02-01"
+    assert column("01/02/2026", "02/13/2026")[0] == "2026-01-02"
+    assert column("01/02/2026", dates=DateOrder.MONTH_FIRST) == ["2026-01-02"]
+    assert column("01.02.2026", "02/Mar/26") == ["2026-02-01", "2026-03-02"]
+    assert column("Mon, 02 Mar 2026 14:05:00 +0100") == ["2026-03-02T14:05:00+01:00"]
+    for others in (
+        ["1.2.3", "1.2.10"],
+        ["May", "March 2026"],
+        ["20-45-67", "31-99-00", "10-11-12"],
+    ):
+        assert column(*others) == others
+
+
+def test_columns_of_one_name_are_a_list_or_one_text(read, capsys):
+    export = (
+        "Summary,Team,Team,Labels,Labels,Version,Version,Comment,Comment\n"
+        "Jam,desk,,floor2,urgent,1.1,1.10,It is jammed again,So is mine as well\n"
+        "VPN,net,,remote,,2,,,\n"
+        "Mouse,desk,,,,,,,\n"
+    )
+    items = read(export, label="Team", text=["Summary"])
+    assert [item["features"] for item in items] == [
+        {"Labels": ["floor2", "urgent"], "Version": ["1.1", "1.10"]},
+        {"Labels": "remote", "Version": "2"},
+        {"Labels": None, "Version": None},
+    ]
+    assert "Left out: 'Comment' holds sentences" in capsys.readouterr().err
+    text = read(export, label="Team", text=["Summary", "Comment"])[0]["text"]
+    assert text == {"Summary": "Jam", "Comment": "It is jammed again\nSo is mine as well"}
+    with pytest.raises(CommandError, match="line 2: 'Labels' is both 'floor2' and 'urgent'"):
+        read(export, label="Labels", text=["Summary"])
+
+
+def test_all_doubts_are_told_at_once(read, capsys):
+    with pytest.raises(CommandError, match="--text b"):
+        read("a,b,label\nthis is a sentence,and this is another,1")
+    assert "--text a" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rows", ["Win,spam\nLunch,ham\nPills,spam", "Win,spam\nLunch,ham"])
+def test_a_flag_that_names_a_value_does_not_make_a_title_of_the_header(read, rows):
+    with pytest.raises(CommandError, match=r"no column 'spam'\. It has 'subject', 'verdict'"):
+        read(f"subject,verdict\n{rows}", label="spam", text=["1"])
+    assert read(f"Mail,March\n\nsubject,verdict\n{rows}", label="verdict")[0]["label"] == "spam"
 
 
 def test_flags_give_columns_their_roles(read, capsys):
@@ -112,7 +164,10 @@ def test_the_whole_column_decides_its_type(column):
         ('x,label\n"1,234",1', "line 2: '1,234' in 'x' .* --decimal comma"),
         ("x;label\n1.5;1\n2,5;1", r"line 3: '2,5' .* line 2 \(1.5\)"),
         ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
-        ("x,label\n$5,1\n$6,1", r"line 2: '\$5' in 'x' is not a plain number"),
+        ("x,label\n$5,1\n6 €,1", r"line 3: '6 €' in 'x' has another unit than '\$5'"),
+        ("x,label\n5%,1\n6,1", "line 3: '6' in 'x' has another unit"),
+        ("x,label\n01/02/2026,1", "line 2: .* is 2026-02-01 with --dates day-first"),
+        ("x,label\n13/02/2026,1\n02/13/2026,1", r"line 3: .* month-first, but line 2 \(13/02"),
         ("x,label\n1,0.5,a\n2,0.7,b\n3,0.1,a", "line 1: This header has one name fewer"),
         ('text\tlabel\n"great\tpos\nbad\tneg\nhe is 6"\tneg\nok\tpos\n', "line 2: A quote here"),
         ('price,ratio,label\n"1,5",1.234,a\n', "line 2: '1.234' .* --decimal"),
@@ -121,7 +176,7 @@ def test_the_whole_column_decides_its_type(column):
         ("1,0.5\n-1,0.7", "line 1: '1' looks like data.* --no-header"),
         ("ham,Hi\nspam,Win\nham,Bye", "line 1: 'ham' looks like data"),
         ("x,y\n1,2", "line 1: Which column is the label.* --label one of 'x', 'y'"),
-        ("x,x,label\n1,2,3", "line 1: 2 columns are named 'x'"),
+        ("x,x,label\n1,2,3", "line 2: 2 columns of numbers are named 'x'"),
         ('text,label\n"a\nb",1\nc,d,1\ne,1', "line 4: Line 1 has 2 cells, but this has 3"),
         ("x,y,label\n1,2,1\n1,2", "line 3: Line 1 has 3 cells, but this has 2"),
         ('text,label\na,1\n"b,1\nc,1', "line 3: A quote is not closed"),

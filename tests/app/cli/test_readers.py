@@ -1,6 +1,5 @@
 import bz2
 import gzip
-import lzma
 import tracemalloc
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from app.cli.output import CommandError
 from app.cli.readers import Options, open_file
 from benchmarks import data
+from tests.app.cli.conftest import PACKINGS, zipped
 
 SVMLIGHT = "+1 3:0.5 7:2\n-1 1:1e-3\n"
 JSON_LINES = (
@@ -20,11 +20,6 @@ ITEMS = [{"label": 1, "features": {"3": 0.5, "7": 2}}, {"label": -1, "features":
 def items_of(path, **options):
     with open_file(path, Options(**options)) as file:
         return [record.item for record in file.records()]
-
-
-@pytest.fixture
-def read(write):
-    return lambda content, **options: items_of(write(content), **options)
 
 
 @pytest.mark.parametrize("text", [SVMLIGHT, JSON_LINES, VOWPAL_WABBIT])
@@ -68,9 +63,12 @@ def test_only_a_newline_ends_a_line(read):
         (b"1 4:1,5", "line 1: '4:1,5'"),
         (b"1 4:nan", "line 1: '4:nan'"),
         (b"4:1 5:1", "line 1: '4:1' is not a label"),
-        (b"1 | a:x", "line 1: 'a:x' is not name:value"),
+        (b"1 | a:1,5", "line 1: 'a:1,5' is not name:value"),
+        (b"__label__a __label__b Hi", "line 1: This has the labels 'a', 'b'"),
+        (b"\x28\xb5\x2f\xfd", "is packed, but not as gzip"),
+        (bz2.compress(SVMLIGHT.encode())[:-9], "damaged or cut short"),
         (b"1:0.5 | a b", "line 1: '1:0.5' is not one label"),
-        (b"PK\x03\x04\x00", "is a workbook"),
+        (b"PK\x03\x04\x00", "damaged or cut short"),
         (b"1 1:1\n1 2:1\x00", "line 2: This is not UTF-8 text: it has a zero byte"),
         (b"", "has no rows"),
         (b'{"label": 1, "text": "x"},', "line 1: This is not JSON"),
@@ -96,7 +94,7 @@ def test_a_bad_file_is_named_with_its_line(read, content, message):
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(CommandError, match="No such file"):
         items_of(tmp_path / "missing")
-    with pytest.raises(CommandError, match="Is a directory"):
+    with pytest.raises(CommandError, match="holds no data file"):
         items_of(tmp_path)
 
 
@@ -162,10 +160,42 @@ def test_fields_beside_text_are_features_if_the_file_is_flat(read, capsys):
     assert read(rows, flat=True) == [{"label": "a", "text": "Hi", "features": {"size": 2}}]
 
 
-@pytest.mark.parametrize("packer", [bz2, lzma])
-def test_another_compression_is_named(read, packer):
-    with pytest.raises(CommandError, match="compressed, but not by gzip"):
-        read(packer.compress(SVMLIGHT.encode()))
+@pytest.mark.parametrize("pack", [*PACKINGS, lambda content: zipped(gzip.compress(content))])
+def test_a_packed_file_reads_as_it_is(read, pack):
+    assert read(pack(SVMLIGHT.encode())) == ITEMS
+
+
+def test_an_archive_may_have_a_readme_but_not_a_second_table(read):
+    assert read(zipped(SVMLIGHT, README="Hello")) == ITEMS
+    with pytest.raises(CommandError, match="holds 2 files, such as 'a/data', 'test'"):
+        read(zipped(SVMLIGHT, test=SVMLIGHT))
+
+
+def test_vowpal_wabbit_has_categories_nameless_features_and_only_ascii_spaces(read):
+    (item,) = read("1 |a:2 color:red :0.5 :3 size:10kg gap: 東\u3000京 a\u00a0b:2\n")
+    assert item["features"] == {
+        "a^color=red": 2,
+        "a^:0": 1,
+        "a^:1": 6,
+        "a^size": 20,
+        "a^gap": 0,
+        "a^東\u3000京": 2,
+        "a^a\u00a0b": 4,
+    }
+
+
+def test_fasttext(read):
+    assert read("__label__spam Win, now | x:1\n\n#deal __label__2\nNo label\n") == [
+        {"label": "spam", "text": "Win, now | x:1"},
+        {"label": 2, "text": "#deal"},
+        {"text": "No label"},
+    ]
+    assert read("label,text\n__label__a,Hi __label__b\n")[0]["label"] == "__label__a"
+
+
+def test_half_an_emoji_is_dropped(read):
+    rows = [{"label": 1, "text": "\udf81a \\ud83c 🎁\ud83c", "features": {"b\ud83c": "c\ud83c"}}]
+    assert read(rows) == [{"label": 1, "text": "a \\ud83c 🎁", "features": {"b": "c"}}]
 
 
 def test_flat_json_is_read_as_a_table(read):
@@ -205,6 +235,18 @@ def test_dense_and_sparse_arff(read):
         },
         {"label": "ham", "text": "a b", "features": {"colour": "red", "seen": 1}, "weight": 3},
     ]
+
+
+def test_arff_may_have_spaces_for_commas(read):
+    rows = "1.5 'dark, blue' 'a b' 1 spam {2}\n{0 2 2 'a b' 4 spam}"
+    with_commas = "1.5,'dark, blue','a b',1,spam,{2}\n{0 2,2 'a b',4 spam}"
+    spaced = ARFF.replace("red,", "red").replace("0,1", "0 1").replace("ham,", "ham ")
+    assert read(spaced + rows) == read(ARFF + with_commas)
+
+
+def test_a_date_in_arff_has_the_order_that_it_declares(read):
+    header = '@relation r\n@attribute day date "MM/dd/yyyy"\n@attribute class {a,b}\n@data\n'
+    assert read(header + "01/02/2026,a")[0]["features"] == {"day": "2026-01-02"}
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,7 @@ def test_too_many_words_are_refused_before_all_are_counted():
 @pytest.mark.parametrize(
     ("features", "text", "message"),
     [
-        (None, None, "needs 'features', 'text' or both"),
+        (None, None, "needs 'features', 'text' or 'mail'"),
         ({"a": {"b": math.nan}}, None, "'a.b' is nan"),
         ([1, math.inf], None, "'1' is inf"),
         ({"a": 1e200}, None, "at most 1e\\+30"),

@@ -17,7 +17,7 @@ from app.features.flattening import PLAIN, Style, featurize
 from app.features.json_rows import featurize_json
 from app.features.json_scanner import scan_objects
 
-STRINGS = st.text('ab =:\\"é\x00', max_size=3) | st.sampled_from(
+STRINGS = st.text('abAZ[ =:\\"éÉ\x00', max_size=3) | st.sampled_from(
     ["a", "a=b", "b", "word:a", "word"]
 )
 NUMBERS = st.from_regex(
@@ -28,7 +28,7 @@ QUOTED = STRINGS.map(lambda string: json.dumps(string, ensure_ascii=False))
 ASCII = st.text(st.sampled_from("aAb_1 .") | st.characters(max_codepoint=127), max_size=100)
 TEXT = ASCII | st.sampled_from(["é a", "x" * 64 + " " + "X" * 65 + " " + "x" * 63])
 TEXTS = st.none() | TEXT | st.dictionaries(STRINGS, st.none() | TEXT, max_size=3)
-STYLES = st.builds(Style, st.booleans(), st.booleans(), st.none())
+STYLES = st.builds(Style, st.booleans(), st.booleans(), st.none(), st.booleans())
 
 
 @st.composite
@@ -89,11 +89,11 @@ def test_an_ordinary_object_is_not_declined(keeps_blanks):
     features |= {"city": "São Paulo", "geo:zip": "1012", "empty": ""}
     sent = [json.dumps(features, ensure_ascii=False).encode(), b"[1]", b"{}", b'{"a=b": 1}']
     rows = [featurize(json.loads(one), None, Style(keeps_blanks)) for one in sent]
-    assert scan_objects(sent, keeps_blanks) == [rows[0], None, *rows[2:]]
+    assert scan_objects(sent, Style(keeps_blanks)) == [rows[0], None, *rows[2:]]
 
 
 def scanned_numbers(numerals):
-    rows = scan_objects([b'{"x":%s}' % numeral.encode() for numeral in numerals], True)
+    rows = scan_objects([b'{"x":%s}' % numeral.encode() for numeral in numerals], Style(True))
     return [row and row.values for row in rows]
 
 

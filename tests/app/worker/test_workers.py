@@ -126,7 +126,7 @@ def held_learning(monkeypatch):
         return apply(*arguments)
 
     monkeypatch.setattr(Model, "apply", held_once)
-    monkeypatch.setattr(threads, "_INLINE_BYTES", 0)
+    monkeypatch.setattr(threads, "LONG_BYTES", 0)
     monkeypatch.setattr(commit_queue, "_GROUP_BYTES", 0)
     yield held
     held.resume.set()
@@ -215,7 +215,7 @@ async def test_a_forced_quit_in_the_middle_of_learning_leaves_the_copy_alone(wor
 async def test_a_batch_behind_a_change_of_classes_is_judged_by_them(worker, store, monkeypatch):
     await learn(worker, STREAM[:1])
     await configuring.configure(Worker(store), "m", ModelChanges(classes=[-1, 1, 2]))
-    monkeypatch.setattr(threads, "_INLINE_BYTES", 0)
+    monkeypatch.setattr(threads, "LONG_BYTES", 0)
     first, second = await asyncio.gather(learn(worker, STREAM[:1]), learn(worker, [({"a": 1}, 2)]))
     assert (first[0].revision, second[0].revision) == (4, 5)  # after a rebuild too
 
