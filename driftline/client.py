@@ -59,6 +59,7 @@ class Client(Exchange):
     ) -> None:
         self._http = connect(httpx.Client, httpx.HTTPTransport, url, api_key, timeout)
         self._retries = retries
+        self._taught = {}
 
     def __enter__(self) -> Self:
         return self
@@ -151,6 +152,7 @@ class AsyncClient(Exchange):
     ) -> None:
         self._http = connect(httpx.AsyncClient, httpx.AsyncHTTPTransport, url, api_key, timeout)
         self._retries = retries
+        self._taught = {}
 
     async def __aenter__(self) -> Self:
         return self

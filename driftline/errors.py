@@ -13,3 +13,11 @@ class DriftlineError(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def invalid(detail: str) -> DriftlineError:
+    return DriftlineError("invalid_input", detail)
+
+
+def unsendable(cause: Exception) -> DriftlineError:
+    return invalid(f"This cannot be sent as JSON: {cause}.")

@@ -10,6 +10,7 @@ import httpx
 
 from driftline import proxies
 from driftline.errors import DriftlineError
+from driftline.frames import Roles
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -29,6 +30,7 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.2, 10.0
 class Exchange:
     _http: httpx.Client | httpx.AsyncClient
     _retries: int
+    _taught: dict[str, Roles]  # by model, from the last frame that it learned through this client
 
     def _json(
         self,

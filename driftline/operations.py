@@ -8,25 +8,31 @@ from uuid import UUID
 
 import httpx
 
-from driftline.encoding import Item, as_items, as_json, in_parts, new_id, one_row, path
-from driftline.errors import DriftlineError
+from driftline.batches import as_items, frame_to_learn, frame_to_predict
+from driftline.encoding import as_json, in_parts, new_id, path
+from driftline.errors import DriftlineError, invalid
 from driftline.exchange import Exchange, Query, Steps
+from driftline.frames import collected
+from driftline.instances import Item, Mail, has_instance, one_row, prepared
 from driftline.replies import (
     Batch,
     Checkpoint,
     Class,
     EventPage,
+    FailedItem,
     Feedback,
     HistoryPage,
     Id,
     Prediction,
     Stats,
 )
+from driftline.values import is_frame
 
-# NumPy's and SciPy's types are Any here, since neither is imported.
+# The types of NumPy, SciPy, pandas and Polars are Any here, since none of them is imported.
 Features: TypeAlias = Mapping[str, Any] | Sequence[float | None] | Any
 Items: TypeAlias = Iterable[Item] | Any
 Text: TypeAlias = str | Mapping[str, str | None]
+Column: TypeAlias = str | int  # its name in a frame
 Spec: TypeAlias = dict[str, Any]
 
 # So long may the server hold a PATCH or a promotion, while it waits for a rebuild.
@@ -47,6 +53,7 @@ def update_model(self: Exchange, name: str, changes: Mapping[str, Any]) -> Steps
 
 
 def delete_model(self: Exchange, name: str) -> Steps[None]:
+    self._taught.pop(name, None)
     return self._json("DELETE", path("models", name), repeatable=False)
 
 
@@ -60,13 +67,13 @@ def predict(
     *,
     features: Features | None = None,
     text: Text | None = None,
+    mail: Mail | None = None,
     id: Id | UUID | None = None,
     remember: bool = True,
     explain: bool = False,
 ) -> Steps[Prediction]:
-    item = _to_predict(
-        {"features": one_row(features), "text": text, "id": id, "remember": remember}
-    )
+    instance = {"features": one_row(features), "text": text, "mail": mail}
+    item = _to_predict(prepared(instance | {"id": id, "remember": remember}))
     return self._json("POST", "/predict", as_json({"model": model, "explain": explain, **item}))
 
 
@@ -78,6 +85,7 @@ def feedback(
     id: Id | UUID | None = None,
     features: Features | None = None,
     text: Text | None = None,
+    mail: Mail | None = None,
     weight: float | None = None,
     amend: bool = False,
 ) -> Steps[Feedback]:
@@ -85,10 +93,11 @@ def feedback(
 
     Without a `weight` it counts as 1, and an amendment by id alone keeps its example's weight.
     """
-    item = _to_learn({"id": id, "features": one_row(features), "text": text, "amend": amend})
-    body = as_json({"model": model, "label": label, "weight": weight, **item})
+    instance = {"features": one_row(features), "text": text, "mail": mail}
+    given = prepared(instance | {"id": id, "amend": amend})
+    body = as_json({"model": model, "label": label, "weight": weight, **_to_learn(given)})
     reply = yield from self._json("POST", "/feedback", body)
-    return cast(Feedback, reply if id is not None else reply | {"id": None})
+    return cast(Feedback, reply if given["id"] is not None else reply | {"id": None})
 
 
 def predict_batch(
@@ -96,14 +105,27 @@ def predict_batch(
     model: str,
     items: Items,
     *,
-    ids: Iterable[Id | UUID] | None = None,
+    ids: Column | Iterable[Id | UUID] | None = None,
+    text: Column | Sequence[Column] | None = None,
+    labels: Column | None = None,
     remember: bool = True,
     explain: bool = False,
 ) -> Steps[Batch[Prediction]]:
-    """Items are dicts with the keywords of `predict`, or the rows of a NumPy or SciPy matrix."""
-    sent = (_to_predict(item) if remember else item for item in as_items(items, id=ids))
+    """Items are dicts with the keywords of `predict`, or the rows of a matrix or a data frame.
+
+    With a frame, `ids` and `text` may name its columns, and `labels` names one to leave out.
+    """
+    if not is_frame(items):
+        if labels is not None:
+            raise invalid("To predict, labels= only names a column of a data frame to leave out.")
+        given = as_items(items, ids=ids, text=text)
+    elif not len(items := collected(items)):
+        given = []
+    else:
+        given = frame_to_predict(items, labels, ids, text, self._taught.get(model))
     fields = {"model": model, "remember": remember, "explain": explain}
-    return _batch(self, "/predict/batch", fields, sent)
+    sent = map(_to_predict, given) if remember else given
+    return _batch(self, "/predict/batch", fields, dict(enumerate(sent)))
 
 
 def feedback_batch(
@@ -111,16 +133,35 @@ def feedback_batch(
     model: str,
     items: Items,
     *,
-    labels: Iterable[Class | float] | None = None,
-    ids: Iterable[Id | UUID] | None = None,
+    labels: Column | Iterable[Class | float] | None = None,
+    ids: Column | Iterable[Id | UUID] | None = None,
+    text: Column | Sequence[Column] | None = None,
 ) -> Steps[Batch[Feedback]]:
-    """Items are dicts with the keywords of `feedback`, or the rows of a NumPy or SciPy matrix."""
-    given = list(as_items(items, label=labels, id=ids))
-    batch = yield from _batch(self, "/feedback/batch", {"model": model}, map(_to_learn, given))
-    for item, result in zip(given, batch["results"], strict=True):
-        if item.get("id") is None:
-            result["id"] = None
-    return batch
+    """Items are dicts with the keywords of `feedback`, or the rows of a matrix or a data frame.
+
+    With a frame, `labels`, `ids` and `text` may name its columns. A row of a frame that has no
+    label is not sent, and fails with the status "no_label".
+    """
+    roles = None
+    if not is_frame(items):
+        given = as_items(items, labels=labels, ids=ids, text=text)
+    elif not len(items := collected(items)):
+        given = []
+    else:
+        given, roles = frame_to_learn(items, labels, ids, text)
+    sent = {n: _to_learn(item) for n, item in enumerate(given) if not roles or "label" in item}
+    batch = yield from _batch(self, "/feedback/batch", {"model": model}, sent)
+    if roles and any(map(has_instance, given)):
+        self._taught[model] = roles
+
+    results = dict(zip(sent, batch["results"], strict=True))
+    for number, item in enumerate(given):
+        if number not in sent:
+            results[number] = _unlabelled(model, item)
+        elif item.get("id") is None:
+            results[number]["id"] = None
+    in_order = [results[number] for number in range(len(given))]
+    return batch | {"results": in_order, "failed": batch["failed"] + len(given) - len(sent)}
 
 
 def erase_prediction(self: Exchange, model: str, id: Id | UUID) -> Steps[None]:
@@ -205,16 +246,21 @@ def _to_learn(item: Item) -> Item:
     An amendment or a label without an instance gets none. It needs the caller's id, and the
     server's error should say so.
     """
-    has_instance = item.get("features") is not None or item.get("text") is not None
-    needs_id = item.get("id") is None and has_instance and not item.get("amend")
+    needs_id = item.get("id") is None and has_instance(item) and not item.get("amend")
     return {**item, "id": new_id()} if needs_id else item
 
 
+def _unlabelled(model: str, item: Item) -> FailedItem:
+    detail = "The row has no label."
+    return {"model": model, "id": item.get("id"), "status": "no_label", "detail": detail}
+
+
 def _batch(
-    self: Exchange, route: str, fields: dict[str, Any], items: Iterable[Item]
+    self: Exchange, route: str, fields: dict[str, Any], items: Mapping[int, Item]
 ) -> Steps[Batch[Any]]:
+    """The items are keyed by their places in the caller's batch."""
     whole: Batch[Any] = {"results": [], "failed": 0}
-    parts = deque(in_parts(items))
+    parts = deque(in_parts(items.values()))
     while parts:
         part = parts.popleft()
         body = f'{as_json(fields)[:-1]},"items":[{",".join(part)}]}}'
@@ -225,20 +271,21 @@ def _batch(
             if error.status == 413 and "items[" not in error.detail and len(part) > 1:
                 parts.extendleft([part[len(part) // 2 :], part[: len(part) // 2]])
                 continue
-            raise _after(len(whole["results"]), error) from error.__cause__
+            raise _restated(error, list(items), len(whole["results"])) from error.__cause__
         whole["results"] += reply["results"]
         whole["failed"] += reply["failed"]
     return whole
 
 
-def _after(done: int, error: DriftlineError) -> DriftlineError:
+def _restated(error: DriftlineError, places: list[int], done: int) -> DriftlineError:
     """Restate a part's error for the whole batch, of which `done` items were already sent."""
-    if not done:
-        return error
     detail = re.sub(
-        r"(?<=items\[)\d+", lambda index: str(done + int(index[0])), error.detail, count=1
+        r"(?<=items\[)\d+", lambda index: str(places[done + int(index[0])]), error.detail, count=1
     )
-    detail += f" The first {done:,} items had been carried out."
+    if detail.endswith("is not a known field."):
+        detail += " A row's columns go under 'features', unless the batch is a data frame."
+    if done:
+        detail += f" The first {places[done]:,} items had been carried out."
     return DriftlineError(error.code, detail, error.status)
 
 

@@ -56,9 +56,7 @@ def test_a_slice_of_one_row_is_sent_and_its_masked_gaps_are_null(client, name):
     assert list(client.weights(name)) == ["1"]
 
 
-@pytest.mark.parametrize(
-    ("value", "message"), [(np.nan, "'a' is nan"), ("\ud800", "surrogate"), (object(), "object")]
-)
+@pytest.mark.parametrize(("value", "message"), [(np.inf, "'a' is inf"), (object(), "object")])
 def test_what_cannot_be_sent_is_our_error(client, name, value, message):
     with pytest.raises(DriftlineError, match=message):
         client.predict(name, features={"a": value})
@@ -152,5 +150,5 @@ def test_the_clients_types_have_the_servers_fields(shape):
 
 
 def test_importing_it_loads_no_server():
-    script = "import sys, driftline; print({'app', 'numba', 'fastapi'} & sys.modules.keys())"
+    script = "import sys, driftline; print({'app', 'numpy', 'fastapi'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

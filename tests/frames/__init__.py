@@ -1,0 +1,1 @@
+"""The client with pandas and Polars, which `make test-lowest` does not install."""
