@@ -59,6 +59,10 @@ class Classifier(ABC):
     def decide(self, rows: Rows) -> list[Verdict]:
         return self._decide(self.learner.score_rows(rows))
 
+    def probabilities(self, rows: Rows) -> Floats:
+        """By row and class. A verdict keeps only those of the likeliest classes."""
+        return np.array([verdict.probabilities for verdict in self.decide(rows)])
+
     def learn(self, rows: Rows, labels: Labels) -> tuple[list[Verdict], Trace]:
         """Returns the verdict on each row from just before it was learned."""
         (classes, weights, deliveries), algorithm = labels, self.spec.algorithm
@@ -235,6 +239,9 @@ class ManyClasses(Classifier):
         self._first_held_back: int | None = None
         of_log_odds = spec.algorithm.scores_are_log_odds
         self._calibrator = Softmax(self._is_retired, of_log_odds=of_log_odds)
+
+    def probabilities(self, rows: Rows) -> Floats:
+        return self._calibrator.choose(self._shifted(self.learner.score_rows(rows))).probabilities
 
     def _decide(self, scores: Floats) -> list[Verdict]:
         scores = self._shifted(scores)
