@@ -19,6 +19,7 @@ NEW_IN_FORMAT_3 = {
     "max_pending_bytes": None,
     "max_labelled_ids": 5_000_000,
     "max_examples": 0,
+    "fold_categories": False,
 }
 
 # Where format 3 goes on differently: `auto` doubts a run of one class and gives short texts

@@ -55,8 +55,10 @@ def test_a_field_that_only_raises_the_score_is_explained_so():
 @pytest.mark.parametrize("positive", [0, 1])
 def test_the_trees_outlive_a_third_class_and_learn_it(positive):
     model, test = taught(*checkerboard(1200), positive_class=positive), checkerboard(200, 1)
+    weight = members(model)["trees"].weight
     model.model.configure(Spec.model_validate({"classes": [0, 1, 2]}))
     assert accuracy(model, *test) > 0.93
+    assert members(model)["trees"].weight == weight
     instances, labels = checkerboard(600, 2)
     labels[np.array([x["features"]["z"] > 1.6 for x in instances])] = 2
     model.teach(instances[:450], labels[:450])
