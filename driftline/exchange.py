@@ -125,6 +125,8 @@ def connect(
         return client(base_url=base, timeout=timeout, headers=headers, transport=direct)
     except (ValueError, httpx.InvalidURL):
         raise proxies.unusable() from None
+    except ImportError as error:
+        raise proxies.explained(error) from None
 
 
 def is_lost(error: Exception) -> bool:

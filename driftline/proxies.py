@@ -39,6 +39,17 @@ def unusable() -> DriftlineError:
     )
 
 
+def explained(error: ImportError) -> Exception:
+    """Return our own error if httpx lacks its SOCKS package, and otherwise `error` itself."""
+    if "socksio" not in str(error):
+        return error
+    return DriftlineError(
+        "invalid_input",
+        "A SOCKS proxy is set, and httpx needs an extra for that: pip install 'httpx[socks]'. "
+        f"See {_VARIABLES}.",
+    )
+
+
 def is_socks_failure(error: Exception) -> bool:
     """Recognise the errors of httpx's SOCKS package, which httpx does not wrap."""
     return type(error).__module__.startswith("socksio.")

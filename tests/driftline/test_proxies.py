@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import socketserver
+import sys
 import threading
 
 import pytest
@@ -83,6 +84,15 @@ def test_an_unusable_setting_is_named_and_not_quoted(proxy, monkeypatch, list_mo
     with pytest.raises(DriftlineError, match=r"socks5://.*ALL_PROXY") as raised:
         list_models(REMOTE)
     assert "secret" not in str(raised.value)
+
+
+def test_socks_without_its_package_names_the_extra(proxy, monkeypatch, list_models):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("ALL_PROXY", f"socks5://me:secret@{proxy.address}")
+    with pytest.raises(DriftlineError, match=r"httpx\[socks\].*ALL_PROXY") as raised:
+        list_models(REMOTE)
+    assert "secret" not in str(raised.value)
+    assert list_models(f"http://{proxy.address}") == []  # this machine needs no proxy
 
 
 def test_a_proxy_that_does_not_speak_socks_is_our_error(proxy):
