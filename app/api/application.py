@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -17,6 +18,7 @@ from app.api import (
     learning_routes,
     model_routes,
     monitoring_routes,
+    openapi,
     pages,
     state_routes,
 )
@@ -46,9 +48,13 @@ label, and read `/stats/example`.
 
 class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
+        return self._document
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
         document = super().openapi()
         document["components"]["schemas"].update(learning_routes.body_schemas())
-        return document
+        return openapi.corrected(document)
 
 
 def create_app(settings: Settings, timings: Timings) -> ASGIApp:

@@ -2,6 +2,9 @@ from itertools import product
 
 import pytest
 
+from app.schemas.requests import ModelSpec
+from learners.registry import LEARNERS
+
 
 def operations(document):
     """In the order of the page, with the deletions last."""
@@ -51,3 +54,21 @@ def test_the_bodies_of_predict_and_feedback_are_described(http):
     assert {option["type"] for option in features["anyOf"]} == {"object", "array", "null"}
     assert "categories" in features["description"]
     assert {"type": "number", "minimum": 1e-6, "maximum": 1e6} in weight["anyOf"]
+
+
+def test_a_default_is_optional_in_a_request_and_present_in_a_reply(http):
+    schemas = http.get("/openapi.json").json()["components"]["schemas"]
+    remember = schemas["PredictRequest"]["properties"]["remember"]
+    assert "default" not in remember
+    assert remember["description"].endswith("Default: `true`.")
+    assert schemas["DDMInput"]["required"] == ["kind"]
+    assert schemas["DDM"]["required"] == list(schemas["DDM"]["properties"])
+
+
+def test_a_spec_has_just_the_fields_that_its_schema_requires(http):
+    schemas = http.get("/openapi.json").json()["components"]["schemas"]
+    learners = schemas["ModelSpec"]["properties"]["learner"]["discriminator"]["mapping"]
+    for kind in LEARNERS:
+        spec = ModelSpec.model_validate({"learner": {"kind": kind}}).shown()
+        assert {"name", *spec} == set(schemas["ModelSpec"]["required"])
+        assert set(spec["learner"]) == set(schemas[learners[kind].rpartition("/")[2]]["required"])

@@ -1,0 +1,89 @@
+"""Corrections to FastAPI's OpenAPI document, so that generated clients get the right types.
+
+A field with a default is optional in a request and always present in a reply. FastAPI describes it
+once for both, and generators must guess: openapi-typescript makes it required in requests too.
+"""
+
+import copy
+import json
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+_SCHEMAS = "#/components/schemas/"
+_NOT_IN_EVERY_REPLY = {("PatchedSpec", "rebuild")}
+
+
+def corrected(document: Json) -> Json:
+    document = copy.deepcopy(document)
+    schemas = document["components"]["schemas"]
+    operations = [one for methods in document["paths"].values() for one in methods.values()]
+    bodies = [operation.get("requestBody") for operation in operations]
+    of_requests = _reachable(bodies, schemas)
+    of_replies = _reachable([operation["responses"] for operation in operations], schemas)
+
+    # What both use, such as a learner's parameters, gets a second schema for the requests.
+    twins = {name: f"{name}Input" for name in sorted(of_requests & of_replies)}
+    for name, twin in twins.items():
+        schemas[twin] = copy.deepcopy(schemas[name]) | {"title": twin}
+    inputs = [schemas[twins.get(name, name)] for name in of_requests]
+    _redirect([bodies, inputs], twins)
+
+    for schema in inputs:
+        _describe_defaults(schema)
+        _open_objects(schema)
+    for name in of_replies:
+        _require_fields(name, schemas[name])
+    return document
+
+
+def _describe_defaults(schema: Json) -> None:
+    """Move each default into its field's description, unless that already explains it."""
+    for field in schema.get("properties", {}).values():
+        default, description = field.pop("default", None), field.get("description", "")
+        if default is not None and "default" not in description:
+            field["description"] = f"{description} Default: `{json.dumps(default)}`.".lstrip()
+
+
+def _open_objects(schema: Json) -> None:
+    """Say that a plain object takes any keys, or generators would allow it none."""
+    for part in _objects_in(schema):
+        if part.get("type") == "object" and "properties" not in part:
+            part.setdefault("additionalProperties", True)
+
+
+def _require_fields(name: str, schema: Json) -> None:
+    if fields := schema.get("properties"):
+        schema["required"] = [key for key in fields if (name, key) not in _NOT_IN_EVERY_REPLY]
+
+
+def _reachable(value: Any, schemas: Json) -> set[str]:
+    """The names of the schemas that `value` refers to, directly or not."""
+    found: set[str] = set()
+    while new := {name for _, _, name in _references_in(value)} - found:
+        found |= new
+        value = [schemas[name] for name in new]
+    return found
+
+
+def _redirect(value: Any, new_names: dict[str, str]) -> None:
+    for holder, key, name in _references_in(value):
+        holder[key] = _SCHEMAS + new_names.get(name, name)
+
+
+def _references_in(value: Any) -> Iterator[tuple[Json, str, str]]:
+    """Each `$ref` and each entry of a discriminator: its object, its key, and the schema's name."""
+    for holder in _objects_in(value):
+        for key, target in holder.items():
+            if isinstance(target, str) and target.startswith(_SCHEMAS):
+                yield holder, key, target.removeprefix(_SCHEMAS)
+
+
+def _objects_in(value: Any) -> Iterator[Json]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for part in value:
+            yield from _objects_in(part)
