@@ -72,7 +72,7 @@ room: .venv/installed
 expiry: .venv/installed-bench
 	$(BIN)/python -m benchmarks.expiry
 
-rehearse: .venv/installed
+rehearse: .venv/installed-dev
 	$(BIN)/python -m scripts.rehearsal
 
 $(BIN)/pip:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.rehearsal import APART, wheel_checks
+from scripts.rehearsal import APART, install_checks, wheel_checks
 
 PROGRAMS = ("buildah", "curl", "docker-compose", "ip", "mmdebstrap", "nginx", "redis-server")
 
@@ -19,7 +19,7 @@ def main() -> None:
         sys.exit(f"The rehearsal needs {', '.join(missing)}. See docs/deployment.md.")
     with tempfile.TemporaryDirectory(prefix="driftline-rehearsal-") as folder:
         Path(folder).chmod(0o755)
-        wheel_checks.build(Path(folder))
+        install_checks.check(Path(folder), wheel_checks.build(Path(folder)))
         online = {"TMPDIR": folder}
         offline = online | {"no_proxy": "*"}
         for step, network, settings in (("image", [], online), ("checks", ["--net"], offline)):

@@ -12,9 +12,10 @@ from scripts.smoke import expect
 PACKAGES = ("app", "driftline", "learners")
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, source: Path = PROJECT) -> Path:
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
-    subprocess.run([*pip, "--wheel-dir", folder, PROJECT], check=True)
+    subprocess.run([*pip, "--wheel-dir", folder, source], check=True)
+    return next(folder.glob("*.whl"))
 
 
 def check(folder: Path, container: Container) -> None:
