@@ -11,6 +11,7 @@ import typer
 
 from app.cli import tables
 from app.cli.connection import Url, connect
+from app.cli.consume.command import consume
 from app.cli.examples import commands as example_commands
 from app.cli.file_options import Options, with_file_flags
 from app.cli.output import CommandError, check_output, console, note
@@ -253,6 +254,7 @@ def stats(
                 console.print(tables.of_classes(one))
 
 
+cli.command()(consume)
 example_commands.add_to(cli)
 
 

@@ -1,0 +1,1 @@
+"""A consumer group of a Kafka topic. It needs the extra `kafka`."""

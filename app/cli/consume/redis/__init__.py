@@ -1,0 +1,1 @@
+"""A consumer group of a Redis stream."""
