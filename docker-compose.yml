@@ -33,7 +33,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 60s
 
-  redis:
+  redis: &redis
     image: redis:8.10-alpine
     # Each write is on disk before it is acknowledged, and a full Redis refuses instead of forgetting.
     command: >-
@@ -48,5 +48,42 @@ services:
       start_period: 60s
     restart: unless-stopped
 
+  # `docker compose --profile queues up` adds the rest. See docs/queues.md.
+  instances: &consumer
+    profiles: [queues]
+    build:
+      context: .
+      args:
+        EXTRAS: kafka
+    command: >-
+      driftline consume instances --model ${DRIFTLINE_QUEUE_MODEL:-spam}
+      --from instances --to predictions
+    environment:
+      DRIFTLINE_URL: http://proxy:8000
+      DRIFTLINE_API_KEY: ${DRIFTLINE_API_KEY:-}
+      # Not DRIFTLINE_QUEUE, which in your shell would hold the address as seen from outside.
+      DRIFTLINE_QUEUE: ${DRIFTLINE_QUEUE_URL:-redis://queue:6379}
+    healthcheck:
+      disable: true  # the image's check is for a server
+    depends_on:
+      - proxy
+      - queue
+    restart: unless-stopped
+    stop_grace_period: 60s
+
+  labels:
+    <<: *consumer
+    command: driftline consume labels --model ${DRIFTLINE_QUEUE_MODEL:-spam} --from labels
+
+  # A Redis of its own, so that a backlog cannot take the models' room.
+  queue:
+    <<: *redis
+    profiles: [queues]
+    ports:
+      - 127.0.0.1:6380:6379
+    volumes:
+      - queue-data:/data
+
 volumes:
+  queue-data:
   redis-data:

@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from app.worker.precompiling import precompile
-from benchmarks.speed import archive, bounds, costs, footprint, kernels, latency, throughput
+from benchmarks.speed import archive, bounds, costs, footprint, kernels, latency, queues, throughput
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels.measure,
     "requests": throughput.single_requests,
     "batches": throughput.batches,
+    "queues": queues.measure,
     "bounds": bounds.measure,
     "latency": latency.one_connection,
     "size": latency.against_size,
