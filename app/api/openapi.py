@@ -13,11 +13,13 @@ Json: TypeAlias = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/"
 _NOT_IN_EVERY_REPLY = {("PatchedSpec", "rebuild")}
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
 
 def corrected(document: Json) -> Json:
     document = copy.deepcopy(document)
     schemas = document["components"]["schemas"]
+    _name_bounds(schemas)
     operations = [one for methods in document["paths"].values() for one in methods.values()]
     bodies = [operation.get("requestBody") for operation in operations]
     of_requests = _reachable(bodies, schemas)
@@ -36,6 +38,13 @@ def corrected(document: Json) -> Json:
     for name in of_replies:
         _require_fields(name, schemas[name])
     return document
+
+
+def _name_bounds(schemas: Json) -> None:
+    """Pydantic leaves a bound under its own name if the number has a validator."""
+    for part in _objects_in(schemas):
+        for name in sorted(_BOUNDS.keys() & part.keys()):
+            part[_BOUNDS[name]] = part.pop(name)
 
 
 def _describe_defaults(schema: Json) -> None:

@@ -26,7 +26,10 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 _DEFAULTS = Settings.model_construct()
 
-_FILE_HELP = "CSV, TSV, JSON Lines, svmlight, ARFF or VW, also gzipped; or -."
+_FILE_HELP = (
+    "CSV, TSV, Excel, Parquet, JSON Lines, fastText, svmlight, ARFF, VW, or a folder of mail. "
+    "It may be packed, and - is standard input."
+)
 
 File = Annotated[Path, typer.Argument(help=_FILE_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

@@ -1,6 +1,7 @@
 """scikit-learn's interface to the default model."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
@@ -16,7 +17,8 @@ from app.cli.sorted_labels import LabelBlocks
 from app.errors import ServiceError, quoted
 from app.estimator.inputs import Reader
 from app.estimator.local_model import LocalModel
-from app.features.flattening import featurize
+from app.features.flattening import Style, featurize
+from app.json_parsing import without_half_characters
 from app.schemas.base import validate
 from app.schemas.spec import Spec
 from driftline import DriftlineError
@@ -169,12 +171,20 @@ class DriftlineClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with _as_value_error():
             for instance in self._reader.instances(self, X, y):
                 try:
-                    rows.append(featurize(instance.get("features"), instance.get("text"), style))
+                    rows.append(_row_of(instance, style))
                 except ServiceError as error:
                     raise error.at(f"Row {len(rows)} of X") from None
         if not rows:
             raise ValueError("X has no rows.")
         return rows
+
+
+def _row_of(instance: Mapping[str, Any], style: Style) -> PackedRow:
+    try:
+        return featurize(instance.get("features"), instance.get("text"), style)
+    except UnicodeEncodeError:  # half an emoji, which a server drops
+        whole = json.loads(without_half_characters(json.dumps(instance).encode()))
+        return featurize(whole.get("features"), whole.get("text"), style)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ class Style(NamedTuple):
     keeps_blanks: bool = False  # a 0 is an entry, and a null is the category `name=null`
     word_pairs: bool = False
     encoder: str | None = None  # the name of the one that gives a text its `meaning`
-    folds_categories: bool = False
+    folds_categories: bool = True
 
     @property
     def without_encoder(self) -> "Style":

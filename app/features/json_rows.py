@@ -25,7 +25,7 @@ def featurize_json(
     instance raises its error only in its turn, so the caller can tell which one it was.
 
     >>> [row.to_dict() for row in featurize_json([Raw(b'{"to": "NL"}')], ["Hi"], PLAIN)]
-    [{'to=NL': 1.0, 'word:hi': 1.0}]
+    [{'to=nl': 1.0, 'word:hi': 1.0}]
     """
     start = size = 0
     for stop, text in enumerate(texts, 1):

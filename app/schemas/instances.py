@@ -122,7 +122,9 @@ class InstanceToLearn(Instance, kw_only=True):
 
     def as_item(self, row: PackedRow | None) -> FeedbackItem:
         if row is None and self.id is None:
-            raise InvalidInput("Feedback needs the 'id' of a prediction, or else an instance.")
+            raise InvalidInput(
+                "Feedback needs a prediction's 'id', or 'features', 'text' or 'mail'."
+            )
         if self.amend and self.id is None:
             raise InvalidInput("To amend a label, send its 'id'.")
         if self.amend and row and not row.values:  # a serialiser's blank field

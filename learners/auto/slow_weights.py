@@ -48,7 +48,8 @@ def follow(features: Records, mix: Floats, x: Row, absences: Floats, pace: Pace)
     first = _AVERAGED_FROM * rare_count(pace.rows) * pace.row_worth
     for k in range(len(x.columns)):
         feature = features[x.slots[x.columns[k]]]
-        by_count = first / (first + max(feature.count - 1, 0.0))
+        # The first label alone is no past to average over: it would outweigh the second.
+        by_count = first / (first + max(feature.count - 1, 0.0)) if pace.rows > 2 else 1.0
         rate = pace.trust * max(
             by_count, absences[k] / (absences[k] + pace.memory / pace.row_worth)
         )

@@ -93,3 +93,15 @@ def test_links_between_pages_lead_somewhere():
             target = page.parent / file if file else page
             assert target.exists()
             assert not heading or f"# {heading.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+def test_the_page_on_queues(tmp_path, redis):
+    script = blocks("docs/queues.md", "sh")[0].replace("redis://localhost:6379", redis.url)
+    script = script.replace("redis-cli", f"redis-cli -u {redis.url}")
+    with FirstCommand(tmp_path) as server:
+        server.run("sh", blocks("README.md", "sh")[1].splitlines()[0])
+        learned = (
+            "until curl -s localhost:8000/stats/spam | grep -q '\"labels\":1'; do sleep 1; done"
+        )
+        printed = server.run("bash", f"trap 'kill $(jobs -p)' EXIT; set -e\n{script}{learned}")
+    assert json.loads(printed.splitlines()[-1])["id"] == "msg-17"

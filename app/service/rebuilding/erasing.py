@@ -26,10 +26,14 @@ from learners.sparse.rows import END_OF_NAME, PackedRow, Rows
 logger = logging.getLogger("driftline")
 
 # These have every feature of the other styles, one of which a checkpoint may have been learned in.
-_WIDEST = Style(keeps_blanks=True, word_pairs=True)
-_FOLDED = Style(keeps_blanks=True, folds_categories=True)
+_WIDEST = Style(keeps_blanks=True, word_pairs=True, folds_categories=False)
+_FOLDED = Style(keeps_blanks=True)
 # For an instance that is past a limit in that style.
-_NARROWER = Style(keeps_blanks=True), Style(word_pairs=True), Style()
+_NARROWER = (
+    _WIDEST._replace(word_pairs=False),
+    _WIDEST._replace(keeps_blanks=False),
+    _WIDEST._replace(keeps_blanks=False, word_pairs=False),
+)
 
 _END = bytes([END_OF_NAME])
 

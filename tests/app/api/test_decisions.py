@@ -49,7 +49,7 @@ def test_the_default_model_learns_raw_json_and_reports_its_ranking(client, name)
     assert window["log_loss"] == pytest.approx(log_loss(truth, chances))
     assert window["auc"] > 0.93
     weights = client.weights(name)
-    assert min(weights[key] for key in ("cents", "card.country=XX", "card.days=null")) > 0
+    assert min(weights[key] for key in ("cents", "card.country=xx", "card.days=null")) > 0
 
 
 def test_a_zero_is_a_value_and_not_a_missing_one(client, name):

@@ -289,3 +289,11 @@ def test_a_byte_order_mark_is_accepted(http, name):
     body = f'{{"model": "{name}", "text": "x"}}'.encode("utf-8-sig")
     headers = {"Content-Type": "application/json; charset=utf-8"}
     assert http.post("/predict", content=body, headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("labels", [[-1, 1], [1, -1]])
+def test_one_label_of_each_class_is_enough_to_tell_those_two_apart(client, name, labels):
+    client.create_model(name)
+    items = [{"text": "Lunch"}, {"text": "Win a prize"}]
+    client.feedback_batch(name, items, labels=labels)
+    assert [own["prediction"] for own in client.predict_batch(name, items)["results"]] == labels

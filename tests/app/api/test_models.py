@@ -18,6 +18,7 @@ def test_an_empty_spec_is_auto(http, name):
         "positive_class": 1,
         "preprocess": "auto",
         "word_pairs": False,
+        "fold_categories": True,
         "encoder": None,
         "former_classes": {},
         "max_examples": 100_000,

@@ -72,3 +72,10 @@ def test_a_spec_has_just_the_fields_that_its_schema_requires(http):
         spec = ModelSpec.model_validate({"learner": {"kind": kind}}).shown()
         assert {"name", *spec} == set(schemas["ModelSpec"]["required"])
         assert set(spec["learner"]) == set(schemas[learners[kind].rpartition("/")[2]]["required"])
+
+
+def test_an_integers_bounds_have_the_names_of_json_schema(http):
+    schemas = http.get("/openapi.json").json()["components"]["schemas"]
+    window = schemas["ModelSpec"]["properties"]["window"]
+    assert window["minimum"] < window["maximum"]
+    assert not {"ge", "le"} & window.keys()

@@ -164,3 +164,11 @@ def test_a_missing_package_is_named(missing):
     script = f"import sys; sys.modules[{missing!r}] = None; import driftline.sklearn"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert f"with the extra 'sklearn', and '{missing}" in run.stderr
+
+
+def test_half_an_emoji_is_dropped_as_a_server_drops_it():
+    def learned(half):
+        rows = [{"city": f"Paris{half}", "text": f"gift{half}"}, {"city": "Rome", "text": "lunch"}]
+        return DriftlineClassifier().fit(rows * 5, [0, 1] * 5).predict_proba(rows).tolist()
+
+    assert learned("\ud83c") == learned("")

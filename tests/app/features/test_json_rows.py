@@ -84,12 +84,14 @@ def test_a_batch_of_many_slices_keeps_its_order(monkeypatch):
 
 
 @pytest.mark.parametrize("keeps_blanks", [False, True])
-def test_an_ordinary_object_is_not_declined(keeps_blanks):
+@pytest.mark.parametrize(("folds", "city"), [(False, "São Paulo"), (True, "New York")])
+def test_an_ordinary_object_is_not_declined(keeps_blanks, folds, city):
+    style = Style(keeps_blanks, folds_categories=folds)
     features = {"n": 0, "x": 0.1 + 0.2, "e": -1.5e-9, "on": True, "off": False, "none": None}
-    features |= {"city": "São Paulo", "geo:zip": "1012", "empty": ""}
+    features |= {"city": city, "geo:zip": "1012", "empty": ""}
     sent = [json.dumps(features, ensure_ascii=False).encode(), b"[1]", b"{}", b'{"a=b": 1}']
-    rows = [featurize(json.loads(one), None, Style(keeps_blanks)) for one in sent]
-    assert scan_objects(sent, Style(keeps_blanks)) == [rows[0], None, *rows[2:]]
+    rows = [featurize(json.loads(one), None, style) for one in sent]
+    assert scan_objects(sent, style) == [rows[0], None, *rows[2:]]
 
 
 def scanned_numbers(numerals):

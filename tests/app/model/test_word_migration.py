@@ -16,7 +16,7 @@ from app.schemas.spec import Spec
 from app.store.protocol import Cursor
 from learners.sparse.rows import PackedRow, Rows
 
-PAIRS = Style(word_pairs=True)
+PAIRS = Style(word_pairs=True, folds_categories=False)
 TEXTS = ["İzmir ılık", "p\u0430yp\u0430l \u0412ANK", "مـرحبا привет"]
 
 
@@ -101,6 +101,10 @@ def test_the_rows_of_predictions_and_labels_are_those_of_today(text):
     assert served.row.to_dict() == label.row.to_dict() == new_row(text, "a:ı").to_dict()
 
 
-def test_events_without_a_row_are_left_alone():
+def test_a_label_without_a_row_is_left_alone():
     assert decode_record(of_format_2({"type": "label", "label": 1, "row": None}), Event).row is None
-    assert decode_record(of_format_2({"type": "configure", "json": ""}), Event) == StoredSpec("")
+
+
+def test_a_stored_spec_keeps_the_case_of_its_categories():
+    event = decode_record(of_format_2({"type": "configure", "json": "{}"}), Event)
+    assert event == StoredSpec('{"fold_categories": false}')

@@ -10,7 +10,7 @@ from tests.reference.auto.arithmetic import single
 def follow(entries, mix, trust, rows, worth, memory):
     first = 2 * rare_count(rows) * worth
     for feature, _ in entries:
-        by_count = first / (first + max(feature.count - 1, 0))
+        by_count = first / (first + max(feature.count - 1, 0)) if rows > 2 else 1
         by_age = feature.absence / (feature.absence + memory / worth)
         gap = mix @ feature.means - feature.slow
         feature.slow = single(feature.slow + trust * max(by_count, by_age) * gap)
