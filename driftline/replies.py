@@ -148,6 +148,7 @@ class Erasure(TypedDict):
 
 class Stats(TypedDict):
     model: str
+    incarnation: str
     revision: int
     predictions: int
     labels: int

@@ -58,6 +58,19 @@ class Likeliest(msgspec.Struct, gc=False, omit_defaults=True):
 Chances = list[float | None] | Likeliest  # by class, with None for a retired one
 
 
+def best_classes(chances: Chances, most: int) -> list[tuple[int, float]]:
+    """The likeliest classes and their probabilities, the best first. `most` is up to MOST_KEPT.
+
+    >>> best_classes([0.2, None, 0.7, 0.1], 2)
+    [(2, 0.7), (0, 0.2)]
+    """
+    if isinstance(chances, Likeliest):
+        pairs = list(zip(chances.classes, chances.chances, strict=True))
+    else:
+        pairs = [(number, chance) for number, chance in enumerate(chances) if chance is not None]
+    return sorted(pairs, key=lambda pair: -pair[1])[:most]
+
+
 class Offer:
     """The classes that a model may answer."""
 

@@ -20,6 +20,7 @@ from app.store.protocol import (
     MATURED,
     REBUILT,
     RELABELLED,
+    SHIFTED,
     Entry,
 )
 from learners.sparse.rows import PackedRow, Rows
@@ -58,7 +59,7 @@ class Change(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """Of something that the store has done: EVICTING, ERASING or REBUILT."""
+    """Of something that the store has done: EVICTING, SHIFTED, ERASING or REBUILT."""
 
     position: int
     kind: bytes
@@ -75,7 +76,7 @@ def decode(entry: Entry, own: Labelled | None = None) -> Decoded:
 
     An assumed label is the served answer here, since only the model knows its spec by then.
     """
-    if entry.event in (EVICTING, ERASING, REBUILT):
+    if entry.event in (EVICTING, SHIFTED, ERASING, REBUILT):
         return Notice(entry.position, entry.event, entry.prediction.decode(), entry.time)
     if entry.event == EXPIRED:
         expired = decode_record(entry.prediction, Served)

@@ -30,7 +30,7 @@ from app.schemas.replies import (
     FeedbackStatus,
 )
 from app.schemas.spec import Spec
-from app.store.protocol import ERASING, EVICTING, Cursor, Entry, StaleCursor
+from app.store.protocol import ERASING, EVICTING, SHIFTED, Cursor, Entry, StaleCursor
 from learners import DriftState, Learner
 from learners.kernels.arrays import Codes
 from learners.sparse.rows import PackedRow, Rows
@@ -247,6 +247,8 @@ class Model:
         position, kind, detail, time = notice
         if kind == EVICTING:
             self.history.note(position, time, "eviction", detail)
+        elif kind == SHIFTED:
+            self.history.note(position, time, "shift", detail)
         elif kind == ERASING:
             self.lineage.add(Need("erasure", position))
         elif self.lineage.is_being_installed:

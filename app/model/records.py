@@ -58,6 +58,19 @@ class Origin(msgspec.Struct):
 OtherRow = tuple[Style, PackedRow]
 
 
+class Review(msgspec.Struct, array_like=True, gc=False):
+    """Whether a person should look at a prediction, and why. None is for a setting that was off."""
+
+    flagged: bool | None = None
+    unsure: bool | None = None
+    is_sample: bool = False
+    sample_share: float = 0.0  # the chance that it had of that
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self.flagged or self.unsure or self.is_sample)
+
+
 class Served(msgspec.Struct, array_like=True):
     """A prediction that waits for its label.
 
@@ -71,6 +84,7 @@ class Served(msgspec.Struct, array_like=True):
     revision: int
     serial: int = 0  # about how many predictions the model had made by then; 0 if unknown
     other_row: OtherRow | None = None
+    review: Review | None = None
 
 
 class Labelled(msgspec.Struct, tag="label", omit_defaults=True):

@@ -11,7 +11,7 @@ from app.schemas.classes import Class
 Id: TypeAlias = str | int
 FeedbackStatus: TypeAlias = Literal["learned", "held", "not_learned", "duplicate"]
 EventKind = Literal[
-    "drift", "rollback", "promotion", "import", "copy", "eviction", "rename", "rebuild"
+    "drift", "rollback", "promotion", "import", "copy", "eviction", "shift", "rename", "rebuild"
 ]
 RebuildReason: TypeAlias = Literal[
     "relabel", "erasure", "merge", "new_class", "sorted_labels", "challenger", "request"
@@ -186,6 +186,7 @@ class Stats:
     """A figure is true, or it is null. Where the labels would mislead, `problems` says why."""
 
     model: str
+    incarnation: str = ""  # another one if the model is deleted and created again
     revision: int
     predictions: int = 0
     labels: int

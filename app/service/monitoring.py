@@ -36,7 +36,7 @@ async def stats(worker: Worker, name: str) -> Stats:
         stats = _from_summary(head.summary) or await cached.replica.read(
             lambda model: stats_of(model, name), quick=True
         )
-    stats.examples = head.archive.examples
+    stats.incarnation, stats.examples = head.cursor.incarnation, head.archive.examples
     return with_traffic(stats, head.counts, head.time)
 
 

@@ -53,6 +53,9 @@ EVICTING_EVERY_SECONDS = 86_400
 # In an entry, in place of an event: examples were withdrawn, or a rebuilt state was installed.
 ERASING, REBUILT = b"erasing", b"rebuilt"
 
+# In an entry, in place of an event: the traffic has changed. In place of a prediction it says how.
+SHIFTED = b"shifted"
+
 
 class Limits(NamedTuple):
     label_ttl_microseconds: int
@@ -286,6 +289,13 @@ class UsedPage(NamedTuple):
     next: bytes  # empty after the last
 
 
+class Shared(NamedTuple):
+    """A small value that a model's workers keep together, outside its log."""
+
+    version: str = ""  # random, and empty before the first write
+    value: bytes = b""
+
+
 class Store(Protocol):
     @property
     def archive(self) -> Archive: ...
@@ -383,6 +393,22 @@ class Store(Protocol):
         """Remove a waiting prediction, and return whether there was one. Works on a full Redis.
 
         A label that is held with it matures.
+        """
+
+    async def read_shared(self, name: str, part: str) -> Shared: ...
+
+    async def write_shared(
+        self,
+        name: str,
+        incarnation: str,
+        part: str,
+        old_version: str,
+        new: Shared,
+        shifts: Sequence[str] = (),
+    ) -> bool:
+        """Set the value and append a SHIFTED for each shift, unless its version has changed.
+
+        A call that is repeated at once succeeds, and appends nothing. Raises `StaleCursor`.
         """
 
     async def write_chunk(

@@ -23,6 +23,7 @@ from app.store.protocol import (
     Moment,
     Remember,
     Replacement,
+    Shared,
     Snapshot,
     Space,
     UsedPage,
@@ -56,6 +57,8 @@ class RedisStore:
         self._waiting = Script(redis, "waiting")
         self._used_ids = Script(redis, "used_ids")
         self._tidy = Script(redis, "tidy")
+        self._read_shared = Script(redis, "read_shared")
+        self._write_shared = Script(redis, "write_shared")
         self._read_tail = Script(redis, "read_tail")
         self._abandon = Script(redis, "abandon")
         self._write_chunk_if_room = Script(redis, "write_chunk")
@@ -197,6 +200,22 @@ class RedisStore:
     async def erase(self, name: str, id: str) -> bool:
         async with self._scrubber.deleting():
             return bool(await self._erase.run(name, id))
+
+    async def read_shared(self, name: str, part: str) -> Shared:
+        version, value = await self._read_shared.run(name, part)
+        return Shared(version.decode(), value)
+
+    async def write_shared(
+        self,
+        name: str,
+        incarnation: str,
+        part: str,
+        old_version: str,
+        new: Shared,
+        shifts: Sequence[str] = (),
+    ) -> bool:
+        change = old_version, new.version, new.value
+        return bool(await self._write_shared.run(name, incarnation, part, *change, *shifts))
 
     async def write_chunk(
         self,

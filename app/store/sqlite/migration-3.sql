@@ -93,6 +93,14 @@ ALTER TABLE models ADD COLUMN rebuilder TEXT NOT NULL DEFAULT '';
 ALTER TABLE models ADD COLUMN rebuild_progress BLOB NOT NULL DEFAULT x'';
 ALTER TABLE models ADD COLUMN assumed_note BLOB NOT NULL DEFAULT x'';
 
+CREATE TABLE shared (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    part TEXT NOT NULL,
+    version TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (model, part)
+) STRICT;
+
 -- Servers of an older format that still have the file open are shut out.
 UPDATE models SET format = 3, lease_end = 0;
 CREATE TRIGGER newer_format BEFORE INSERT ON models WHEN NEW.format < 3 BEGIN

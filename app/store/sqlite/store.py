@@ -21,6 +21,7 @@ from app.store.protocol import (
     Limits,
     Remember,
     Replacement,
+    Shared,
     Snapshot,
     Space,
     UsedPage,
@@ -143,6 +144,22 @@ class SqliteStore:
 
     async def erase(self, name: str, id: str) -> bool:
         return await self._change(name, lambda model: model.ids.erase(id))
+
+    async def read_shared(self, name: str, part: str) -> Shared:
+        return await self._look(name, lambda model: model.read_shared(part))
+
+    async def write_shared(
+        self,
+        name: str,
+        incarnation: str,
+        part: str,
+        old_version: str,
+        new: Shared,
+        shifts: Sequence[str] = (),
+    ) -> bool:
+        return await self._change(
+            name, lambda model: model.write_shared(incarnation, part, old_version, new, shifts)
+        )
 
     async def write_chunk(
         self,

@@ -9,6 +9,7 @@ from app.store.protocol import (
     ANY_FOOTPRINT,
     ERASING,
     PRUNE_AT_ONCE,
+    SHIFTED,
     Commit,
     Cursor,
     Footprint,
@@ -17,6 +18,7 @@ from app.store.protocol import (
     Limits,
     Outcome,
     Remember,
+    Shared,
     Status,
 )
 from app.store.sqlite.examples import Examples
@@ -111,6 +113,21 @@ class StoredModel:
         more_notes = self.ids.drop_notes(within.examples, PRUNE_AT_ONCE)
         more_examples = self.examples.prune(within.examples, PRUNE_AT_ONCE)
         return self.examples.expire(PRUNE_AT_ONCE) or more_ids or more_notes or more_examples
+
+    def read_shared(self, part: str) -> Shared:
+        query = "SELECT version, value FROM shared WHERE model = ? AND part = ?"
+        return Shared(*self.row.sql(query, part).get or ())
+
+    def write_shared(
+        self, incarnation: str, part: str, old_version: str, new: Shared, shifts: Sequence[str]
+    ) -> bool:
+        self.row.check(incarnation)
+        if (version := self.read_shared(part).version) != old_version:
+            return version == new.version
+        self.row.sql("INSERT OR REPLACE INTO shared VALUES (?, ?, ?, ?)", part, *new)
+        for shift in shifts:
+            self.log.append("", SHIFTED, shift.encode())
+        return True
 
     def withdraw(self, incarnation: str, keys: Iterable[bytes]) -> int:
         self.row.check(incarnation)

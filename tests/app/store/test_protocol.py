@@ -19,6 +19,7 @@ from app.store.protocol import (
     Limits,
     Remember,
     Replacement,
+    Shared,
     Snapshot,
     StaleCursor,
 )
@@ -458,3 +459,21 @@ async def test_a_model_that_is_being_filled_or_has_been_is_not_blank(store):
     assert await store.replace("m", head, new)
     await store.delete("m", "first", if_blank=True)
     assert await store.names("", 9) == ["m"]
+
+
+async def test_a_shared_value_is_set_once_from_each_version(store):
+    assert await store.read_shared("m", "a") == Shared()
+    for _ in range(2):  # as after a lost reply
+        assert await store.write_shared("m", "first", "a", "", Shared("1", b"\xff"), ["é"])
+    assert not await store.write_shared("m", "first", "a", "", Shared("2", b"late"), ["late"])
+    with pytest.raises(StaleCursor):
+        await store.write_shared("m", "other", "a", "1", Shared("2", b""))
+
+    assert await store.read_shared("m", "a") == Shared("1", b"\xff")
+    assert await store.read_shared("m", "b") == Shared()
+    (entry,) = await store.read("m", START, 1000)
+    assert (entry.event, entry.prediction) == (protocol.SHIFTED, "é".encode())
+
+    await store.delete("m", "first")
+    await store.create("m", "second", b"origin", b"spec", ROOMY)
+    assert await store.read_shared("m", "a") == Shared()
