@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 COMPILE := -c "from app.worker.precompiling import precompile; precompile(everything=True)"
 
 .PHONY: run demo test test-all test-lowest lint format
-.PHONY: bench paper reproduce compare corrections chaos soak room expiry rehearse
+.PHONY: bench paper reproduce compare corrections decisions chaos soak room expiry rehearse
 
 # `make run EXTRAS=encoder` also installs that extra.
 run: .venv/installed$(EXTRAS:%=-%)
@@ -56,6 +56,9 @@ compare: .venv/installed-compare
 
 corrections: .venv/installed-bench
 	$(BIN)/python -m benchmarks.corrections
+
+decisions: .venv/installed-compare
+	$(BIN)/python -m benchmarks.decisions
 
 chaos: .venv/installed
 	@sh scripts/install-test-programs.sh

@@ -19,6 +19,7 @@ CLASSES = 2000
 CLASSES_OF_A_NAMED_LEARNER = 256  # since each class has a learner of its own
 RENAMED_CLASSES = 256  # in one request, since the spec is checked after each
 PROBABILITIES = BATCH_ITEMS * CLASSES_OF_A_NAMED_LEARNER  # items times classes
+BEST_CLASSES = 20  # those of an answer that have probabilities of their own
 ID_CHARACTERS = 512
 NAMED_CHECKPOINTS = 20
 MODEL_NAME_CHARACTERS = 254  # the longest mail address

@@ -71,10 +71,12 @@ def predict(
     id: Id | UUID | None = None,
     remember: bool = True,
     explain: bool = False,
+    top_k: int | None = None,
 ) -> Steps[Prediction]:
     instance = {"features": one_row(features), "text": text, "mail": mail}
     item = _to_predict(prepared(instance | {"id": id, "remember": remember}))
-    return self._json("POST", "/predict", as_json({"model": model, "explain": explain, **item}))
+    fields = {"model": model, "explain": explain, **_if_given(top_k=top_k)}
+    return self._json("POST", "/predict", as_json({**fields, **item}))
 
 
 def feedback(
@@ -110,6 +112,7 @@ def predict_batch(
     labels: Column | None = None,
     remember: bool = True,
     explain: bool = False,
+    top_k: int | None = None,
 ) -> Steps[Batch[Prediction]]:
     """Items are dicts with the keywords of `predict`, or the rows of a matrix or a data frame.
 
@@ -123,7 +126,7 @@ def predict_batch(
         given = []
     else:
         given = frame_to_predict(items, labels, ids, text, self._taught.get(model))
-    fields = {"model": model, "remember": remember, "explain": explain}
+    fields = {"model": model, "remember": remember, "explain": explain, **_if_given(top_k=top_k)}
     sent = map(_to_predict, given) if remember else given
     return _batch(self, "/predict/batch", fields, dict(enumerate(sent)))
 
@@ -232,6 +235,11 @@ def export_model(
 def import_model(self: Exchange, model: str, export: bytes) -> Steps[int]:
     """Create the model, or replace its state. Returns the new revision."""
     return _revise(self, model, "import", export)
+
+
+def _if_given(**fields: object) -> dict[str, object]:
+    """An older server would refuse a field that it does not know, even a null one."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _to_predict(item: Item) -> Item:

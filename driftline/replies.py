@@ -18,6 +18,11 @@ class Explanation(TypedDict):
     remainder: float
 
 
+class RankedClass(TypedDict):
+    label: Class
+    probability: float
+
+
 class Prediction(TypedDict):
     model: str
     id: Id | None
@@ -25,6 +30,10 @@ class Prediction(TypedDict):
     score: float
     probabilities: dict[str, float]
     revision: int
+    top: NotRequired[list[RankedClass]]
+    flagged: NotRequired[bool]
+    unsure: NotRequired[bool]
+    review: NotRequired[bool]
     explanation: NotRequired[Explanation]
 
 
@@ -146,6 +155,17 @@ class Erasure(TypedDict):
     rebuild: Rebuild
 
 
+class DecisionStats(TypedDict):
+    review_budget: float | None
+    probability_threshold: float | None
+    flagged_share: float | None
+    flagged_precision: float | None
+    target_precision: float | None
+    confidence_threshold: float | None
+    sure_share: float | None
+    sure_accuracy: float | None
+
+
 class Stats(TypedDict):
     model: str
     incarnation: str
@@ -175,6 +195,7 @@ class Stats(TypedDict):
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
+    decisions: DecisionStats | None
     contest: ContestStats | None
     problems: list[Problem]
 

@@ -26,7 +26,7 @@ from app.schemas.instances import (
     PredictBatchRequest,
     PredictRequest,
 )
-from app.schemas.replies import Amendment, ExplainedPrediction, FailedItem, Feedback, Prediction
+from app.schemas.replies import Amendment, FailedItem, Feedback, Prediction
 from app.schemas.requests import FeedbackBatch, PredictionBatch
 from app.service import learning
 from app.worker.calls import OtherStyle
@@ -70,9 +70,7 @@ class _Operation(NamedTuple, Generic[Decoded]):
 
 
 _OPERATIONS: dict[str, _Operation[Any]] = {
-    "/predict": _Operation(
-        predict, PredictRequest, ExplainedPrediction | Prediction, examples.PREDICT, (409,)
-    ),
+    "/predict": _Operation(predict, PredictRequest, Prediction, examples.PREDICT, (409,)),
     "/feedback": _Operation(
         feedback, FeedbackRequest, Amendment | Feedback, examples.FEEDBACK, (409,)
     ),

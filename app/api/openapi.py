@@ -12,7 +12,10 @@ from typing import Any, TypeAlias
 Json: TypeAlias = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/"
-_NOT_IN_EVERY_REPLY = {("PatchedSpec", "rebuild")}
+_NOT_IN_EVERY_REPLY = {
+    ("PatchedSpec", "rebuild"),
+    *(("Prediction", field) for field in ("top", "flagged", "unsure", "review", "explanation")),
+}
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
 

@@ -7,10 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from app import limits
 from learners.kernels.arrays import Floats, Integers
 from learners.kernels.jit import kernel
 
-MOST_KEPT = 20
+MOST_KEPT = limits.BEST_CLASSES
 
 
 class Likeliest(msgspec.Struct, gc=False, omit_defaults=True):

@@ -13,7 +13,7 @@ from app.features.json_rows import featurize_json
 from app.model.chances import Chances, Likeliest
 from app.model.events import Example
 from app.model.lineage import Lineage
-from app.model.records import Served, decode_record, encode_record
+from app.model.records import Review, Served, decode_record, encode_record
 from app.schemas.items import Sent, Version
 from app.store import archive
 from app.store.archive import KeptExample
@@ -41,6 +41,7 @@ class PredictionNote(msgspec.Struct, array_like=True, gc=False):
     probabilities: bytes | Likeliest
     revision: int
     serial: int
+    review: Review | None = None
 
     @property
     def chances(self) -> Chances:
@@ -54,7 +55,7 @@ def prediction_note(id: str, sent: Sent, served: Served) -> bytes:
     own = served.probabilities
     chances = own if isinstance(own, Likeliest) else np.array(own, "<f8").tobytes()
     outcome = served.answer, served.score, chances, served.revision, served.serial
-    return encode_record(PredictionNote(id, sent, *outcome))
+    return encode_record(PredictionNote(id, sent, *outcome, served.review))
 
 
 class Kept(msgspec.Struct, gc=False):
@@ -127,6 +128,7 @@ class Kept(msgspec.Struct, gc=False):
         served = None
         if own := self.prediction:
             served = Served(row, own.answer, own.score, own.chances, own.revision, own.serial)
+            served.review = own.review
         return Example(
             *(self.stored.position, row, self.label, self.weight, served),
             amends=self.has(archive.IS_AMENDMENT),

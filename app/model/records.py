@@ -65,6 +65,7 @@ class Review(msgspec.Struct, array_like=True, gc=False):
     unsure: bool | None = None
     is_sample: bool = False
     sample_share: float = 0.0  # the chance that it had of that
+    wanted_share: float = 0.0  # of the predictions around it
 
     @property
     def is_wanted(self) -> bool:

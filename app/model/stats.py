@@ -1,9 +1,12 @@
 """A model's stats, as far as they follow from its state."""
 
 from app.model.model import Model
+from app.model.scoring.recent import CERTAIN
 from app.schemas.replies import (
+    DecisionStats,
     DriftStats,
     MemberStats,
+    Problem,
     Stats,
     moment,
 )
@@ -36,6 +39,21 @@ def stats_of(model: Model, name: str) -> Stats:
         drift=DriftStats(
             model.spec.detector, model.drift_state, counters.drifts, counters.last_drift
         ),
+        decisions=_decisions(model, problems) if model.spec.marks_for_review else None,
         contest=model.contest.stats(model.classifier) if model.contest else None,
         problems=problems,
     )
+
+
+def _decisions(model: Model, problems: list[Problem]) -> DecisionStats:
+    """All but the figures of the traffic, which `RecentMarks` adds."""
+    spec, sureness = model.spec, model.scoreboard.sureness
+    stats = DecisionStats(review_budget=spec.review_budget, target_precision=spec.target_precision)
+    are_fair = not any(own.code in ("only_mistakes", "one_class") for own in problems)
+    if are_fair and spec.review_budget:
+        stats.flagged_precision = sureness.flagged_precision(spec.positive_index() or 0)
+    if spec.target_precision:
+        least = sureness.threshold(spec.target_precision)
+        stats.confidence_threshold = None if least is None else least / CERTAIN
+        stats.sure_accuracy = sureness.sure_accuracy() if are_fair else None
+    return stats

@@ -37,6 +37,12 @@ _TEXT = Meta(
 )
 
 
+TopK = Annotated[
+    Annotated[int, Meta(ge=1, le=limits.BEST_CLASSES)] | None,
+    Meta(description="List only so many classes, the best first."),
+]
+
+
 class Body(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     pass
 
@@ -101,15 +107,19 @@ class InstanceToPredict(Instance, kw_only=True):
     explain: Annotated[
         bool, Meta(description="Whether to list the largest terms of the score.")
     ] = False
+    top_k: TopK = None
 
     def as_item(
-        self, row: PackedRow | None, remember: bool = True, explain: bool = False
+        self, row: PackedRow | None, batch: "PredictBatchRequest | None" = None
     ) -> PredictItem:
         if row is None:
             raise InvalidInput(NO_INSTANCE)
-        remember, explain = remember and self.remember, explain or self.explain
+        remember, explain, top_k = self.remember, self.explain, self.top_k
+        if batch:
+            remember, explain = remember and batch.remember, explain or batch.explain
+            top_k = top_k or batch.top_k
         sent = self.sent() if remember else None
-        return PredictItem(self.checked_id(), row, remember, explain, sent, self.text)
+        return PredictItem(self.checked_id(), row, remember, explain, sent, self.text, None, top_k)
 
 
 class InstanceToLearn(Instance, kw_only=True):
@@ -156,6 +166,7 @@ class PredictBatchRequest(Body):
     explain: Annotated[bool, Meta(description="True stands for `explain: true` on every item.")] = (
         False
     )
+    top_k: TopK = None
 
     @property
     def has_mail(self) -> bool:
@@ -163,7 +174,7 @@ class PredictBatchRequest(Body):
 
     def as_items(self, style: Style) -> list[PredictItem]:
         pairs = zip(self.items, _rows(self.items, style), strict=True)
-        return _collected(sent.as_item(row, self.remember, self.explain) for sent, row in pairs)
+        return _collected(sent.as_item(row, self) for sent, row in pairs)
 
 
 class FeedbackBatchRequest(Body):

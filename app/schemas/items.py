@@ -35,6 +35,7 @@ class PredictItem(msgspec.Struct, gc=False):
     sent: Sent | None = None
     text: Text = None  # also where it is not remembered, and so has no `sent`
     meanings: dict[str, bytes] | None = None  # of its text, by encoder
+    top_k: int | None = None
 
 
 class FeedbackItem(msgspec.Struct, gc=False):

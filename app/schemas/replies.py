@@ -1,10 +1,13 @@
 """What the service answers. These are the wire's shapes: a field may be added, never removed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
+from msgspec import UnsetType
+from pydantic import InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
 from app.schemas.classes import Class
 
@@ -26,6 +29,7 @@ ProblemCode: TypeAlias = Literal[
     "only_mistakes",
     "only_unsure",
     "only_one_answer",
+    "only_reviewed",
     "late_labels",
     "earlier_labels_unfair",
     "no_better_than_baseline",
@@ -33,15 +37,7 @@ ProblemCode: TypeAlias = Literal[
     "evicting",
 ]
 
-
-@dataclass(slots=True)
-class Prediction:
-    model: str
-    id: Id | None
-    prediction: Class
-    score: float
-    probabilities: dict[str, float]
-    revision: int
+Absent: TypeAlias = SkipJsonSchema[InstanceOf[UnsetType]]  # left out of the JSON
 
 
 @dataclass(slots=True)
@@ -59,8 +55,29 @@ class Explanation:
 
 
 @dataclass(slots=True)
-class ExplainedPrediction(Prediction):
-    explanation: Explanation
+class RankedClass:
+    label: Class
+    probability: float
+
+
+@dataclass(slots=True)
+class Prediction:
+    """The fields after `revision` are there only if a setting or the request calls for them.
+
+    `review` is whether a person should look: it is flagged, unsure, or in the random sample.
+    """
+
+    model: str
+    id: Id | None
+    prediction: Class
+    score: float
+    probabilities: dict[str, float]
+    revision: int
+    top: list[RankedClass] | Absent = field(default_factory=UnsetType)
+    flagged: bool | Absent = field(default_factory=UnsetType)
+    unsure: bool | Absent = field(default_factory=UnsetType)
+    review: bool | Absent = field(default_factory=UnsetType)
+    explanation: Explanation | Absent = field(default_factory=UnsetType)
 
 
 @dataclass(slots=True)
@@ -147,6 +164,23 @@ class DriftStats:
     last_revision: int | None
 
 
+@dataclass(slots=True, kw_only=True)
+class DecisionStats:
+    """The shares are of recent predictions, and the precision and accuracy of recent labels.
+
+    `sure_share` is also called coverage, and `sure_accuracy` the accuracy at that coverage.
+    """
+
+    review_budget: float | None
+    probability_threshold: float | None = None
+    flagged_share: float | None = None
+    flagged_precision: float | None = None
+    target_precision: float | None
+    confidence_threshold: float | None = None
+    sure_share: float | None = None
+    sure_accuracy: float | None = None
+
+
 @dataclass(slots=True)
 class MemberStats:
     """One of the models that `auto` blends. Its score is multiplied by `weight`.
@@ -213,6 +247,7 @@ class Stats:
     window: WindowStats
     baselines: Baselines
     drift: DriftStats
+    decisions: DecisionStats | None
     contest: ContestStats | None
     problems: list[Problem]
 

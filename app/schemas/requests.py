@@ -9,7 +9,6 @@ from app.errors import InvalidInput, quoted
 from app.schemas.base import Schema
 from app.schemas.replies import (
     Amendment,
-    ExplainedPrediction,
     FailedItem,
     Feedback,
     Prediction,
@@ -88,7 +87,7 @@ class RollbackRequest(Schema):
 
 @dataclass
 class PredictionBatch:
-    results: list[ExplainedPrediction | Prediction | FailedItem]
+    results: list[Prediction | FailedItem]
     failed: int
 
 

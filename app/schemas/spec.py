@@ -99,6 +99,21 @@ class LiveSettings(Schema):
     probability_threshold: float | None = Field(
         None, ge=0, le=1, description="Of two classes: predict the positive one from this up."
     )
+    review_budget: float | None = Field(
+        None, ge=0.001, le=0.5, description="Of two classes: flag this top share of recent traffic."
+    )
+    target_precision: float | None = Field(
+        None,
+        ge=0.5,
+        le=0.999,
+        description="Mark answers as unsure, so that this share of the others is right.",
+    )
+    review_sample: float = Field(
+        0.05,
+        ge=0.001,
+        le=1,
+        description="With `target_precision`: the random share that is marked for review too.",
+    )
     frozen: bool = Field(False, description="Whether labels are only scored, and not learned.")
     max_weights: Integer = _count(
         100_000,
@@ -205,7 +220,7 @@ class Spec(LiveSettings):
             positive = self.classes[1] if self.positive_class is None else self.positive_class
             self.positive_class = _one_of(classes, "positive_class", positive)
             return
-        for field in ("positive_class", "probability_threshold"):
+        for field in ("positive_class", "probability_threshold", "review_budget"):
             if getattr(self, field) is not None:
                 more = "more, merged ones included" if self.merges() else "more"
                 raise ValueError(f"'{field}' is for two classes, and must be null with {more}")
@@ -289,6 +304,10 @@ class Spec(LiveSettings):
         if self.drift:
             return self.drift.kind
         return self.learner.kind if self.algorithm.reports_drift else None
+
+    @property
+    def marks_for_review(self) -> bool:
+        return self.review_budget is not None or self.target_precision is not None
 
     @property
     def holds_labels(self) -> bool:

@@ -129,7 +129,8 @@ def _with_classes_of(current: Spec, imported: Spec) -> Spec:
         spec = renamed(imported, {old: new for old, new in names if old != as_key(new)})
         if len(spec.classes) == len(current.classes):
             return spec
-        return changed(spec, LiveSettings(classes=current.classes, probability_threshold=None))
+        more = LiveSettings(classes=current.classes, probability_threshold=None, review_budget=None)
+        return changed(spec, more)
     raise ModelConflict(
         f"The export has the classes {imported.classes}, and the model {current.classes}. Import "
         "it under a new name, or DELETE the model first."

@@ -14,7 +14,7 @@ from app import limits
 from app.model.chances import Chances, Likeliest
 from app.model.classifier import Classifier, Labels
 from app.model.model import Model
-from app.model.records import SavedState, Served
+from app.model.records import Review, SavedState, Served
 from app.model.stats import stats_of
 from app.service.exported_ids import USED_ID, Ids
 from app.store.protocol import Cursor
@@ -70,6 +70,7 @@ def check_ids(model: Model, ids: Ids) -> None:
             and served.answer in classes
             and _has_sound_chances(served)
             and all(map(math.isfinite, [served.score, *_numbers_in(served.probabilities)]))
+            and (served.review is None or _has_sound_shares(served.review))
             and _is_row(served.row)
             and (served.other_row is None or _is_row(served.other_row[1]))
         ):
@@ -95,6 +96,10 @@ def _has_sound_chances(served: Served) -> bool:
     if not served.answer < len(own) <= limits.CLASSES:
         return False
     return not isinstance(own, Likeliest) or (own.is_well_formed() and served.answer in own.classes)
+
+
+def _has_sound_shares(review: Review) -> bool:
+    return 0 <= review.sample_share <= 1 and 0 <= review.wanted_share <= 1
 
 
 def _numbers_in(chances: Chances) -> list[float]:

@@ -36,6 +36,8 @@ async def stats(worker: Worker, name: str) -> Stats:
         stats = _from_summary(head.summary) or await cached.replica.read(
             lambda model: stats_of(model, name), quick=True
         )
+        if stats.decisions:
+            (await cached.replica.marker.recent(head.cursor.incarnation)).add_to(stats.decisions)
     stats.incarnation, stats.examples = head.cursor.incarnation, head.archive.examples
     return with_traffic(stats, head.counts, head.time)
 

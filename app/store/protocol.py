@@ -186,6 +186,7 @@ class Remember(msgspec.Struct, gc=False):
     id: str
     prediction: bytes
     note: bytes = b""  # for its example. Where room is short, it goes before any example.
+    for_review: bool = False
 
 
 class Label(msgspec.Struct, gc=False):

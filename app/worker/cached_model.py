@@ -46,7 +46,7 @@ class CachedModel:
         if model is None:
             return False
         is_settled = model.cursor == self._summarised_at and self._was_quiet
-        return self.has_uncounted_predictions or not is_settled
+        return self.has_uncounted_predictions or self.replica.marker.has_unshared or not is_settled
 
     def count_unremembered(self, predictions: int) -> None:
         if predictions and self.replica.model:
@@ -70,6 +70,7 @@ class CachedModel:
                 predictions = counted[cursor.incarnation]
                 await self._store.tidy(self.name, cursor, summary=summary, predictions=predictions)
                 self._uncounted -= counted
+        await self.replica.marker.share()
         await self._snapshot_if_due(model, quiet=quiet or closing, closing=closing)
         self._summarised_at, self._was_quiet = cursor, quiet
 

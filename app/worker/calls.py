@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from app import limits
@@ -20,16 +21,17 @@ from app.errors import (
     quoted,
 )
 from app.features.flattening import Style
+from app.model.chances import best_classes
 from app.model.kept import LabelNote, flattened, prediction_note
 from app.model.model import LabelResult, Model
 from app.model.records import Labelled, OtherRow, Served, decode_record, encode_record
 from app.schemas.items import FeedbackItem, PredictItem
 from app.schemas.replies import (
-    ExplainedPrediction,
     Explanation,
     Feedback,
     Id,
     Prediction,
+    RankedClass,
 )
 from app.store.protocol import Footprint, Label, Outcome, Remember, Status
 from learners.sparse.rows import PackedRow
@@ -171,7 +173,7 @@ class PredictCall(Call[Prediction]):
 
     def check(self, model: Model) -> None:
         super().check(model)
-        probabilities = len(self._items) * len(model.spec.classes)
+        probabilities = sum(item.top_k or len(model.spec.classes) for item in self._items)
         limits.check(probabilities, limits.PROBABILITIES, "probabilities in a reply")
 
     def _of_items(self, items: slice) -> "PredictCall":
@@ -187,7 +189,8 @@ class PredictCall(Call[Prediction]):
             own.other_row = other_row
             id, sent = str(item.id), model.spec.max_examples and item.sent
             note = prediction_note(id, sent, own) if sent else b""
-            writes.append(Remember(id, encode_record(own), note))
+            for_review = own.review is not None and own.review.is_wanted
+            writes.append(Remember(id, encode_record(own), note, for_review))
         return writes
 
     def answers(self, model: Model, result: CallResult) -> list[Prediction | ServiceError]:
@@ -195,7 +198,7 @@ class PredictCall(Call[Prediction]):
         return [
             self._of_stored(model, item, *next(stored))
             if item.remember
-            else self._prediction(model, None, _decide(model, item, next(unremembered)))
+            else self._prediction(model, None, item, _decide(model, item, next(unremembered)))
             for item in self._items
         ]
 
@@ -210,16 +213,29 @@ class PredictCall(Call[Prediction]):
             if item.row.to_dict() not in map(PackedRow.to_dict, rows):
                 return IdConflict(f"The id {quoted(item.id)} has another instance. Use a new id.")
             decided = _decide(model, item, model.merges.served(first))
-        return self._prediction(model, item.id, decided)
+        return self._prediction(model, item.id, item, decided)
 
-    def _prediction(self, model: Model, id: Id | None, decided: _Decided) -> Prediction:
-        served, explanation = decided.served, decided.explanation
-        # A class may have been added since.
-        chances = zip(model.classes.keys, served.probabilities, strict=False)
-        probabilities = {key: chance for key, chance in chances if chance is not None}
-        answer = model.classes.values[served.answer]
-        fields = self.name, id, answer, served.score, probabilities, served.revision
-        return ExplainedPrediction(*fields, explanation) if explanation else Prediction(*fields)
+    def _prediction(
+        self, model: Model, id: Id | None, item: PredictItem, decided: _Decided
+    ) -> Prediction:
+        served, (keys, values) = decided.served, (model.classes.keys, model.classes.values)
+        if item.top_k:
+            best = best_classes(served.probabilities, item.top_k)
+            probabilities = {keys[number]: chance for number, chance in best}
+        else:
+            chances = zip(keys, served.probabilities, strict=False)  # a class may be newer
+            probabilities = {key: chance for key, chance in chances if chance is not None}
+        answer = values[served.answer]
+        reply = Prediction(self.name, id, answer, served.score, probabilities, served.revision)
+        if item.top_k:
+            reply.top = [RankedClass(values[number], chance) for number, chance in best]
+        if review := served.review:
+            reply.review = review.is_wanted
+            reply.flagged = UNSET if review.flagged is None else review.flagged
+            reply.unsure = UNSET if review.unsure is None else review.unsure
+        if decided.explanation:
+            reply.explanation = decided.explanation
+        return reply
 
 
 class FeedbackCall(Call[Feedback]):

@@ -108,7 +108,9 @@ class CommitQueue:
             size = work_on(model, sum(call.nbytes for call in calls))
             # Labels are quickly encoded and answered, whereas predictions must be scored.
             scored_bytes = 0 if _are_labels(calls) and not model.spec.challenger_style else size
-            plan = await offload(scored_bytes, Plan, model, calls, self._replica.predictions)
+            marker = None if _are_labels(calls) else await self._replica.marker.current(model)
+            predictions = self._replica.predictions
+            plan = await offload(scored_bytes, Plan, model, calls, predictions, marker)
             whole = calls[0].whole
             try:
                 commit = await self._replica.commit(
@@ -137,7 +139,12 @@ class CommitQueue:
         if model.spec is plan.spec:  # an outdated copy might have had other classes
             _send(plan.refusals)
         if commit.outcomes is not None:
-            _send(await offload(scored_bytes, plan.answer, model, commit.outcomes, results))
+            marker = await self._replica.marker.current(model) if plan.has_predictions else None
+            replies = await offload(
+                scored_bytes, plan.answer, model, commit.outcomes, results, marker
+            )
+            plan.note_given()
+            _send(replies)
 
 
 def _has_failed(call: AnyCall) -> bool:

@@ -24,6 +24,7 @@ from app.store.protocol import (
 from app.worker import loading
 from app.worker.costs import work_of_stats
 from app.worker.loading import PAGE_BYTES, Loader
+from app.worker.shared_marker import SharedMarker
 from app.worker.threads import offload
 
 logger = logging.getLogger("driftline")
@@ -50,6 +51,7 @@ class Replica:
         self._loader = Loader(name, store)
         self.damaged_snapshots = self._loader.damaged_snapshots
         self.store = store
+        self.marker = SharedMarker(name, store)
         self._lock = asyncio.Lock()
         self._backlog: _Backlog | None = None
 

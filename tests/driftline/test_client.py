@@ -139,11 +139,11 @@ def test_listings_follow_every_page(client, name):
         *("Prediction", "Explanation", "Contribution", "Feedback", "FailedItem"),
         *("Stats", "WindowStats", "ClassStats", "Baselines", "DriftStats"),
         *("ContestStats", "ContenderStats", "HistoryPoint", "HistoryPage", "Event", "EventPage"),
-        *("Rebuild", "Erasure"),
+        *("Rebuild", "Erasure", "DecisionStats", "RankedClass"),
     ],
 )
 def test_the_clients_types_have_the_servers_fields(shape):
-    extended = {"Prediction": "ExplainedPrediction", "Feedback": "Amendment"}
+    extended = {"Feedback": "Amendment"}
     fullest = getattr(server_replies, extended.get(shape, shape))
     sent = [field.name for field in dataclasses.fields(fullest)]
     assert list(getattr(replies, shape).__annotations__) == sent

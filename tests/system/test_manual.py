@@ -62,8 +62,8 @@ def test_the_readme_and_the_pages_that_go_on_from_it(tmp_path):
         commands = "".join(blocks("README.md", "sh")[1:]).splitlines()
         replies = [json.loads(server.run("sh", command)) for command in commands]
         printed = server.run(sys.executable, blocks("README.md", "python")[0])
-        for page in ("models.md", "examples.md", "monitoring.md", "client.md", "tutorial.md"):
-            server.follow(page)
+        for page in ("models", "examples", "monitoring", "client", "decisions", "tutorial"):
+            server.follow(f"{page}.md")
 
     _, _, prediction, feedback, stats = replies
     shown = json.loads(blocks("README.md", "json")[0])

@@ -21,7 +21,7 @@ class ReplayAccuracy:
 
     def add(self, label: int, was_correct: bool) -> None:
         # Of rows that nobody picked among predictions, only the labels are judged.
-        self._fairness.record([label], [label], [0], [self._source], [0])
+        self._fairness.record([label], [label], [0], [self._source], [0], *[[0]] * 3)
         self._right += was_correct
 
     def figures(self) -> dict[str, object]:

@@ -19,11 +19,19 @@ def add_scoreboard(saved: Any) -> None:
         "metrics": [metrics],
         "fairness": _fairness(metrics, classes),
         "counts": counts | {"labels": labels, "mature_answers": max(labels - _YOUNG, 0)},
+        "sureness": {"labels": 0, "recent": _recent(np.zeros(0), np.zeros(0))},
         "misses": [0] * classes,
         "reviewed_revision": saved["position"],
     }
     if contest := parts.get("contest"):
         contest["fairness"] = _fairness(contest["metrics"][0], classes)
+
+
+def _recent(labels: Any, answers: Any) -> dict[str, Any]:
+    unknown = {"confidences": "H", "sources": "B", "serials": "q", "marks": "B"}
+    unknown |= {"wanted_shares": "H", "sample_shares": "H"}
+    known = {"labels": labels.astype(np.uint16), "answers": answers.astype(np.uint16)}
+    return known | {name: np.zeros(len(labels), code) for name, code in unknown.items()}
 
 
 def _fairness(metrics: Any, classes: int) -> dict[str, Any]:
@@ -37,13 +45,7 @@ def _fairness(metrics: Any, classes: int) -> dict[str, Any]:
     has_runs = not is_sorted and if_shuffled >= 100 and changes < 0.5 * if_shuffled
     return {
         "counts": counts,
-        "recent": {
-            "labels": labels.astype(np.uint16),
-            "answers": answers.astype(np.uint16),
-            "confidences": np.zeros(len(labels), np.uint16),
-            "sources": np.zeros(len(labels), np.uint8),
-            "serials": np.zeros(len(labels), np.int64),
-        },
+        "recent": _recent(labels, answers),
         "totals": {
             "labels": total,
             "served": 0,

@@ -22,7 +22,7 @@ _STRAYS = 5
 _ALL = 0.97  # of the predictions, allowing for the serials of several workers
 _LEAST_RUN = 30
 _LEAST_LATE, _TOLERATED_LATE = 2, 0.1  # of the labels of a class in the window
-_PICKED: set[ProblemCode] = {"only_mistakes", "only_unsure", "only_one_answer"}
+_PICKED: set[ProblemCode] = {"only_mistakes", "only_unsure", "only_one_answer", "only_reviewed"}
 
 # The share of all labels that may be unfair, for the overall figures to stand.
 _TOLERATED, _TOLERATED_IF_RUNS_ARE_USUAL = 0.03, 1 / 3
@@ -82,13 +82,14 @@ class Fairness:
         confidences: list[int],
         sources: list[int],
         serials: list[int],
+        *marking: list[int],
     ) -> bool:
         """Take some labels, at most up to the next multiple of `HANDFUL`, and review them if due.
 
-        Returns whether there was a review.
+        The arguments are the fields of `Columns`. Returns whether there was a review.
         """
         totals = self._totals
-        self._recent.extend(labels, answers, confidences, sources, serials)
+        self._recent.extend(labels, answers, confidences, sources, serials, *marking)
         totals.labels += len(labels)
         for label in labels:
             self.counts[label] += 1
@@ -236,6 +237,8 @@ class Fairness:
         if "only_mistakes" not in faults and self._is_picked_by_answer(window, run):
             faults.pop("only_unsure", None)  # a model is less sure of its rarer answer
             faults["only_one_answer"] = run.rows.size
+        if "only_mistakes" not in faults and (picked := selection.picked_by_marks(window)):
+            faults = {"only_reviewed": picked}  # which explains the other signs
         if late := self._late(window):
             faults["late_labels"] = 2 * late  # each has an assumed label that was false
         return faults

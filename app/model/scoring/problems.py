@@ -32,6 +32,10 @@ _MESSAGES: dict[ProblemCode, str] = {
         "this is a random sample, the model has stopped giving other answers: check its "
         "probability_threshold and its features."
     ),
+    "only_reviewed": (
+        "Mostly the predictions that were marked for review get a label, so their figures would "
+        "not be those of all traffic. Go by the figures under decisions, which allow for that."
+    ),
     "late_labels": (
         "Many labels come without a waiting prediction, and differ from the fixed on_expiry "
         "label. If their predictions had expired, each was scored twice, with opposite labels. "

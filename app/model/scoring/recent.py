@@ -13,7 +13,16 @@ from learners.kernels.arrays import Integers, State
 # Confidence is kept in whole parts of this, so that its sums are the same on every CPU.
 CERTAIN = 10_000
 
-_TYPES = {"labels": "H", "answers": "H", "confidences": "H", "sources": "B", "serials": "q"}
+_TYPES = {
+    "labels": "H",
+    "answers": "H",
+    "confidences": "H",
+    "sources": "B",
+    "serials": "q",
+    "marks": "B",
+    "wanted_shares": "H",
+    "sample_shares": "H",
+}
 
 
 class Source(IntEnum):
@@ -26,6 +35,17 @@ class Source(IntEnum):
     RESCORED = 4  # in a contest: the label was chosen as for SERVED, and scored as for LEARNING
 
 
+class Mark(IntEnum):
+    """Whether the scored answer was marked for review."""
+
+    NONE = 0  # it was not served, or the model marked nothing
+    PASSED = 1
+    SAMPLE = 2  # only by chance
+    UNSURE = 3
+    FLAGGED = 4
+    FLAGGED_AND_UNSURE = 5
+
+
 class Columns(NamedTuple):
     """The oldest label first."""
 
@@ -34,6 +54,9 @@ class Columns(NamedTuple):
     confidences: Integers  # the probability of the answer
     sources: Integers
     serials: Integers  # of the prediction, or 0
+    marks: Integers
+    wanted_shares: Integers  # of the predictions at that time, in CERTAIN, like the next
+    sample_shares: Integers  # 0 where there was no target precision
 
     @property
     def size(self) -> int:

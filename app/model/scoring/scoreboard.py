@@ -11,6 +11,7 @@ from app.model.history import History
 from app.model.records import Served
 from app.model.scoring import problems
 from app.model.scoring.scores import Figures, Scores, is_scored
+from app.model.scoring.sureness import Sureness
 from app.schemas.classes import as_key
 from app.schemas.replies import Problem, WindowStats
 from app.schemas.spec import Spec
@@ -36,7 +37,8 @@ class Scoreboard:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._is_retired = spec, spec.retirements()
         self.counts = LabelCounts()
-        self._scores = Scores(spec)
+        self.sureness = Sureness()
+        self._scores = Scores(spec, sureness=self.sureness)
         # By class, in a row. A window may hold too few labels of a rare class to tell.
         self._misses = [0] * len(spec.classes)
         self._reviewed_revision = 0
@@ -120,11 +122,12 @@ class Scoreboard:
 
     @property
     def nbytes(self) -> int:
-        return self._scores.nbytes
+        return self._scores.nbytes + self.sureness.nbytes
 
     def state(self) -> State:
         return self._scores.state() | {
             "counts": dict(vars(self.counts)),
+            "sureness": self.sureness.state(),
             "misses": list(self._misses),
             "reviewed_revision": self._reviewed_revision,
         }
@@ -132,6 +135,7 @@ class Scoreboard:
     def restore(self, state: State) -> None:
         self._scores.restore(state)
         self.counts = LabelCounts(**state["counts"])
+        self.sureness.restore(state["sureness"], len(self._misses))
         self._misses = np.reshape(state["misses"], len(self._misses)).tolist()
         self._reviewed_revision = state["reviewed_revision"]
 

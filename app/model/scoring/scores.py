@@ -8,11 +8,12 @@ import msgspec
 from app.model.classifier import Verdict
 from app.model.events import Example
 from app.model.history import Rolling
-from app.model.records import Served
+from app.model.records import Review, Served
 from app.model.scoring import problems
 from app.model.scoring.fairness import HANDFUL, Fairness
 from app.model.scoring.metrics import Metrics, log_odds_of
-from app.model.scoring.recent import CERTAIN, Source
+from app.model.scoring.recent import CERTAIN, Mark, Source
+from app.model.scoring.sureness import Sureness
 from app.model.scoring.window import WindowReport, counts_only
 from app.schemas.classes import as_key
 from app.schemas.replies import Baselines, Problem, WindowStats
@@ -46,7 +47,8 @@ def is_scored(example: Example, spec: Spec) -> bool:
 
 
 class Scores:
-    def __init__(self, spec: Spec, contenders: int = 1) -> None:
+    def __init__(self, spec: Spec, contenders: int = 1, sureness: Sureness | None = None) -> None:
+        self.sureness = sureness
         self._spec, self._window = spec, WindowReport(spec)
         self.metrics = [Metrics(len(spec.classes), spec.window) for _ in range(contenders)]
         self.fairness = Fairness(spec)
@@ -66,17 +68,22 @@ class Scores:
         ]
         # Whoever picked a label went by the served answer.
         seen = [e.served or first for e, first in zip(examples, given[0], strict=True)]
-        answers, confidences = [answer.answer for answer in seen], list(map(_confidence, seen))
-        sources = self._sources(examples, given[0])
-        serials = [example.served.serial if example.served else 0 for example in examples]
+        columns = (
+            labels,
+            [answer.answer for answer in seen],
+            list(map(confidence_of, seen)),
+            self._sources(examples, given[0]),
+            [example.served.serial if example.served else 0 for example in examples],
+            *_marking(examples),
+        )
+        if self.sureness:
+            self.sureness.record(*columns)
 
         milestones, fairness = [], self.fairness
         for run in _runs_to_milestones(self.metrics[0].labels, len(labels)):
             for metrics, own, log_odds in contenders:
                 metrics.record(labels[run], own[run], log_odds[run])
-            is_review = fairness.record(
-                labels[run], answers[run], confidences[run], sources[run], serials[run]
-            )
+            is_review = fairness.record(*[column[run] for column in columns])
             if run.stop <= len(labels):
                 figures = self.metrics[0].rolling() if fairness.was_fair else None
                 milestones.append(Milestone(run.stop - 1, figures, is_review))
@@ -141,9 +148,31 @@ class Scores:
         return sources
 
 
-def _confidence(given: Served | Verdict) -> int:
+def confidence_of(given: Served | Verdict) -> int:
     chances = given.probabilities
     return int(CERTAIN * (chances[given.answer] or 0)) if given.answer < len(chances) else 0
+
+
+def _marking(examples: Sequence[Example]) -> list[list[int]]:
+    """The last three of `Columns`."""
+    reviews = [example.served.review if example.served else None for example in examples]
+    if not any(reviews):
+        return [[0] * len(reviews)] * 3
+    return [
+        list(map(_mark_of, reviews)),
+        [round(CERTAIN * own.wanted_share) if own else 0 for own in reviews],
+        [round(CERTAIN * own.sample_share) if own else 0 for own in reviews],
+    ]
+
+
+def _mark_of(review: Review | None) -> Mark:
+    if review is None:
+        return Mark.NONE
+    if review.flagged:
+        return Mark.FLAGGED_AND_UNSURE if review.unsure else Mark.FLAGGED
+    if review.unsure:
+        return Mark.UNSURE
+    return Mark.SAMPLE if review.is_sample else Mark.PASSED
 
 
 def _runs_to_milestones(earlier: int, count: int) -> Iterator[slice]:

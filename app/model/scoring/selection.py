@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.scoring.recent import CERTAIN, Columns
+from app.model.scoring.recent import CERTAIN, Columns, Mark
 from learners.kernels.arrays import Integers
 
 _NEIGHBOURS = 16
@@ -19,6 +19,8 @@ LEAST_EXPECTED = 15  # of other classes in a run, for their absence to mean anyt
 _ONE_STRAY_IN = 30
 _LEAST_DUE = 3
 _LATEST_ANSWERS, _LATEST_LABELS = 200, 500
+
+_ODDS_IF_PICKED, _LEAST_PICKED, _ALL = 2, 10, 0.97
 
 _LATEST_MISTAKES = 50
 _LEAST_PROMISED = 8  # right answers, for their absence to mean anything
@@ -45,6 +47,19 @@ def is_sampled(serials: Integers) -> NDArray[np.bool_]:
     sampled = np.empty(len(serials), np.bool_)
     sampled[order] = ~np.convolve(starts_dense_stretch, np.ones(reach + 1, np.bool_))
     return sampled
+
+
+def picked_by_marks(labels: Columns) -> int:
+    """How many labels were picked by their marks: 0, unless far more are marked than is usual."""
+    marked = labels.at(labels.marks != Mark.NONE)
+    if not marked.size or (coverage(marked.serials) or 0) >= _ALL:
+        return 0
+    wanted = CERTAIN * int(np.count_nonzero(marked.marks != Mark.PASSED))
+    due, total = int(marked.wanted_shares.sum()), CERTAIN * marked.size
+    is_beyond_chance = (wanted - due) ** 2 * total > 4**2 * CERTAIN * due * (total - due)
+    has_high_odds = wanted * (total - due) > _ODDS_IF_PICKED * due * (total - wanted)
+    is_plain = wanted - due > _LEAST_PICKED * CERTAIN
+    return marked.size if is_plain and is_beyond_chance and has_high_odds else 0
 
 
 def latest_run(values: Integers) -> tuple[int, int]:

@@ -6,7 +6,7 @@ That of a released format is never made again. To add one, add its models here a
 
 _TWO_CLASSES = {"classes": ["ham", "spam"], "label_ttl_seconds": 3650 * 86400}
 
-_BY_THE_CLOCK = ("last_eviction", "problems")
+_VARYING = ("incarnation", "last_eviction", "problems")
 
 SAMPLES = {
     "format-1": {
@@ -41,7 +41,7 @@ def observe(client, model, spec):
         "late": client.feedback(model, id="waiting", label="spam"),
         "more": client.feedback_batch(model, flipped)["results"][-1],
         "prediction": client.predict(model, id="new", features={"f1": 1, "f9": 3}),
-        "stats": {k: v for k, v in client.stats(model).items() if k not in _BY_THE_CLOCK},
+        "stats": {k: v for k, v in client.stats(model).items() if k not in _VARYING},
         "weights": client.weights(model, class_="spam"),
         "checkpoints": {
             name: (client.roll_back(model, name) and client.weights(model, class_="spam"))
