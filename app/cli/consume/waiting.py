@@ -57,13 +57,16 @@ class Waiting:
         return self._take(list(compress(due, in_turn)))
 
     def _next_amendments(self) -> list[Item]:
-        """Those that are due, and are the earliest of all that waits here under their ids."""
-        if not (due := [item for item in self._due() if item.amends]):
+        """Those that are due, and are the earliest of all that waits here under their ids.
+
+        The oldest come first, since other members may be waiting for just those.
+        """
+        if not (due := {item.message.position for item in self._due() if item.amends}):
             return []
         earliest: dict[str, Item] = {}
         for item in sorted(self._items.values(), key=attrgetter("message.order")):
             earliest.setdefault(item.id, item)
-        return [item for item in due if earliest[item.id] is item]
+        return [item for item in earliest.values() if item.message.position in due]
 
     def _due(self) -> list[Item]:
         now = time.monotonic()

@@ -30,9 +30,9 @@ class RedisStream:
         self._names, self._takeover_seconds = names, takeover_seconds
         self._group = names.source, names.group
         self._name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        self._settle, self._take_over = (
+        self._settle, self._take_over, self._oldest_held = (
             self._redis.register_script((files(__package__) / f"{name}.lua").read_text())
-            for name in ("settle", "take_over")
+            for name in ("settle", "take_over", "oldest_held")
         )
         self._written = [names.dead_letters, *filter(None, [names.output])]
         self._has_joined = False
@@ -43,11 +43,13 @@ class RedisStream:
         for name in (self._names.source, *self._written):
             if (kind := self._redis.type(name).decode()) not in ("stream", "none"):
                 raise CommandError(f"The key '{name}' holds a {kind}, and not a stream.")
-        try:
-            self._redis.xgroup_create(*self._group, id="0", mkstream=True)
-        except ResponseError as error:
-            if "BUSYGROUP" not in str(error):
-                raise
+        # A full Redis refuses to create a group, even if it exists.
+        if not (self._redis.exists(self._names.source) and self._group_info()):
+            try:
+                self._redis.xgroup_create(*self._group, id="0", mkstream=True)
+            except ResponseError as error:
+                if "BUSYGROUP" not in str(error):
+                    raise
         self._has_joined, self._last_heard = True, time.monotonic()
 
     @translated_errors()
@@ -80,17 +82,8 @@ class RedisStream:
 
     @translated_errors()
     def in_turn(self, messages: Sequence[Message]) -> list[bool]:
-        # In one step, since a message can pass from one of the others to another.
-        others = self._others()
-        with self._redis.pipeline() as together:
-            for name in others:
-                together.xpending_range(*self._group, "-", "+", 1, name)
-            together.xpending(*self._group)
-            *oldest, after = together.execute()
-        if not set(self._others(after)) <= set(others):
-            return [False] * len(messages)
-        orders = (_order_of(held["message_id"]) for held in chain(*oldest))
-        first = min(orders, default=(math.inf, 0))
+        oldest = self._oldest_held([self._names.source], [self._names.group, self._name])
+        first = min(map(_order_of, oldest), default=(math.inf, 0))
         return [message.order < first for message in messages]
 
     @translated_errors()
@@ -105,11 +98,9 @@ class RedisStream:
 
     @translated_errors()
     def lag(self) -> int | None:
-        for group in self._redis.xinfo_groups(self._names.source):
-            # Redis cannot count the unread entries if some among them were deleted.
-            if group["name"] == self._names.group.encode() and group.get("lag") is not None:
-                return int(group["lag"] + group["pending"])
-        return None
+        # Redis cannot count the unread entries if some among them were deleted.
+        group = self._group_info()
+        return None if group.get("lag") is None else int(group["lag"] + group["pending"])
 
     @translated_errors()
     def is_drained(self) -> bool:
@@ -122,6 +113,10 @@ class RedisStream:
                     entries = [own["message_id"] for own in held]
                     self._redis.xclaim(*self._group, _RELEASED, 0, entries, justid=True)
                 self._redis.xgroup_delconsumer(*self._group, self._name)
+
+    def _group_info(self) -> dict[str, Any]:
+        groups = self._redis.xinfo_groups(self._names.source)
+        return next((own for own in groups if own["name"] == self._names.group.encode()), {})
 
     def _abandoned(self, most: int) -> list[Message]:
         if time.monotonic() < self._next_look:
@@ -152,11 +147,6 @@ class RedisStream:
         body = encode({_text(name): _text(value) for name, value in fields.items()})
         fault = "The entry has no field 'data', which must hold the message as JSON."
         return Message(position, order, order[0], body, entry, fault)
-
-    def _others(self, pending: Any = None) -> list[bytes]:
-        """The other consumers that hold messages, by a reply of XPENDING."""
-        consumers = (pending or self._redis.xpending(*self._group))["consumers"]
-        return [own["name"] for own in consumers if own["name"] != self._name.encode()]
 
 
 def _order_of(entry: bytes) -> tuple[int, int]:

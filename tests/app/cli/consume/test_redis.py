@@ -4,8 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from app.cli.consume.items import item_of
 from app.cli.consume.queue import Answer, Names, QueueLost, Refusal
 from app.cli.consume.redis.stream import RedisStream
+from app.cli.consume.waiting import Waiting
 from app.cli.output import CommandError
 from tests.support.waiting import wait_until
 
@@ -92,3 +94,29 @@ def test_an_entry_without_the_field(streams, drain):
     (letter,) = streams.read("in.dead")
     assert json.loads(letter["data"]) == {"text": "hello"}
     assert b"no field 'data'" in letter["detail"]
+
+
+def test_messages_are_read_and_acknowledged_while_redis_is_full(streams, join):
+    """The stream cannot be trimmed before they are."""
+    streams.put("in", {}, {})
+    join()
+    streams.client.config_set("maxmemory", 1)
+
+    one, other = join(), join()
+    first, second = one.read(1, 0), other.read(1, 0)
+    assert (one.in_turn(first), other.in_turn(second)) == ([True], [False])
+    one.settle([(first[0], None)])
+    assert one.lag() == 1
+
+
+def test_an_amendment_that_was_taken_over_is_not_stuck_behind_later_ones(streams, join):
+    """The later ones wait for another member, which may in turn wait for this one."""
+    streams.put("in", *({"id": n, "label": "ham", "amend": True} for n in range(3)))
+    gone, other, taker = join(), join(), join()
+    _, _, (last,) = (member.read(1, 0) for member in (gone, other, taker))
+    gone.leave()
+    waiting = Waiting(taker, 600)
+    for message in (last, *wait_until(lambda: taker.read(1, 0))):
+        waiting.add(item_of(message))
+
+    assert [item.id for item in waiting.take_amendments(1)] == ["0"]
