@@ -9,6 +9,8 @@ from driftline.values import as_name, is_a, plain, whole
 
 _SENTENCE_WORDS = 4
 _MOST_NAMED = 8
+# What pandas and Polars call the row numbers that pandas wrote to a file. `replay` skips them too.
+_SAVED_INDEX = ("Unnamed: 0", "")
 
 
 class Roles(NamedTuple):
@@ -19,7 +21,7 @@ class Roles(NamedTuple):
     texts: tuple[str, ...] = ()
 
     def instance(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        others = (self.label, self.id, *self.texts)
+        others = (self.label, self.id, *self.texts, *_SAVED_INDEX)
         features = {name: value for name, value in row.items() if name not in others}
         # With empty features, a label for an unknown id would be learned and not refused.
         instance: dict[str, Any] = {"features": features} if features else {}

@@ -11,6 +11,8 @@ from sklearn.utils.validation import validate_data
 from driftline.frames import Frame, Roles, collected, find, plain_column, series_name, text_columns
 from driftline.values import is_frame, plain, sparse_rows
 
+_OF_AN_INSTANCE = {"features", "text", "id", "label"}
+
 
 class Kind(StrEnum):
     FRAME = "a data frame"
@@ -60,7 +62,9 @@ class Reader:
     def _of_dicts(self, dicts: list[Any], y: Any, is_first: bool) -> Iterable[Mapping[str, Any]]:
         """Each is a table's row, or else an instance as the client takes it."""
         names = dict.fromkeys(name for row in dicts for name in row)
-        if "features" in names and names.keys() <= {"features", "text"}:
+        if "features" in names and names.keys() <= _OF_AN_INSTANCE:
+            if is_first:  # in a later X, every instance may lack "features"
+                self._roles = Roles("label", "id", ("text",))
             return dicts
         if is_first:
             columns: dict[str, list[Any]] = {name: [] for name in names}

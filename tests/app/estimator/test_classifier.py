@@ -1,3 +1,4 @@
+import io
 import pickle
 import subprocess
 import sys
@@ -172,3 +173,21 @@ def test_half_an_emoji_is_dropped_as_a_server_drops_it():
         return DriftlineClassifier().fit(rows * 5, [0, 1] * 5).predict_proba(rows).tolist()
 
     assert learned("\ud83c") == learned("")
+
+
+def test_an_instance_is_read_alike_whatever_fields_the_others_have():
+    instances = [{"features": {"size": n % 3}, "text": text} for n, text in enumerate(TEXTS)]
+    model = DriftlineClassifier().fit(instances, SPAM)
+    asked = [{"text": "cheap rings"}, instances[1]]
+    expected = model.predict_proba(asked).tolist()
+
+    assert model.predict_proba(asked[:1]).tolist() == expected[:1]
+    with_ids = [instance | {"id": n} for n, instance in enumerate(instances)]
+    assert DriftlineClassifier().fit(with_ids, SPAM).predict_proba(asked).tolist() == expected
+
+
+def test_the_index_that_pandas_saved_is_no_feature():
+    frame = pd.DataFrame({"text": TEXTS})
+    saved = pd.read_csv(io.StringIO(frame.to_csv()))
+    expected = DriftlineClassifier().fit(frame, SPAM).predict_proba(frame).tolist()
+    assert DriftlineClassifier().fit(saved, SPAM).predict_proba(saved).tolist() == expected
