@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 1000
 def reader(source: Source, options: Options) -> Reader:
     source.unit = "row"
     with _opened(source) as file:
-        schema, codes = file.schema_arrow, _codes(file)
+        schema, categories = file.schema_arrow, _codes(file) | _categoricals(file)
 
     def rows() -> Iterator[Row]:
         with _opened(source) as file:
@@ -30,7 +30,7 @@ def reader(source: Source, options: Options) -> Reader:
             for number, row in enumerate(chain.from_iterable(values), 1):
                 yield Row(number, list(map(as_cell, row)))
 
-    declared = {p: role for p, field in enumerate(schema) if (role := _role(field, codes))}
+    declared = {p: role for p, field in enumerate(schema) if (role := _role(field, categories))}
     return tabular.reader(source, options, Grid(schema.names, 1, rows, declared=declared))
 
 
@@ -72,7 +72,13 @@ def _codes(file: Any) -> set[str]:
     return codes
 
 
-def _role(field: Any, codes: set[str]) -> Role | None:
+def _categoricals(file: Any) -> set[str]:
+    """By pandas' own metadata, since Parquet stores categories that are numbers as numbers."""
+    columns = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+    return {own["name"] for own in columns if own.get("pandas_type") == "categorical"}
+
+
+def _role(field: Any, categories: set[str]) -> Role | None:
     from pyarrow import types
 
     is_bytes = types.is_binary(field.type) or types.is_large_binary(field.type)
@@ -80,7 +86,7 @@ def _role(field: Any, codes: set[str]) -> Role | None:
         return Role.IGNORE
     if types.is_nested(field.type):
         return Role.LIST
-    return Role.CATEGORY if field.name in codes else None
+    return Role.CATEGORY if field.name in categories else None
 
 
 def _values(column: Any) -> Any:

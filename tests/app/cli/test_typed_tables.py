@@ -85,6 +85,14 @@ def test_parquet_keeps_its_types(read):
     assert item == {"features": row | {"sum": 1.5, "day": "2026-03-02", "wait": 60}, "label": True}
 
 
+def test_a_categorical_column_of_numbers_stays_one_as_in_the_client(read):
+    frame = pd.DataFrame({"store": pd.Categorical([7, None]), "label": pd.Categorical([1, 0])})
+    assert read(frame.to_parquet()) == [
+        {"features": {"store": "7"}, "label": 1},
+        {"features": {"store": None}, "label": 0},
+    ]
+
+
 def test_a_cut_file_or_a_missing_extra_is_named(read, monkeypatch):
     content = pd.DataFrame(ROWS, columns=HEADER).to_parquet()
     with pytest.raises(CommandError, match="cannot be read as Parquet"):
