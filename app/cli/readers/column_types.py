@@ -19,6 +19,7 @@ NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", 
 
 _DIGITS = r"[+−-]?[0-9][0-9.,\s]*"
 _is_like_a_measure = re.compile(rf"{_DIGITS}([^\W\d_][^\d\s]{{0,5}}|°[CF]?)").fullmatch  # or 5G
+_is_all_pairs = re.compile(r"\d\d([-/.]\d\d){2}(?!\d)").match  # 26-03-15 may start with its year
 _WITH_DECIMAL_POINTS = ("$", "£")
 
 
@@ -54,6 +55,7 @@ class ColumnProfile:
     first_ambiguous: dict[str, Cell] = field(default_factory=dict)  # by its separator
     first_needing: dict[DecimalMark, Cell] = field(default_factory=dict)
     first_ambiguous_date: Cell | None = None
+    first_short_date: Cell | None = None
     first_date_needing: dict[DateOrder, Cell] = field(default_factory=dict)
 
     def add(self, line: int, text: str) -> None:
@@ -90,6 +92,8 @@ class ColumnProfile:
             self.first_date_needing.setdefault(next(iter(readings)), cell)
         elif len(set(readings.values())) > 1:
             self.first_ambiguous_date = self.first_ambiguous_date or cell
+        if readings and not self.first_short_date and _is_all_pairs(cell.text):
+            self.first_short_date = cell
         self.dates += bool(readings)
         return bool(readings)
 
@@ -109,6 +113,7 @@ class ColumnProfile:
         if self.is_numeric:
             return self._role_of_numbers()
         if self.dates > self.others + self.numbers:
+            self._note_of_dates()
             return Role.DATE
         if not (other := self.first_other):
             return Role.CATEGORY
@@ -132,6 +137,18 @@ class ColumnProfile:
         if (other := self.first_other) and self.spaces >= (SENTENCE_WORDS - 1) * self.others:
             return Doubt(other.line, sentences_in(self.name, other.text), is_of_sentences=True)
         return None
+
+    def _note_of_dates(self) -> None:
+        if short := self.first_short_date:
+            note(
+                f"{quoted(short.text, 40)} in {quoted(self.name)} is read with its year last. If "
+                "the year comes first, save the column with four-digit years."
+            )
+        if other := self.first_other:
+            note(
+                f"{quoted(self.name)} holds dates, but line {other.line} has "
+                f"{quoted(other.text, 40)}. Such cells are read as categories."
+            )
 
     def _role_of_numbers(self) -> Role | Doubt:
         # A sum without a currency has that of the others, but 5 beside 7% may be 5% or 500%.
@@ -204,8 +221,10 @@ def decimal_mark(
         if given or chosen is DecimalMark.POINT or delimiter != ",":
             return chosen
     for cell in sorted(cell for own in profiles for cell in own.first_ambiguous.values()):
-        # Those who write decimal commas do not also put commas between cells.
-        if delimiter != "," or ("." if chosen else ",") in cell.text:
+        # Those who write decimal commas seldom put commas between cells, but money seldom has
+        # three decimals either.
+        is_money = cell_parsing.as_amount(cell.text).unit not in ("", "%")
+        if delimiter != "," or ("." if chosen else ",") in cell.text or (is_money and not chosen):
             point, comma = (cell_parsing.amount(cell.text, mark) for mark in DecimalMark)
             raise source.error(
                 cell.line,

@@ -18,11 +18,23 @@ _SPELLING = re.compile(
       | {_DAY} [-/.\s]{{0,2}} {_MONTH} [-/,\s]{{0,2}} {_YEAR}
       | {_MONTH} [-/\s] {_DAY} [-/,\s]{{1,2}} \d{{4}} )
     (?: (?: T | ,?\s+(?:at\s+)? )
-        (?P<time> \d\d?:\d\d (?::\d\d(?:[.,]\d+)?)? (?:\s?[ap]m)? )
-        \s? (?:Z|UTC|GMT|[a-z]{{1,3}}T)? \s? (?P<offset>[+-]\d\d:?\d\d)? (?:\s\([a-z\s]+\))? )?""",
+        (?P<time> \d\d?:\d\d (?::\d\d(?:[.,]\d+)?)? (?:\s?[ap]m)? | \d\d?\s?[ap]m )
+        \s? (?:Z|UTC|GMT|[a-z]{{1,3}}T)? \s? (?P<offset>[+-](?:0?\d|1[0-4])(?::?[0-5]\d)?)?
+        (?:\s\([a-z\s]+\))? )?""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
+# Other spellings, and how each is rewritten as one of those.
+_REWRITINGS = [
+    (re.compile(pattern, re.IGNORECASE | re.ASCII), replacement)
+    for pattern, replacement in (
+        (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3"),
+        (rf"^(\w+ {_MONTH} \d\d?) (\d\d:.*) (\d{{4}})$", r"\1 \3 \2"),  # Unix's `date`, and Java
+        (rf"^(\d\d/{_MONTH}/\d{{4}}):", r"\1 "),  # a web server's log
+        (r"(?<=[\d ])([ap])\. ?m\.", r"\1m"),
+    )
+]
 _is_iso = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.,+Z-]*)?", re.ASCII).fullmatch
+_has_digit = re.compile("[0-9]").search
 _LONGEST = 80
 
 
@@ -36,7 +48,7 @@ def as_iso(cell: str, order: DateOrder) -> str | None:
     """
     if _is_iso(cell):
         return cell
-    if len(cell) > _LONGEST or not (parts := _SPELLING.fullmatch(" ".join(cell.split()))):
+    if not (parts := _parts(cell)):
         return None
     is_day_first = order is DateOrder.DAY_FIRST if parts["either"] else not parts["year_first"]
     text = f"{parts['date']} {parts['time'] or ''} {parts['offset'] or ''}"
@@ -52,3 +64,12 @@ def as_iso(cell: str, order: DateOrder) -> str | None:
     ):
         return None
     return moment.isoformat() if parts["time"] else moment.date().isoformat()
+
+
+def _parts(cell: str) -> re.Match[str] | None:
+    if len(cell) > _LONGEST or not _has_digit(cell):
+        return None
+    text = " ".join(cell.split())
+    for pattern, replacement in _REWRITINGS:
+        text = pattern.sub(replacement, text)
+    return _SPELLING.fullmatch(text)

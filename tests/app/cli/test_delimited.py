@@ -76,6 +76,30 @@ def test_a_date_is_a_date_however_it_is_spelled(column, spelling):
     assert column(f"{spelling} 2:05 PM") == ["2026-03-15T14:05:00"]
 
 
+@pytest.mark.parametrize(
+    ("spelling", "iso"),
+    [
+        ("Mon Mar 16 14:05:00 UTC 2026", "2026-03-16T14:05:00"),
+        ("Mon Mar  2 14:05:00 +0100 2026", "2026-03-02T14:05:00+01:00"),
+        ("16/Mar/2026:14:05:00 -0500", "2026-03-16T14:05:00-05:00"),
+        ("3/16/2026 14:05 GMT+1", "2026-03-16T14:05:00+01:00"),
+        ("3/16/2026 2:05 p.m.", "2026-03-16T14:05:00"),
+        ("March 16th 2026 2pm", "2026-03-16T14:00:00"),
+        ("2026年3月2日", "2026-03-02"),
+        ("2026년 3월 2일 14:05", "2026-03-02T14:05:00"),
+    ],
+)
+def test_the_times_that_logs_and_other_locales_write(column, spelling, iso):
+    assert column(spelling) == [iso]
+
+
+def test_doubtful_cells_among_dates_are_named(column, capsys):
+    assert column("26-03-15", "27-03-15", "soon") == ["2015-03-26", "2015-03-27", "soon"]
+    notes = " ".join(capsys.readouterr().err.split())
+    assert "'26-03-15' in 'x' is read with its year last" in notes
+    assert "line 4 has 'soon'" in notes
+
+
 def test_the_order_of_day_and_month_comes_from_the_file_or_its_flag(column):
     assert column("01/02/2026", "13/02/2026")[0] == "2026-02-01"
     assert column("01/02/2026", "02/13/2026")[0] == "2026-01-02"
@@ -85,6 +109,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_its_flag(column):
     for others in (
         ["1.2.3", "1.2.10"],
         ["May", "March 2026"],
+        ["3/16/2026 14:05 +9900"],
         ["20-45-67", "31-99-00", "10-11-12"],
     ):
         assert column(*others) == others
@@ -165,6 +190,7 @@ def test_the_whole_column_decides_its_type(column):
         ("x;label\n1.5;1\n2,5;1", r"line 3: '2,5' .* line 2 \(1.5\)"),
         ("x,label\n1,1\n2,1\nfew,1", "line 4: .* 'few'.* --missing few.* --category x"),
         ("x,label\n$5,1\n6 €,1", r"line 3: '6 €' in 'x' has another unit than '\$5'"),
+        ("x,label\n1.200 €,1\n5 €,1", "line 2: '1.200 €' .* 1200 with --decimal comma"),
         ("x,label\n5%,1\n6,1", "line 3: '6' in 'x' has another unit"),
         ("x,label\n01/02/2026,1", "line 2: .* is 2026-02-01 with --dates day-first"),
         ("x,label\n13/02/2026,1\n02/13/2026,1", r"line 3: .* month-first, but line 2 \(13/02"),
