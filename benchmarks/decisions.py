@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from copy import copy
 from itertools import count, cycle
+from statistics import fmean
 from typing import Any, cast
 
 import numpy as np
@@ -108,7 +109,7 @@ def target_kept(stream: Stream, seed: int, *, only_reviewed: bool) -> list[float
         right += [own.answer == stream.truth[row] for row, own in served]
         service.learn([own for own in served if not only_reviewed or _review_of(own[1]).is_wanted])
     stats, accuracy = service.decisions(), np.array(right)[sure].mean()
-    return [np.mean(sure), accuracy, stats.sure_share or np.nan, stats.sure_accuracy or np.nan]
+    return [fmean(sure), accuracy, stats.sure_share or np.nan, stats.sure_accuracy or np.nan]
 
 
 def main() -> None:

@@ -40,6 +40,11 @@ ProblemCode: TypeAlias = Literal[
 Absent: TypeAlias = SkipJsonSchema[InstanceOf[UnsetType]]  # left out of the JSON
 
 
+def _unset() -> UnsetType:
+    """As a plain default, it would have to be in the OpenAPI schema."""
+    return msgspec.UNSET
+
+
 @dataclass(slots=True)
 class Contribution:
     feature: str
@@ -73,11 +78,11 @@ class Prediction:
     score: float
     probabilities: dict[str, float]
     revision: int
-    top: list[RankedClass] | Absent = field(default_factory=UnsetType)
-    flagged: bool | Absent = field(default_factory=UnsetType)
-    unsure: bool | Absent = field(default_factory=UnsetType)
-    review: bool | Absent = field(default_factory=UnsetType)
-    explanation: Explanation | Absent = field(default_factory=UnsetType)
+    top: list[RankedClass] | Absent = field(default_factory=_unset)
+    flagged: bool | Absent = field(default_factory=_unset)
+    unsure: bool | Absent = field(default_factory=_unset)
+    review: bool | Absent = field(default_factory=_unset)
+    explanation: Explanation | Absent = field(default_factory=_unset)
 
 
 @dataclass(slots=True)

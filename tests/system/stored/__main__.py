@@ -32,6 +32,7 @@ def fill(server, client, models):
         client.predict(model, id="labelled", text="cheap")
         client.feedback(model, id="labelled", label="ham")
         client.feedback(model, id="labelled", text="cheap", label="spam", amend=True)
+        client.rebuild_status(model, wait=True)  # or it would race with whoever opens the sample
         block = [{"id": n, "text": f"item {n}", "label": "ham"} for n in range(3)]
         client.feedback_batch(model, block)
     server.kill()
@@ -54,6 +55,8 @@ def main():
                 export = gzip.compress(client.export_model(model))
                 (samples / f"{model}.driftline.gz").write_bytes(export)
             expected = {model: observe(client, model, spec) for model, spec in models.items()}
+            for model in models:
+                assert "sorted_labels" not in client.rebuild_status(model)["reasons"]
     (samples / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 
