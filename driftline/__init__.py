@@ -4,6 +4,7 @@ from driftline.client import AsyncClient, Client
 from driftline.errors import DriftlineError
 from driftline.replies import (
     Batch,
+    Disagreements,
     Erasure,
     Example,
     FailedItem,
@@ -11,13 +12,16 @@ from driftline.replies import (
     Prediction,
     Problem,
     Rebuild,
+    ReviewItems,
     Stats,
+    TakenBack,
 )
 
 __all__ = [
     "AsyncClient",
     "Batch",
     "Client",
+    "Disagreements",
     "DriftlineError",
     "Erasure",
     "Example",
@@ -26,5 +30,7 @@ __all__ = [
     "Prediction",
     "Problem",
     "Rebuild",
+    "ReviewItems",
     "Stats",
+    "TakenBack",
 ]

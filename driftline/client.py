@@ -9,7 +9,7 @@ from uuid import UUID
 
 import httpx
 
-from driftline import examples, operations
+from driftline import examples, operations, review
 from driftline.examples import Time
 from driftline.exchange import DEFAULT_URL, Exchange, Result, Steps, connect, is_lost
 from driftline.replies import Example, Id
@@ -117,6 +117,9 @@ class Client(Exchange):
     rename_classes = _blocking(examples.rename_classes)
     rebuild = _blocking(examples.rebuild)
     rebuild_status = _blocking(examples.rebuild_status)
+    review_queue = _blocking(review.review_queue)
+    disagreements = _blocking(review.disagreements)
+    take_back = _blocking(review.take_back)
 
     def list_examples(
         self,
@@ -210,6 +213,9 @@ class AsyncClient(Exchange):
     rename_classes = _awaitable(examples.rename_classes)
     rebuild = _awaitable(examples.rebuild)
     rebuild_status = _awaitable(examples.rebuild_status)
+    review_queue = _awaitable(review.review_queue)
+    disagreements = _awaitable(review.disagreements)
+    take_back = _awaitable(review.take_back)
 
     async def list_examples(
         self,

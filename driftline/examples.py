@@ -102,7 +102,7 @@ def erase_examples(
             raise
         status = yield from rebuild_status(self, model)
         erasure = Erasure(model=model, erased=1, detail="The example is erased.", rebuild=status)
-    erasure["rebuild"] = yield from _after_change(self, erasure["rebuild"], wait)
+    erasure["rebuild"] = yield from after_change(self, erasure["rebuild"], wait)
     return erasure
 
 
@@ -115,7 +115,7 @@ def rename_classes(
     """
     spec = yield from operations.update_model(self, model, {"rename_classes": new_names})
     if "rebuild" in spec:
-        spec["rebuild"] = yield from _after_change(self, spec["rebuild"], wait)
+        spec["rebuild"] = yield from after_change(self, spec["rebuild"], wait)
     return spec
 
 
@@ -131,7 +131,7 @@ def rebuild(
     body = as_json({"forget_unkept": forget_unkept, **(changes or {})})
     # A second rebuild would overwrite the checkpoint `undo` with the result of the first.
     status = yield from self._json("POST", path("models", model, "rebuild"), body, repeatable=False)
-    return (yield from _after_change(self, status, wait))
+    return (yield from after_change(self, status, wait))
 
 
 def rebuild_status(self: Exchange, model: str, *, wait: Wait = False) -> Steps[Rebuild]:
@@ -145,7 +145,7 @@ def rebuild_status(self: Exchange, model: str, *, wait: Wait = False) -> Steps[R
             return cast(Rebuild, status)
 
 
-def _after_change(self: Exchange, status: Rebuild, wait: Wait) -> Steps[Rebuild]:
+def after_change(self: Exchange, status: Rebuild, wait: Wait) -> Steps[Rebuild]:
     if not (wait and is_unfinished(status)):
         return status
     try:

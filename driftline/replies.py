@@ -166,6 +166,63 @@ class DecisionStats(TypedDict):
     sure_accuracy: float | None
 
 
+class LikelyClass(TypedDict):
+    label: Class
+    probability: float
+
+
+class ReviewItem(TypedDict):
+    id: str
+    time: str
+    reasons: list[str]
+    text: str | dict[str, str | None] | None
+    features: Any
+    flattened: dict[str, float] | None
+    prediction: Class
+    best_classes: list[LikelyClass]
+    explanation: Explanation
+
+
+class ReviewItems(TypedDict):
+    model: str
+    incarnation: str
+    waiting: int
+    items: list[ReviewItem]
+    next: int | None
+
+
+class TakenBack(TypedDict):
+    model: str
+    id: str
+    is_waiting: bool
+    method: str | None
+    rebuild: Rebuild
+
+
+class Disagreement(TypedDict):
+    id: str | None
+    revision: int
+    time: str
+    status: str
+    text: str | dict[str, str | None] | None
+    features: Any
+    label: Class
+    weight: float
+    label_probability: float
+    prediction: Class
+    best_classes: list[LikelyClass]
+    explanation: Explanation
+
+
+class Disagreements(TypedDict):
+    model: str
+    incarnation: str
+    examined: int
+    found: int
+    items: list[Disagreement]
+    next: int | None
+
+
 class Stats(TypedDict):
     model: str
     incarnation: str

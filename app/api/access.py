@@ -15,13 +15,14 @@ from app.errors import Forbidden, ServiceError, Unauthorized, quoted
 from app.keys import Keys, Scope
 
 _HEALTH = ("/health/live", "/health/ready")
-_PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json")
+_PUBLIC = (*_HEALTH, "/", "/docs", "/openapi.json", "/review.html")
+_WITH_INSTANCES = (["export"], ["examples"], ["review"], ["disagreements"])
 
 
 @functools.lru_cache(64)
 def scope_needed(method: str, path: str) -> Scope | None:
     """The scope that a request needs, or None if it is public. The default is `admin`."""
-    shows_instances = path.rstrip("/").split("/")[3:] in (["export"], ["examples"])
+    shows_instances = path.rstrip("/").split("/")[3:] in _WITH_INSTANCES
     if method in ("GET", "HEAD") and not shows_instances:
         return None if path in _PUBLIC or path.startswith("/static/") else Scope.READ
     if method == "POST" and path.removesuffix("/batch") in ("/predict", "/feedback"):

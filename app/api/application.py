@@ -20,6 +20,7 @@ from app.api import (
     monitoring_routes,
     openapi,
     pages,
+    review_routes,
     state_routes,
 )
 from app.api.access import Access, declare_keys
@@ -87,7 +88,7 @@ def create_app(settings: Settings, timings: Timings) -> ASGIApp:
     )
     errors.install(app)
     learning_routes.install(app)
-    for routes in (monitoring_routes, model_routes, example_routes, state_routes):
+    for routes in (monitoring_routes, model_routes, example_routes, review_routes, state_routes):
         app.include_router(routes.router)
 
     pages.install(app)

@@ -67,7 +67,7 @@ async def rebuild_model(
     """Learn the kept examples anew, with any fields of the spec changed. 202 until it is done."""
     body = body or RebuildRequest.model_validate({})
     rebuild = await configuring.rebuild(worker_of(request), name, body, wait)
-    return JsonResponse(rebuild, _status_of(rebuild))
+    return JsonResponse(rebuild, status_of(rebuild))
 
 
 @router.get("/rebuild", response_model=Rebuild)
@@ -90,8 +90,8 @@ async def erase_examples(
     """Erase one example or a span, from the model too. 202 until it has been rebuilt."""
     selection = Selection(id, from_revision, to_revision, from_time, to_time)
     erasure = await examples.erase(worker_of(request), name, selection, wait)
-    return JsonResponse(erasure, _status_of(erasure.rebuild))
+    return JsonResponse(erasure, status_of(erasure.rebuild))
 
 
-def _status_of(rebuild: Rebuild) -> int:
+def status_of(rebuild: Rebuild) -> int:
     return 202 if rebuild.is_unfinished else 200

@@ -34,6 +34,10 @@ def install(app: FastAPI) -> None:
     async def dashboard() -> Response:
         return FileResponse(_FOLDER / "index.html", headers=_HEADERS)
 
+    @app.get("/review.html", include_in_schema=False)
+    async def review_page() -> Response:
+        return FileResponse(_FOLDER / "review.html", headers=_HEADERS)
+
     @app.get("/docs", include_in_schema=False)
     async def api_page() -> Response:
         return get_swagger_ui_html(

@@ -149,11 +149,11 @@ def _line(example: Kept, names: list[Class], lineage: Lineage) -> ExampleLine:
         weight=example.weight,
         time=_as_time(stored.time),
         revision=stored.position,
-        status=_status(example, lineage),
+        status=status_of(example, lineage),
     )
 
 
-def _status(example: Kept, lineage: Lineage) -> ExampleStatus:
+def status_of(example: Kept, lineage: Lineage) -> ExampleStatus:
     if example.has(archive.IS_HELD):
         return "held"
     if not example.is_learned_by(lineage):

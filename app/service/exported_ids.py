@@ -19,6 +19,7 @@ from app.model.records import Labelled, SavedState, Served, decode_record, encod
 from app.store import id_pages, used_ids
 from app.store.protocol import (
     NO_LIMIT,
+    QUEUED_BYTES,
     Counts,
     Footprint,
     HeldLabel,
@@ -43,11 +44,13 @@ class Ids(msgspec.Struct):
         used = np.frombuffer(self.used, USED_ID)
         held = {id: HeldLabel(event.label, encode_record(event)) for id, event in self.held.items()}
         waiting = [
-            Waiting(id, at, encode_record(served), held.get(id)) for id, at, served in self.waiting
+            Waiting(id, at, encode_record(served), held.get(id), _is_for_review(served))
+            for id, at, served in self.waiting
         ]
         id_bytes = sum(len(item.id.encode()) for item in waiting)
         prediction_bytes = sum(len(item.prediction) for item in waiting)
         prediction_bytes += sum(label.nbytes(id) for id, label in held.items())
+        prediction_bytes += sum(QUEUED_BYTES + len(w.id.encode()) for w in waiting if w.for_review)
         footprint = Footprint.of(len(waiting), id_bytes, prediction_bytes, len(used))
         # The store takes an imported used id to be learned already, so leave out the held ones.
         learned = used_ids.without(used, list(held))
@@ -55,11 +58,15 @@ class Ids(msgspec.Struct):
         return PagedIds(pages, len(used), self.counts, footprint)
 
 
+def _is_for_review(served: Served) -> bool:
+    return bool(served.review and served.review.is_wanted)
+
+
 async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids]:
     """Return the model's state and its ids, both as of one moment.
 
-    Raises `StaleCursor` if the model is replaced or reconfigured meanwhile, or if a prediction with
-    a held label is erased.
+    Raises `StaleCursor` if the model is replaced or reconfigured meanwhile, if an example is
+    withdrawn, or if a prediction with a held label is erased.
     """
     name, replica = cached.name, cached.replica
     waiting = _WaitingSoFar(store, name)
@@ -71,6 +78,7 @@ async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids
         return await asyncio.to_thread(model.save), moment
 
     await replica.read(lambda _: None, quick=True)  # loading migrates a model of an older format
+    withdrawn = (await store.head(name)).archive.ever_withdrawn
     first = await waiting.read_on()  # read the bulk first, without blocking the model
     state, moment = await replica.use(at_one_moment)
     pages = [await store.used_ids(name, moment.cursor.incarnation, b"")]
@@ -79,6 +87,8 @@ async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids
     last = (await store.waiting(name, NO_LIMIT, 1)).moment
     if len({(seen.cursor.incarnation, seen.spec_position) for seen in (first, moment, last)}) > 1:
         raise StaleCursor
+    if (await store.head(name)).archive.ever_withdrawn != withdrawn:
+        raise StaleCursor  # taking a label back frees its id, which the moment may have had as used
     records = [page.records for page in pages]
     return state, await asyncio.to_thread(_as_of, moment, waiting.by_id, records)
 
@@ -114,7 +124,7 @@ def _as_of(moment: Moment, seen: dict[str, Waiting], records: list[bytes]) -> Id
         raise StaleCursor  # a held label matured early, so the file would have it twice
     is_labelled = used_ids.has(used, [item.id for item in recent])
     waiting, held = [], {}
-    for (id, since, prediction, label), is_used in zip(recent, is_labelled, strict=True):
+    for (id, since, prediction, label, _), is_used in zip(recent, is_labelled, strict=True):
         if label or not is_used:
             with suppress(DamagedData):  # a damaged prediction is of no use to the importer
                 served = decode_record(prediction, Served)

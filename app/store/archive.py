@@ -72,6 +72,9 @@ class Archive(Protocol):
     ) -> ExamplePage:
         """The examples after a position, in order: those that are kept, or else the withdrawn."""
 
+    async def latest(self, name: str, before: int, most: int, page_bytes: int) -> ExamplePage:
+        """The kept examples before a position, the newest first."""
+
     async def find(self, name: str, ids: Sequence[str]) -> list[KeptExample | None]: ...
 
     async def withdraw(self, name: str, incarnation: str, examples: Sequence[KeptExample]) -> int:

@@ -15,8 +15,9 @@ USED, WAITING = b"u", b"w"
 _USED_A_PAGE = 2000
 _PAGE_BYTES = 500_000
 
-# The time of a prediction; the bytes of its id, of itself and of a held event, or 0; that label.
-_HEADER = struct.Struct(">QIIIH")
+# The time of a prediction; the bytes of its id, of itself and of a held event, or 0; that label;
+# whether it is for review.
+_HEADER = struct.Struct(">QIIIH?")
 
 
 def of_used(newest_first: used_ids.Records) -> Iterator[bytes]:
@@ -31,10 +32,10 @@ def of_used(newest_first: used_ids.Records) -> Iterator[bytes]:
 
 def of_waiting(waiting: Iterable[Waiting]) -> Iterator[bytes]:
     page, count = bytearray(WAITING), 0
-    for id, since, prediction, held in waiting:
+    for id, since, prediction, held, for_review in waiting:
         label, event = held or (0, b"")
         parts = id.encode(), prediction, event
-        page += _HEADER.pack(since, *map(len, parts), label) + b"".join(parts)
+        page += _HEADER.pack(since, *map(len, parts), label, for_review) + b"".join(parts)
         if (count := count + 1) == PRUNE_AT_ONCE or len(page) >= _PAGE_BYTES:
             yield bytes(page)
             page, count = bytearray(WAITING), 0
@@ -49,8 +50,9 @@ def used_in(page: bytes) -> list[tuple[bytes, int, int]]:
 def waiting_in(page: bytes) -> Iterator[Waiting]:
     end = 1
     while page[:1] == WAITING and end < len(page):
-        since, *sizes, label = _HEADER.unpack_from(page, end)
+        since, *sizes, label, for_review = _HEADER.unpack_from(page, end)
         bounds = list(accumulate(sizes, initial=end + _HEADER.size))
         id, prediction, event = (page[start:stop] for start, stop in pairwise(bounds))
-        yield Waiting(id.decode(), since, prediction, HeldLabel(label, event) if event else None)
+        held = HeldLabel(label, event) if event else None
+        yield Waiting(id.decode(), since, prediction, held, for_review)
         end = bounds[-1]

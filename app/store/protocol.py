@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from app.store.archive import Archive, ArchiveHead
+from app.store.archive import Archive, ArchiveHead, KeptExample
 from app.store.cursor import Cursor as Cursor
 from app.store.cursor import StaleCursor as StaleCursor
 
@@ -31,6 +31,9 @@ WAITING_ID_BYTES, USED_ID_BYTES = 200, 25
 
 # What a held label takes beside its id and its event. All three count as its prediction's bytes.
 HELD_LABEL_BYTES = 300
+
+# What a place in the review queue takes beside its id. Both count as the prediction's bytes.
+QUEUED_BYTES = 100
 
 # In an entry, in place of a prediction: its id had another label before.
 AMENDED = b"amended"
@@ -262,6 +265,7 @@ class Waiting(NamedTuple):
     since: int
     prediction: bytes
     held: HeldLabel | None = None
+    for_review: bool = False  # only on its way in, by `id_pages.py`
 
     @property
     def nbytes(self) -> int:
@@ -283,6 +287,22 @@ class WaitingPage(NamedTuple):
     reached: int  # the time after which the next page starts
     is_last: bool
     moment: Moment
+
+
+class Queued(NamedTuple):
+    """A prediction in the review queue."""
+
+    id: str
+    since: int
+    prediction: bytes
+    note: bytes
+
+
+class ReviewPage(NamedTuple):
+    queued: list[Queued]
+    is_last: bool
+    total: int
+    incarnation: str
 
 
 class UsedPage(NamedTuple):
@@ -394,6 +414,23 @@ class Store(Protocol):
         """Remove a waiting prediction, and return whether there was one. Works on a full Redis.
 
         A label that is held with it matures.
+        """
+
+    async def review_queue(
+        self, name: str, after: int | None, most: int, page_bytes: int, *, backwards: bool = False
+    ) -> ReviewPage:
+        """A page of the predictions `for_review` that have no label and are not overdue.
+
+        They are in the order of their times, from the one that follows `after` in that direction.
+        """
+
+    async def take_back(
+        self, name: str, incarnation: str, example: KeptExample, prediction: Remember | None
+    ) -> bool:
+        """Withdraw an example, forget that its id was used, and let its prediction wait anew.
+
+        Returns False, having done nothing, unless that very example is still kept. Raises
+        `StaleCursor`. Works on a full Redis.
         """
 
     async def read_shared(self, name: str, part: str) -> Shared: ...

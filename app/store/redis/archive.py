@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 from app.store.archive import ExamplePage, KeptExample
 from app.store.cursor import Cursor
@@ -25,10 +26,11 @@ class RedisArchive:
     async def page(
         self, name: str, after: int, most: int, page_bytes: int, *, withdrawn: bool = False
     ) -> ExamplePage:
-        reply = await self._page.run(name, int(withdrawn), after, most, page_bytes)
-        found, is_last, (incarnation, position, chain), *rest = reply
-        cursor = Cursor(incarnation.decode(), position, chain.decode())
-        return ExamplePage([_example(*pair) for pair in found], bool(is_last), cursor, *rest)
+        which = "withdrawn" if withdrawn else "kept"
+        return _page(await self._page.run(name, which, after, most, page_bytes))
+
+    async def latest(self, name: str, before: int, most: int, page_bytes: int) -> ExamplePage:
+        return _page(await self._page.run(name, "latest", before, most, page_bytes))
 
     async def find(self, name: str, ids: Sequence[str]) -> list[KeptExample | None]:
         keys = list(map(digest, ids))
@@ -47,6 +49,12 @@ class RedisArchive:
 
     async def claim_rebuild(self, name: str, holder: str, progress: bytes, seconds: float) -> bool:
         return bool(await self._claim_rebuild.run(name, holder, progress, round(1e6 * seconds)))
+
+
+def _page(reply: list[Any]) -> ExamplePage:
+    found, is_last, (incarnation, position, chain), *rest = reply
+    cursor = Cursor(incarnation.decode(), position, chain.decode())
+    return ExamplePage([_example(*pair) for pair in found], bool(is_last), cursor, *rest)
 
 
 def _example(key: bytes, record: bytes) -> KeptExample:

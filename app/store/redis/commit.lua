@@ -5,6 +5,7 @@
 
 local HEADER = '>BI2c' .. DIGEST_BYTES -- the write's flags, its label, and the digest of its id
 local IS_LABEL, NEEDS_PREDICTION, MAY_AMEND, NEEDS_EXAMPLE, IS_NEW_VERSION = 1, 2, 4, 8, 16
+local FOR_REVIEW = 32
 
 local token, max_lag, if_current, headers = ARGV[4], ARGV[5], ARGV[6] == '1', ARGV[7]
 local count = (#ARGV - 7) / 3
@@ -27,14 +28,14 @@ local function waiting_since(id)
   return any_pending and redis.call('ZSCORE', PENDING_SINCE, id)
 end
 
-local function remember(id, digest, prediction, note)
+local function remember(id, digest, prediction, note, for_review)
   if label_of(head, digest) or find_held(head, digest) then return 'labelled' end
   local since = waiting_since(id)
   if since and not is_overdue(head, since) then return { 'pending', (prediction_of(id)) } end
   if outdated then return 'outdated' end
 
   if since then expire(head, id, entries) end
-  add_waiting(head, id, next_time(head), prediction, note)
+  add_waiting(head, id, next_time(head), prediction, note, for_review)
   head.predictions = head.predictions + 1
   any_pending = true
   return 'remembered'
@@ -119,7 +120,7 @@ for index = 1, count do
     write.flags, write.label, write.event, write.note = flags[index], labels[index], bytes, note
     outcomes[index] = earlier_positions[index] or add_label(write)
   else
-    outcomes[index] = remember(id, digests[index], bytes, note)
+    outcomes[index] = remember(id, digests[index], bytes, note, has_flag(flags[index], FOR_REVIEW))
   end
 end
 end_block(head)

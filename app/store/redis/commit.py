@@ -97,7 +97,7 @@ def _outcome(reply: Any) -> Outcome:
 
 def _header_of(write: Remember | Label) -> bytes:
     if isinstance(write, Remember):
-        return _HEADER.pack(0, 0, digest(write.id))
+        return _HEADER.pack(32 * write.for_review, 0, digest(write.id))
     flags = 1 + 2 * write.needs_prediction
     if write.may_amend:
         flags += 4 + 8 * write.needs_example + 16 * write.is_new_version

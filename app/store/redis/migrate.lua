@@ -2,7 +2,7 @@
 -- One step from an older format. Returns whether more may follow.
 
 -- Up to format 2, a used id was a field of a hash, with its label, and an item of a list.
-local LABELLED, LABELLED_ORDER = KEYS[13], KEYS[14]
+local LABELLED, LABELLED_ORDER = KEYS[14], KEYS[15]
 
 local head = peek_head()
 if head.format < FORMAT then

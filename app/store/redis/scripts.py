@@ -10,14 +10,16 @@ from app.store.redis.connection import Connection, ConnectionLost, StepsFirst, U
 
 _PARTS = (
     "head", "log", "pending", "pending-since", "used", "chunks", "held", "held-since", "held-at",
-    "examples", "example-index", "example-counts",
+    "examples", "example-index", "example-counts", "review",
 )  # fmt: skip
 _OLDER_PARTS = ("labelled", "labelled-order")
-_PRELUDE = ("head", "log", "used", "examples", "held", "waiting", "snapshots")
+_PRELUDE = (
+    "head", "log", "used", "examples", "review", "held", "waiting", "withdrawing", "snapshots",
+)  # fmt: skip
 _CONSTANTS = {
     protocol: "FORMAT PRUNE_AT_ONCE SNAPSHOT_LEASE_SECONDS NO_LIMIT WAITING_ID_BYTES USED_ID_BYTES"
     " HELD_LABEL_BYTES AMENDED HELD HELD_AMENDED MATURED EXPIRED EVICTING EVICTING_EVERY_SECONDS"
-    " RELABELLED ERASING REBUILT SHIFTED",
+    " RELABELLED ERASING REBUILT SHIFTED QUEUED_BYTES",
     archive: "EXAMPLE_BYTES EVICTED_PART IS_ASSUMED IS_HELD IS_MATURED IS_AMENDMENT WAS_FROZEN",
     used_ids: "DIGEST_BYTES SERIALS RECORDS_OF_AN_ID CERTAIN_SHARE",
 }

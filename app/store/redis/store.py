@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from app.store import protocol
-from app.store.archive import ArchiveHead
+from app.store.archive import ArchiveHead, KeptExample
 from app.store.protocol import (
     ANY_FOOTPRINT,
     Checkpoint,
@@ -21,8 +21,10 @@ from app.store.protocol import (
     Label,
     Limits,
     Moment,
+    Queued,
     Remember,
     Replacement,
+    ReviewPage,
     Shared,
     Snapshot,
     Space,
@@ -55,6 +57,7 @@ class RedisStore:
         self._head = Script(redis, "head")
         self._read = Script(redis, "read")
         self._waiting = Script(redis, "waiting")
+        self._review_queue = Script(redis, "review_queue")
         self._used_ids = Script(redis, "used_ids")
         self._tidy = Script(redis, "tidy")
         self._read_shared = Script(redis, "read_shared")
@@ -70,6 +73,7 @@ class RedisStore:
         self._configure = Script(redis, "configure", is_promise=True)
         self._confirm = Script(redis, "confirm", is_promise=True)
         self._erase = Script(redis, "erase", is_promise=True)
+        self._take_back = Script(redis, "take_back", is_promise=True)
         self._replace = Script(redis, "replace", is_promise=True)
         self._set_checkpoints = Script(redis, "set_checkpoints", is_promise=True)
 
@@ -200,6 +204,23 @@ class RedisStore:
     async def erase(self, name: str, id: str) -> bool:
         async with self._scrubber.deleting():
             return bool(await self._erase.run(name, id))
+
+    async def review_queue(
+        self, name: str, after: int | None, most: int, page_bytes: int, *, backwards: bool = False
+    ) -> ReviewPage:
+        page, is_last, total, incarnation = await self._review_queue.run(
+            name, "" if after is None else after, most, page_bytes, int(backwards)
+        )
+        queued = [Queued(id.decode(), *rest) for id, *rest in page]
+        return ReviewPage(queued, bool(is_last), total, incarnation.decode())
+
+    async def take_back(
+        self, name: str, incarnation: str, example: KeptExample, prediction: Remember | None
+    ) -> bool:
+        words: list[bytes | str | int] = [incarnation, example.key, example.position]
+        if own := prediction:
+            words += own.id, own.prediction, own.note, int(own.for_review)
+        return bool(await self._take_back.run_once(name, *words))
 
     async def read_shared(self, name: str, part: str) -> Shared:
         version, value = await self._read_shared.run(name, part)

@@ -22,14 +22,15 @@ end
 local function take_waiting(page)
   local at = 2
   while at <= #page do
-    local since, id_bytes, prediction_bytes, event_bytes, label, id, prediction
-    since, id_bytes, prediction_bytes, event_bytes, label, at =
-      struct.unpack('>I8I4I4I4I2', page, at)
+    local since, id_bytes, prediction_bytes, event_bytes, label, for_review, id, prediction
+    since, id_bytes, prediction_bytes, event_bytes, label, for_review, at =
+      struct.unpack('>I8I4I4I4I2B', page, at)
     id, prediction, at = struct.unpack('c' .. id_bytes .. 'c' .. prediction_bytes, page, at)
     local digest, is_held = digest_of(id), event_bytes > 0
     local is_used = label_of(head, digest)
     if (is_held or not is_used) and redis.call('HEXISTS', PENDING, id) == 0 then
-      add_waiting(head, id, since < now and decimal(since) or next_time(head), prediction, '')
+      since = since < now and decimal(since) or next_time(head)
+      add_waiting(head, id, since, prediction, '', for_review == 1)
     end
     if is_held and not find_held(head, digest) then
       add_held(head, id, digest, label, string.sub(page, at, at + event_bytes - 1))

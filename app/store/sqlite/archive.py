@@ -17,6 +17,9 @@ class SqliteArchive:
     ) -> ExamplePage:
         return await self._look(name, lambda m: m.examples.page(after, most, page_bytes, withdrawn))
 
+    async def latest(self, name: str, before: int, most: int, page_bytes: int) -> ExamplePage:
+        return await self._look(name, lambda m: m.examples.latest(before, most, page_bytes))
+
     async def find(self, name: str, ids: Sequence[str]) -> list[KeptExample | None]:
         return await self._look(name, lambda m: [m.examples.find(digest(id)) for id in ids])
 

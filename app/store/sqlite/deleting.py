@@ -12,6 +12,7 @@ _DELETED = f"SELECT key FROM models WHERE name < '{LAST_NAME}' LIMIT 1"
 # By table: what tells a model's rows apart, and how many of them go in a step.
 _STEPS = {
     "pending": ("id", 2000),
+    "review": ("since, id", 2000),
     "held": ("digest", 2000),
     "log": ("position", 2000),
     "examples": ("position", 2000),

@@ -76,10 +76,17 @@ class Examples:
         self._count(list(map(_tag_of, new)), +1)
 
     def page(self, after: int, most: int, page_bytes: int, withdrawn: bool) -> ExamplePage:
-        row, table = self._row, "withdrawn" if withdrawn else "examples"
+        table = "withdrawn" if withdrawn else "examples"
         query = f"SELECT {_COLUMNS} FROM {table} WHERE model = ? AND position > ? ORDER BY position"
-        page, nbytes, is_last = list[KeptExample](), 0, True
-        with closing(self._sql(query, after)) as found:
+        return self._page(query, after, most, page_bytes)
+
+    def latest(self, before: int, most: int, page_bytes: int) -> ExamplePage:
+        query = f"SELECT {_COLUMNS} FROM examples WHERE model = ? AND position < ?"
+        return self._page(f"{query} ORDER BY position DESC", before, most, page_bytes)
+
+    def _page(self, query: str, position: int, most: int, page_bytes: int) -> ExamplePage:
+        row, page, nbytes, is_last = self._row, list[KeptExample](), 0, True
+        with closing(self._sql(query, position)) as found:
             for fields in found:
                 if nbytes >= page_bytes or len(page) == most:
                     is_last = False

@@ -5,12 +5,14 @@ learned.
 """
 
 from app.store.protocol import HeldLabel
+from app.store.sqlite.review import ReviewQueue
 from app.store.sqlite.row import Row
 from app.store.used_ids import digest
 
 
 class HeldLabels:
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: Row, review: ReviewQueue) -> None:
+        self._review = review
         self._row = row
         self._sql = row.sql
 
@@ -40,6 +42,7 @@ class HeldLabels:
         return int(self._sql("SELECT count(*) FROM held WHERE model = ? AND since <= ?", time).get)
 
     def add(self, id: str, since: int, held: HeldLabel) -> None:
+        self._review.discard(id, since)
         fields = digest(id), id, since, self._row.next_time(), *held
         self._sql("INSERT INTO held VALUES (?, ?, ?, ?, ?, ?, ?)", *fields)
         self._row.held += 1

@@ -25,6 +25,7 @@ from app.store.protocol import (
 from app.store.sqlite.examples import Examples
 from app.store.sqlite.held import HeldLabels
 from app.store.sqlite.log import Log
+from app.store.sqlite.review import ReviewQueue
 from app.store.sqlite.row import Row
 from app.store.sqlite.used import Used
 from app.store.used_ids import digest
@@ -46,7 +47,8 @@ class Ids:
     def __init__(self, row: Row, log: Log, examples: Examples) -> None:
         self._examples = examples
         self.used = Used(row)
-        self.held = HeldLabels(row)
+        self.review = ReviewQueue(row)
+        self.held = HeldLabels(row, self.review)
         self._row = row
         self._log = log
         self._sql = row.sql
@@ -73,9 +75,15 @@ class Ids:
             return Outcome(Status.OUTDATED)
         if since:
             self.expire(write.id)
-        self._add(write.id, self._row.next_time(), write.prediction, write.note)
+        self._add(write, self._row.next_time())
         self._row.predictions += 1
         return Outcome(Status.REMEMBERED)
+
+    def reopen(self, id_digest: bytes, prediction: Remember | None) -> None:
+        """Make it as if an id had had no label."""
+        self.used.remove(id_digest)
+        if prediction and not self.find(prediction.id)[0]:
+            self._add(prediction, self._row.next_time())
 
     def drop_held(self, id_digest: bytes) -> None:
         """Remove a held label, if there is one, with its prediction."""
@@ -148,10 +156,11 @@ class Ids:
 
     def take_in_waiting(self, waiting: Iterable[Waiting]) -> None:
         row = self._row
-        for id, since, prediction, held in waiting:
+        for id, since, prediction, held, for_review in waiting:
             is_used = self._is_used(id)
             if (held or not is_used) and not self.find(id)[0]:
-                self._add(id, since if since < row.now else row.next_time(), prediction)
+                write = Remember(id, prediction, b"", for_review)
+                self._add(write, since if since < row.now else row.next_time())
             if held and not self.held.find(id):
                 self.held.add(id, self.find(id)[0], held)
                 if not is_used:
@@ -174,12 +183,15 @@ class Ids:
         query = "SELECT id, since FROM pending WHERE model = ? ORDER BY since LIMIT 1"
         return self._sql(query).get or ("", NO_LIMIT)
 
-    def _add(self, id: str, since: int, prediction: bytes, note: bytes = b"") -> None:
+    def _add(self, write: Remember, since: int) -> None:
+        id, prediction, note = write.id, write.prediction, write.note
         self._sql("INSERT INTO pending VALUES (?, ?, ?, ?, ?)", id, since, prediction, note)
         self._row.pending += 1
         self._row.id_bytes += len(id.encode())
         self._row.pending_bytes += len(prediction)
         self._row.note_bytes += len(note)
+        if write.for_review:
+            self.review.add(id, since)
 
     def _mature(self, id: str) -> None:
         if held := self.held.remove(id):
@@ -217,9 +229,10 @@ class Ids:
 
     def forget(self, id: str) -> tuple[bytes, bytes]:
         """Returns the prediction and its note."""
-        prediction, note = self._sql(
-            "DELETE FROM pending WHERE model = ? AND id = ? RETURNING prediction, note", id
+        since, prediction, note = self._sql(
+            "DELETE FROM pending WHERE model = ? AND id = ? RETURNING since, prediction, note", id
         ).get
+        self.review.discard(id, since)
         self._row.pending -= 1
         self._row.id_bytes -= len(id.encode())
         self._row.pending_bytes -= len(prediction)

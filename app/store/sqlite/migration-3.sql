@@ -93,6 +93,15 @@ ALTER TABLE models ADD COLUMN rebuilder TEXT NOT NULL DEFAULT '';
 ALTER TABLE models ADD COLUMN rebuild_progress BLOB NOT NULL DEFAULT x'';
 ALTER TABLE models ADD COLUMN assumed_note BLOB NOT NULL DEFAULT x'';
 
+-- The waiting predictions that a person should look at, until they have a label.
+CREATE TABLE review (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    since INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    PRIMARY KEY (model, since, id)
+) STRICT, WITHOUT ROWID;
+ALTER TABLE models ADD COLUMN queued INTEGER NOT NULL DEFAULT 0;
+
 CREATE TABLE shared (
     model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
     part TEXT NOT NULL,

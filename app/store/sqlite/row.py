@@ -39,6 +39,7 @@ class Row:
     predictions: int
     pending: int  # with those whose labels are held
     held: int
+    queued: int  # for review
     pending_bytes: int
     id_bytes: int
     used: int

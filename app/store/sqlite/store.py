@@ -8,6 +8,7 @@ from pathlib import Path
 import apsw
 
 from app.errors import UnknownModel
+from app.store.archive import KeptExample
 from app.store.protocol import (
     ANY_FOOTPRINT,
     FORMAT,
@@ -21,6 +22,7 @@ from app.store.protocol import (
     Limits,
     Remember,
     Replacement,
+    ReviewPage,
     Shared,
     Snapshot,
     Space,
@@ -144,6 +146,18 @@ class SqliteStore:
 
     async def erase(self, name: str, id: str) -> bool:
         return await self._change(name, lambda model: model.ids.erase(id))
+
+    async def review_queue(
+        self, name: str, after: int | None, most: int, page_bytes: int, *, backwards: bool = False
+    ) -> ReviewPage:
+        return await self._look_at_ids(
+            name, lambda model: model.ids.review.page(after, most, page_bytes, backwards)
+        )
+
+    async def take_back(
+        self, name: str, incarnation: str, example: KeptExample, prediction: Remember | None
+    ) -> bool:
+        return await self._change(name, lambda m: m.take_back(incarnation, example, prediction))
 
     async def read_shared(self, name: str, part: str) -> Shared:
         return await self._look(name, lambda model: model.read_shared(part))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import apsw
 
 from app.store import id_pages
+from app.store.archive import KeptExample
 from app.store.protocol import (
     ANY_FOOTPRINT,
     ERASING,
@@ -137,3 +138,14 @@ class StoredModel:
             self.ids.drop_held(example.key)
             self.examples.withdraw(example)
         return len(found)
+
+    def take_back(
+        self, incarnation: str, example: KeptExample, prediction: Remember | None
+    ) -> bool:
+        self.row.check(incarnation)
+        kept = self.examples.find(example.key)
+        if not (kept and kept.position == example.position):
+            return False
+        self.withdraw(incarnation, [kept.key])
+        self.ids.reopen(kept.key, prediction)
+        return True

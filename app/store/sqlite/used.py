@@ -42,6 +42,10 @@ class Used:
         self._sql(f"DELETE {own} AND serial IN ({older})", digest)
         self._row.used -= self._row.changed_rows()
 
+    def remove(self, digest: bytes) -> None:
+        self._sql("DELETE FROM used WHERE model = ? AND digest = ?", digest)
+        self._row.used -= self._row.changed_rows()
+
     def forget_spare(self, room: int, most: int) -> bool:
         """Returns whether more may be left to forget."""
         row, fitting = self._row, room // USED_ID_BYTES

@@ -13,6 +13,7 @@ local HELD_AT = KEYS[9]       -- sorted set: digest by the time of its label, fo
 local EXAMPLES = KEYS[10]       -- hash: key → example
 local EXAMPLE_INDEX = KEYS[11]  -- sorted set: examples by position and by class
 local EXAMPLE_COUNTS = KEYS[12] -- sorted set: class by its number of examples
+local REVIEW = KEYS[13]         -- sorted set: id by the time of its prediction
 
 local NUMBERS = {
   'format', 'migrating', 'position', 'spec_position', 'log_bytes', 'clock', 'lease_end',
@@ -21,7 +22,7 @@ local NUMBERS = {
   'eviction_logged', 'used', 'serial', 'splits', 'hand', 'arriving_pages', 'rebuilt_at',
   'max_examples', 'max_example_bytes', 'example_ttl', 'is_frozen', 'assumed_label',
   'examples', 'example_bytes', 'withdrawn', 'ever_withdrawn', 'missing_until',
-  'note_bytes', 'noted_since',
+  'note_bytes', 'noted_since', 'queued',
 }
 local FIELDS = { 'incarnation', 'chain', 'draft', unpack(NUMBERS) }
 
@@ -39,7 +40,7 @@ local function anchor_keys()
   for _, hash in ipairs({ PENDING, USED, CHUNKS, HELD_LABELS, EXAMPLES }) do
     redis.call('HSET', hash, '', '')
   end
-  for _, set in ipairs({ PENDING_SINCE, HELD_SINCE, HELD_AT }) do
+  for _, set in ipairs({ PENDING_SINCE, HELD_SINCE, HELD_AT, REVIEW }) do
     redis.call('ZADD', set, 'inf', '')
   end
   for _, set in ipairs({ EXAMPLE_INDEX, EXAMPLE_COUNTS }) do redis.call('ZADD', set, 0, '') end

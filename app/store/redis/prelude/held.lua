@@ -12,6 +12,7 @@ local function find_held(head, digest)
 end
 
 local function add_held(head, id, digest, label, event)
+  dequeue(head, id)
   redis.call('HSET', HELD_LABELS, digest, struct.pack(HELD_HEADER, label, #id) .. id .. event)
   redis.call('ZADD', HELD_SINCE, redis.call('ZSCORE', PENDING_SINCE, id), digest)
   redis.call('ZADD', HELD_AT, next_time(head), digest)

@@ -21,12 +21,13 @@ local function prediction_of(id)
   return string.sub(stored, at + note_bytes), string.sub(stored, at, at + note_bytes - 1)
 end
 
-local function add_waiting(head, id, since, prediction, note)
+local function add_waiting(head, id, since, prediction, note, for_review)
   local noted = note ~= '' and struct.pack(NOTED, 'n', #note) .. note .. prediction
   redis.call('HSET', PENDING, id, noted or prediction)
   redis.call('ZADD', PENDING_SINCE, since, id)
   head.pending_bytes, head.id_bytes = head.pending_bytes + #prediction, head.id_bytes + #id
   head.note_bytes = head.note_bytes + #note
+  if for_review then enqueue(head, id, since) end
 end
 
 -- Returns the prediction and its note.
@@ -36,6 +37,7 @@ local function forget(head, id)
   head.note_bytes = head.note_bytes - #note
   redis.call('HDEL', PENDING, id)
   redis.call('ZREM', PENDING_SINCE, id)
+  dequeue(head, id)
   return prediction, note
 end
 
