@@ -73,7 +73,7 @@ async def test_flushed_scripts_are_loaded_again_and_keys_share_a_slot(redis):
             client.script_flush()
             assert await statuses(store, Remember("b", b"p")) == ["remembered"]
             keys = set(client.keys()) - {b"driftline:models"}
-    assert len(keys) == 12
+    assert len(keys) == 13
     assert {key_slot(key) for key in keys} == {key_slot(b"m")}
 
 
