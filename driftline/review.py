@@ -1,6 +1,6 @@
 """The operations for review: what wants a person's label, and which labels look wrong."""
 
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from driftline.encoding import path
@@ -18,17 +18,15 @@ def review_queue(
     limit: int = 50,
 ) -> Steps[ReviewItems]:
     """Return a page of the predictions that wait for review. Its `next` is the next `after`."""
-    query = {} if after is None else {"after": after}
-    return self._json("GET", path("models", model, "review"), order=order, limit=limit, **query)
+    return _get(self, path("models", model, "review"), order=order, after=after, limit=limit)
 
 
 def disagreements(
     self: Exchange, model: str, *, before: int | None = None, examine: int = 10_000, limit: int = 50
 ) -> Steps[Disagreements]:
     """Of the latest kept examples, return those whose labels the model finds least likely."""
-    query = {} if before is None else {"before": before}
     route = path("models", model, "disagreements")
-    return self._json("GET", route, examine=examine, limit=limit, **query)
+    return _get(self, route, before=before, examine=examine, limit=limit)
 
 
 def take_back(self: Exchange, model: str, id: Id | UUID, *, wait: Wait = True) -> Steps[TakenBack]:
@@ -39,3 +37,8 @@ def take_back(self: Exchange, model: str, id: Id | UUID, *, wait: Wait = True) -
     )
     reply["rebuild"] = yield from after_change(self, reply["rebuild"], wait)
     return reply
+
+
+def _get(self: Exchange, route: str, **query: str | int | None) -> Steps[Any]:
+    given: dict[str, Any] = {name: value for name, value in query.items() if value is not None}
+    return self._json("GET", route, **given)

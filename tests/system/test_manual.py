@@ -63,7 +63,7 @@ def test_the_readme_and_the_pages_that_go_on_from_it(tmp_path):
         commands = "".join(blocks("README.md", "sh")[1:]).splitlines()
         replies = [json.loads(server.run("sh", command)) for command in commands]
         printed = server.run(sys.executable, blocks("README.md", "python")[0])
-        for page in ("models", "examples", "monitoring", "client", "decisions", *GUIDES):
+        for page in ("models", "examples", "monitoring", "client", "decisions", "review", *GUIDES):
             server.follow(f"{page}.md")
 
     _, _, prediction, feedback, stats = replies
