@@ -18,7 +18,7 @@ const NO_LONGER_WAITING = {
 export class Desk {
   lists = { waiting: [], given: [], doubted: [] };
   open = null;
-  latest = null; // the entry whose label was last given or taken back
+  latest = null; // the entry whose label was last given, taken back or erased
   spec = null;
   waitingCount = 0;
   hasMoreWaiting = false;
@@ -146,26 +146,30 @@ export class Desk {
   }
 
   erase(entry) {
+    this.#drop(entry);
+    this.latest = Object.assign(entry, { isErased: true });
     this.#inTurn(async () => {
       try {
         await this.#checkIncarnation();
         await server.erase(entry.item);
-        this.#drop(entry);
       } catch (error) {
+        this.#move(entry, () => (entry.isErased = false));
+        this.latest = null;
         this.onRefusal(entry, `It may not be erased. ${error.message}`);
       }
     });
   }
 
-  // The open entry stays even if the server no longer lists it, so a key never meets another.
+  // The open entry stays even if the server no longer lists it, so that a key never meets another.
+  // So does one whose reply was lost, which may have a label that nobody has seen.
   #fill(place, items) {
     const known = new Map(this.lists[place].map((entry) => [entry.key, entry]));
     const entries = items.map((item) => {
       const entry = known.get(Entry.keyOf(item));
       return entry ? Object.assign(entry, { item, stored: new Entry(item).stored }) : new Entry(item);
     });
-    if (this.open?.place === place && !entries.includes(this.open)) entries.unshift(this.open);
-    this.lists[place] = entries;
+    const staying = this.lists[place].filter((entry) => (entry === this.open || entry.isUncertain) && !entries.includes(entry));
+    this.lists[place] = [...staying, ...entries];
   }
 
   #successor() {

@@ -7,6 +7,7 @@ import { spelled } from "./review-server.js";
 export class Entry {
   given = null;
   isUncertain = false; // a reply was lost, so `stored` may be wrong
+  isErased = false;
   lingers = false; // a label that it had before stays partly learned
 
   constructor(item) {

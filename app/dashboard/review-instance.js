@@ -4,8 +4,10 @@ import { element, theirs } from "./dom.js";
 import { spelled } from "./review-server.js";
 
 const WORD = /^word:(?:(.*):)?([^:]*)$/s;
+const TIMESTAMP = /^\d{4}-\d\d-\d\d/;
 const MOST_FIELDS = 300;
 const MOST_MARKED_CHARACTERS = 20_000;
+const MARKED_SHARE = 0.3; // of the largest term
 
 const isPlain = (value) => value === null || typeof value !== "object" || JSON.isRawJSON?.(value);
 
@@ -39,36 +41,39 @@ function featuresOf({ features, flattened }) {
 // One line that tells it from its neighbours.
 export function summary(item) {
   const texts = textsOf(item).map(([, content]) => content.slice(0, 200));
-  const parts = texts.length ? texts : featuresOf(item).slice(0, 10).map((pair) => pair.join(" "));
+  const telling = featuresOf(item).slice(0, 10).filter(([, value]) => !TIMESTAMP.test(value));
+  const parts = texts.length ? texts : [item.id, ...telling.map((pair) => pair.join(" "))].filter(Boolean);
   return parts.join(" · ").slice(0, 200) || "(empty)";
 }
 
 // `terms` are pairs of a feature and how far it speaks for the class in question.
 export function instanceOf(item, terms) {
+  const least = MARKED_SHARE * Math.max(...terms.map(([, amount]) => Math.abs(amount)));
+  const strong = terms.filter(([, amount]) => Math.abs(amount) > least);
+  const sides = new Map(strong.map(([feature, amount]) => [feature, amount > 0 ? "for" : "against"]));
   const parts = textsOf(item).map(([field, content]) =>
     element(
       "div",
       {},
       field && element("div", { className: "quiet" }, theirs(field)),
-      element("p", { className: "passage", dir: "auto" }, ...marked(content, field, terms)),
+      element("p", { className: "passage", dir: "auto" }, ...marked(content, field, sides)),
     ),
   );
   const features = featuresOf(item);
-  const pair = ([name, value]) => element("div", {}, element("dt", {}, theirs(name)), element("dd", {}, theirs(value)));
+  const pair = ([name, value]) => {
+    const className = sides.get(name) ?? sides.get(`${name}=${value}`) ?? sides.get(`${name}=${value.toLowerCase()}`);
+    return element("div", className ? { className } : {}, element("dt", {}, theirs(name)), element("dd", {}, theirs(value)));
+  };
   if (features.length) parts.push(element("dl", {}, ...features.slice(0, MOST_FIELDS).map(pair)));
   if (features.length > MOST_FIELDS) parts.push(element("p", { className: "quiet" }, `And ${features.length - MOST_FIELDS} more features.`));
   return parts.length ? parts : [element("p", { className: "quiet" }, "This instance is empty.")];
 }
 
-function marked(content, field, terms) {
-  const amounts = new Map();
-  for (const [feature, amount] of terms) {
-    const [, own = "", word] = WORD.exec(feature) ?? [];
-    if (word && own === field) amounts.set(word, amount);
-  }
+function marked(content, field, sides) {
+  const prefix = field ? `word:${field}:` : "word:";
   const pieces = content.slice(0, MOST_MARKED_CHARACTERS).split(/([\p{L}\p{N}\p{M}]+)/u).map((piece) => {
-    const amount = amounts.get(piece.toLowerCase());
-    return amount ? element("mark", { className: amount > 0 ? "for" : "against" }, piece) : piece;
+    const className = sides.get(prefix + piece.toLowerCase());
+    return className ? element("mark", { className }, piece) : piece;
   });
   return [...pieces, content.slice(MOST_MARKED_CHARACTERS)];
 }
@@ -76,6 +81,5 @@ function marked(content, field, terms) {
 export function inPlainWords(feature) {
   const [, field, word] = WORD.exec(feature) ?? [];
   if (word != null) return `“${word.replaceAll("*", "…")}”${field ? ` in ${field}` : ""}`;
-  if (feature === "\\intercept") return "How common the class is";
   return feature.replace(/^\\(sentinel:|codes:)?/, "").replace("=", " is ");
 }

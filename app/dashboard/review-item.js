@@ -12,7 +12,8 @@ const REASONS = {
   assumed: ["Assumed label", "Nobody sent this label: its prediction expired."],
   doubted: ["Doubted label", "The model gives this kept example another class."],
 };
-const MOST_TERMS = 5;
+const MOST_TERMS = 4;
+const INTERCEPT = "\\intercept"; // it is the same for every item
 
 let shown;
 
@@ -42,7 +43,9 @@ export function showItem(desk, onChoice) {
 
   const { item, place } = entry;
   const favoured = spelled(spec.positive_class ?? item.prediction);
-  const terms = item.explanation.features.map(({ feature, contribution }) => [feature, contribution]);
+  const terms = item.explanation.features
+    .filter(({ feature }) => feature !== INTERCEPT)
+    .map(({ feature, contribution }) => [feature, contribution]);
   const id = item.id == null ? `Revision ${item.revision}` : theirs(item.id);
   $("item-about").replaceChildren(...tags(entry), element("span", { className: "quiet" }, id, ` · ${when(item.time)}`));
   $("instance").replaceChildren(...instanceOf(item, terms));

@@ -10,7 +10,7 @@ let lastOpen;
 
 export function showLists(desk, onOpen) {
   for (const [place, entries] of Object.entries(desk.lists)) {
-    const wanted = entries.map((entry) => rowOf(entry, entry === desk.open, onOpen));
+    const wanted = entries.map((entry) => rowOf(entry, desk, onOpen));
     for (const row of [...$(place).children]) if (!wanted.includes(row)) row.remove();
     wanted.forEach((row, at) => $(place).children[at] === row || $(place).insertBefore(row, $(place).children[at]));
   }
@@ -26,7 +26,7 @@ export function showLists(desk, onOpen) {
   showLatest(desk);
 }
 
-function rowOf(entry, isOpen, onOpen) {
+function rowOf(entry, desk, onOpen) {
   if (!rows.has(entry)) rows.set(entry, { row: element("li", {}, element("button", { tabIndex: -1, onclick: () => onOpen(entry) })) });
   const own = rows.get(entry);
   const button = own.row.firstChild;
@@ -34,19 +34,21 @@ function rowOf(entry, isOpen, onOpen) {
   if (own.state !== state) {
     own.state = state;
     const line = element("span", { className: "summary", dir: "auto" }, summary(entry.item));
-    button.replaceChildren(line, element("span", { className: "quiet" }, ...verdict(entry)));
+    const notes = notesOn(entry, desk.spec).map((words) => element("span", { className: "quiet" }, ...words));
+    button.replaceChildren(line, ...notes);
   }
-  button.ariaCurrent = isOpen;
+  button.ariaCurrent = entry === desk.open;
   return own.row;
 }
 
-function verdict(entry) {
+// The lines under its summary. What is flagged shows the class that it was flagged for.
+function notesOn(entry, spec) {
   const { item, given, original } = entry;
-  const answer = spelled(item.prediction);
-  if (given != null) return [theirs(given), ...(original != null && original !== given ? [", was ", theirs(original)] : [])];
-  if (original != null) return [theirs(original), ", or rather ", theirs(answer), "?"];
+  const answer = spelled((item.reasons?.includes("flagged") ? spec.positive_class : null) ?? item.prediction);
+  if (given != null) return [[theirs(given), ...(original != null && original !== given ? [", was ", theirs(original)] : [])]];
+  if (original != null) return [["Label: ", theirs(original)], ["Model: ", theirs(answer)]];
   const chance = item.best_classes.find(({ label }) => spelled(label) === answer)?.probability;
-  return [...tags(entry), theirs(answer), chance == null ? "" : ` ${percent(chance)}`];
+  return [[...tags(entry), chance == null ? "" : `${percent(chance)} `, theirs(answer)]];
 }
 
 // Only its list scrolls, and not the page.
@@ -73,9 +75,10 @@ function showLatest(desk) {
   $("undo").hidden = entry?.given == null || !desk.canChange(entry);
 }
 
-function outcome({ item, given, original, lingers }) {
+function outcome({ item, given, original, lingers, isErased }) {
   const which = item.id == null ? `revision ${item.revision}` : theirs(item.id);
   const caveat = lingers ? " The earlier label stays partly learned, since not all examples are kept." : "";
+  if (isErased) return ["Erased ", which, "."];
   if (given == null) return ["Took back your label of ", which, `.${caveat}`];
   return [given === original ? "Kept " : "Labelled ", which, " as ", element("strong", {}, theirs(given)), `.${caveat}`];
 }

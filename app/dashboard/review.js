@@ -23,7 +23,7 @@ let wake = () => {};
 
 function showScreen(id) {
   const wasHidden = $(id).hidden;
-  for (const screen of ["key-form", "no-model", "desk"]) $(screen).hidden = screen !== id;
+  for (const screen of ["key-form", "missing", "desk"]) $(screen).hidden = screen !== id;
   $("forget-key").hidden = !key.get();
   if (wasHidden && id === "key-form") $("key").focus();
 }
@@ -55,8 +55,8 @@ function showTrouble(error) {
   if (!needsKey && !isGone) return showOutage(`${error.message} No label can be given until that has passed.`);
   desk = null;
   $("confirm").close();
-  $("no-model-why").textContent = error.message;
-  showScreen(needsKey ? "key-form" : "no-model");
+  $("missing-why").textContent = error.message;
+  showScreen(needsKey ? "key-form" : "missing");
   showOutage(needsKey && key.get() ? error.message : "");
 }
 
@@ -221,4 +221,4 @@ if (model) {
   $("reviewed").textContent = model;
   $("back").href = `.#${new URLSearchParams({ model })}`;
   poll();
-} else showScreen("no-model");
+} else showScreen("missing");

@@ -75,7 +75,7 @@ def test_a_desk_labels_changes_and_takes_back_by_keyboard_on_two_workers(page, r
         expect(page.locator("#outage")).to_contain_text("lacks the scope 'admin'")
         page.keyboard.type("boss\n")
         expect(page.locator("#instance")).to_have_text(texts["a"])
-        expect(page.locator("#instance mark.for").first).to_have_text("sales1")
+        expect(page.locator("#instance mark.for").first).to_contain_text("sales")
         expect(page.locator("#waiting-count")).to_have_text("4")
 
         press(page, "Enter", "1", "u", "3", "ArrowDown")  # faster than the server
@@ -166,7 +166,7 @@ def test_doubted_examples_are_relabelled_kept_or_erased(page, client, visit, nam
     expect(page.locator("#item")).to_be_focused()
     assert labels(client, name, "y") == ["sales"]
     press(page, "e", "Tab", "Enter")
-    expect(page.locator("#doubted li")).to_have_count(0)
+    expect(page.locator("#done-text")).to_have_text("Erased y.")
     left = [own for own in client.list_examples(name) if "own" not in own["text"]]
     assert [(own["label"], own.get("features")) for own in left] == [
         ("legal", None),
@@ -207,6 +207,17 @@ def test_a_hanging_server_is_plain_and_a_lost_reply_can_be_mended(page, client, 
     assert labels(client, name, "a", "b") == ["sales", None]
 
 
+def test_a_long_queue_is_worked_through_and_from_either_end(page, client, visit, name):
+    fill(client, name, {f"i{n}": f"item {n}" for n in range(55)})
+    visit()
+    expect(page.locator("#waiting li")).to_have_count(50)
+    press(page, *["j"] * 45)
+    expect(page.locator("#waiting li")).to_have_count(55)
+    expect(page.locator("#instance")).to_have_text("item 45")
+    page.get_by_label("Order").select_option("newest")
+    expect(page.locator("#instance")).to_have_text("item 54")
+
+
 def test_nothing_is_left_of_a_model_that_is_made_anew(page, client, visit, name):
     fill(client, name, {"a": "old one", "b": "old two"})
     visit()
@@ -214,7 +225,7 @@ def test_nothing_is_left_of_a_model_that_is_made_anew(page, client, visit, name)
     press(page, "1")
     wait_until(lambda: labels(client, name, "a") == ["billing"])
     client.delete_model(name)
-    expect(page.locator("#no-model")).to_be_visible()
+    expect(page.locator("#missing")).to_be_visible()
     fill(client, name, {"b": "new"})
     expect(page.locator("#instance")).to_have_text("new")
     expect(page.locator("#desk")).not_to_contain_text("old one")

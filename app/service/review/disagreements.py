@@ -3,6 +3,7 @@
 import heapq
 import time
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 from app.model.kept import Kept
@@ -22,8 +23,8 @@ from learners.sparse.rows import PackedRow, Rows
 # The model's traffic waits for one step at most, of a few milliseconds.
 _SCORED_AT_ONCE, _EXPLAINED_AT_ONCE = 50, 10
 
-# No step starts after this. It limits a search among long mails, or with an encoder.
-_SECONDS = 2.0
+# These limit a search among long mails, or with an encoder. A busy machine still gets somewhere.
+_SECONDS, _FEWEST_STEPS = 2.0, 10
 
 
 class _Suspect(NamedTuple):
@@ -47,10 +48,13 @@ async def found(
         quick=True,
     )
     ask = partial(with_model, worker, name, incarnation)
-    worst, examined, count = list[_Suspect](), 0, 0
+    worst, examined, differing = list[_Suspect](), 0, 0
     following: int | None = before or NO_LIMIT
     deadline = time.monotonic() + _SECONDS
-    while following and examined < examine and time.monotonic() < deadline:
+    for step in count():
+        is_late = step >= _FEWEST_STEPS and time.monotonic() > deadline
+        if is_late or not following or examined == examine:
+            break
         most = min(_SCORED_AT_ONCE, examine - examined)
         page = await worker.store.archive.latest(name, following, most, PAGE_BYTES)
         following = None if page.is_last else page.examples[-1].position
@@ -61,13 +65,13 @@ async def found(
         if pairs := [(own, row) for own, row in zip(examples, rows, strict=True) if row]:
             suspects = await ask([row for _, row in pairs], partial(_suspects, pairs))
             worst = heapq.nlargest(limit, worst + suspects, key=lambda own: own.doubt)
-            examined, count = examined + len(pairs), count + len(suspects)
+            examined, differing = examined + len(pairs), differing + len(suspects)
 
     items = list[Disagreement]()
     for start in range(0, len(worst), _EXPLAINED_AT_ONCE):
         some = worst[start : start + _EXPLAINED_AT_ONCE]
         items += await ask([own.served.row for own in some], partial(_items, some))
-    return Disagreements(name, incarnation, examined, count, items, following)
+    return Disagreements(name, incarnation, examined, differing, items, following)
 
 
 def _suspects(pairs: list[tuple[Kept, PackedRow]], model: Model) -> list[_Suspect]:

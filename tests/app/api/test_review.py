@@ -85,6 +85,25 @@ def test_a_new_label_need_not_wait_for_the_rebuild(new, client):
     assert desk.answers(probes) == twin.answers(probes)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("encoder_folder")
+def test_a_prediction_returns_as_its_encoder_and_its_challenger_read_it(new, client):
+    spec = {"encoder": "minilm", "challenger": {"word_pairs": True}}
+    desk, twin = (new(tickets(12), **spec) for _ in range(2))
+    for own in (desk, twin):
+        own.predict(id="a", text="My invoice is wrong")
+    desk.feedback(id="a", label="legal")
+    client.take_back(desk.name, "a")
+    answers = {}
+    for own in (desk, twin):
+        own.feedback(id="a", label="billing")
+        answers[own] = own.answers([{"text": "invoice is"}])
+        own.promote()
+        answers[own] += own.answers([{"text": "invoice is"}])
+    assert answers[desk] == answers[twin]
+    assert client.disagreements(desk.name)["examined"] == 13
+
+
 def test_taking_back_says_what_it_cannot_do(new, client):
     desk = new(tickets(30), max_examples=20)
     reply = client.take_back(desk.name, "t29")
