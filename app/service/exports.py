@@ -21,6 +21,7 @@ from app.service import (
     replacing,
 )
 from app.service.exported_ids import Ids
+from app.service.rebuilding import scheduling
 from app.store.protocol import Head
 from app.worker import encoding
 from app.worker.heads import spec_in
@@ -50,16 +51,21 @@ async def write(worker: Worker, name: str, checkpoint: str | None, with_ids: boo
         earlier.spec = changed(earlier.spec, limits)
         state = await asyncio.to_thread(earlier.save)
     elif with_ids:
-        with worker.using(name) as cached:
-            state, ids = await retry_while_saving(
-                name, lambda: exported_ids.with_state(worker.store, cached)
-            )
+        state, ids = await retry_while_saving(name, lambda: _state_with_ids(worker, name))
     else:
         state = await worker.read(name, Model.save)
     export = Export(decode_record(head.origin, Origin).submitted, state, ids)
     data = await asyncio.to_thread(lambda: MAGIC + encode_record(export))
     exported_ids.check_size(len(data))
     return data
+
+
+async def _state_with_ids(worker: Worker, name: str) -> tuple[SavedState, Ids]:
+    # A label that was taken back has freed its id, but stays learned until the rebuild.
+    if (await worker.store.head(name)).archive.withdrawn:
+        await scheduling.wait_briefly(worker, name)
+    with worker.using(name) as cached:
+        return await exported_ids.with_state(worker.store, cached)
 
 
 async def read(worker: Worker, name: str, data: bytes) -> tuple[Revised, bool]:

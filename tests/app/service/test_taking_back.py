@@ -29,3 +29,4 @@ async def test_an_export_never_has_a_label_together_with_its_prediction(store, m
     await exports.read(worker, "new", await exports.write(worker, "m", None, with_ids=True))
     assert (await store.head("new")).counts.pending == 1
     assert await ledger(worker, "new") == {}
+    await worker.rebuilds.aclose()
