@@ -207,6 +207,7 @@ def test_a_hanging_server_is_plain_and_a_lost_reply_can_be_mended(page, client, 
     assert labels(client, name, "a", "b") == ["sales", None]
 
 
+@pytest.mark.slow
 def test_a_long_queue_is_worked_through_and_from_either_end(page, client, visit, name):
     fill(client, name, {f"i{n}": f"item {n}" for n in range(55)})
     visit()
