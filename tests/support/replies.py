@@ -20,5 +20,5 @@ def assert_raises(code, phrase, call, *arguments, **keywords):
 def learned(client, model):
     """All that a model has learned and counted. Its name and its archive are no part of that."""
     stats = client.stats(model)
-    del stats["model"], stats["examples"]
+    del stats["model"], stats["incarnation"], stats["examples"]
     return stats, list(client.weights(model, limit=10**9).items())

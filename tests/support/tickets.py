@@ -70,7 +70,7 @@ class Desk:
 
     def figures(self):
         """The stats that a twin must share."""
-        own = ("model", "revision", "amended_labels", "predictions", "contest")
+        own = ("model", "incarnation", "revision", "amended_labels", "predictions", "contest")
         return {field: value for field, value in self.stats().items() if field not in own}
 
     def events(self):
