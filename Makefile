@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 COMPILE := -c "from app.worker.precompiling import precompile; precompile(everything=True)"
 
 .PHONY: run demo test test-all test-lowest lint format
-.PHONY: bench paper reproduce compare corrections decisions chaos soak room expiry rehearse
+.PHONY: bench paper reproduce compare corrections decisions chaos soak room expiry watching rehearse
 
 # `make run EXTRAS=encoder` also installs that extra.
 run: .venv/installed$(EXTRAS:%=-%)
@@ -74,6 +74,9 @@ room: .venv/installed
 
 expiry: .venv/installed-bench
 	$(BIN)/python -m benchmarks.expiry
+
+watching: .venv/installed-bench
+	$(BIN)/python -m benchmarks.watching $(ARGS)
 
 rehearse: .venv/installed-dev
 	$(BIN)/python -m scripts.rehearsal

@@ -49,6 +49,18 @@ groups:
         expr: max by (model) (driftline_model_drifts > driftline_model_drifts offset 15m)
         annotations:
           summary: "{{ $labels.model }} has met a drift."
+      # The model's stats say how much has changed. These two need no labels.
+      - alert: DriftlineFieldShifted
+        expr: max by (model, kind, field) (driftline_model_shift{field!=""})
+        annotations:
+          summary: "The field {{ $labels.field }} of {{ $labels.model }} has shifted: {{ $labels.kind }}."
+      - alert: DriftlineAnswersShifted
+        expr: >-
+          max by (model, kind) (driftline_model_shift{field=""})
+          unless on (model) driftline_model_shift{field!=""}
+        for: 10m
+        annotations:
+          summary: "The traffic of {{ $labels.model }} has shifted in no one field: {{ $labels.kind }}."
       - alert: DriftlineLabelsStopped
         expr: >-
           max by (model) (driftline_model_labels == driftline_model_labels offset 1d

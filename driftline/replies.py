@@ -223,6 +223,13 @@ class Disagreements(TypedDict):
     next: int | None
 
 
+class Shift(TypedDict):
+    kind: str
+    field: str | None
+    message: str
+    since: str
+
+
 class Stats(TypedDict):
     model: str
     incarnation: str
@@ -255,6 +262,7 @@ class Stats(TypedDict):
     decisions: DecisionStats | None
     contest: ContestStats | None
     problems: list[Problem]
+    shifts: list[Shift]
 
 
 class HistoryPoint(TypedDict):

@@ -17,6 +17,8 @@ from app.schemas.replies import ProblemCode, Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+_SHIFTS_OF_A_MODEL = 10  # series, since callers choose the names of fields
+
 # All are gauges, because a rollback lowers most of them, which would look like a counter reset.
 _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "revision": ("Events so far.", lambda s: s.revision),
@@ -32,6 +34,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "majority_accuracy": ("That of always the commonest class.", lambda s: s.baselines.majority),
     "nonzero_weights": ("Weights that are not 0.", lambda s: s.nonzero_weights),
     "drifts": ("Drifts found.", lambda s: s.drift.count),
+    "shifts": ("Shifts in the traffic that the stats list.", lambda s: len(s.shifts)),
     "reported_mistakes": ("Labels that contradict an answer.", lambda s: s.reported_mistakes),
     "pending": ("Predictions that wait for a label.", lambda s: s.pending),
     "held": ("Labels that wait for their prediction to expire.", lambda s: s.held),
@@ -57,6 +60,7 @@ class _Scrape(Collector):
                     family.add_metric([stats.model], value)
             yield family
         yield self._problems()
+        yield self._shifts()
         yield self._request_seconds()
 
     def _problems(self) -> Metric:
@@ -67,6 +71,18 @@ class _Scrape(Collector):
             found = {problem.code for problem in stats.problems}
             for code in get_args(ProblemCode):
                 family.add_metric([stats.model, code], code in found)
+        return family
+
+    def _shifts(self) -> Metric:
+        family = GaugeMetricFamily(
+            "driftline_model_shift",
+            "A shift that the stats list.",
+            labels=["model", "kind", "field"],
+        )
+        for stats in self._models or ():
+            series = dict.fromkeys((shift.kind, shift.field or "") for shift in stats.shifts)
+            for kind, field in list(series)[:_SHIFTS_OF_A_MODEL]:
+                family.add_metric([stats.model, kind, field], 1)
         return family
 
     def _request_seconds(self) -> Metric:

@@ -23,6 +23,9 @@ RebuildMethod: TypeAlias = Literal["from_start", "from_checkpoint", "in_place", 
 ExampleStatus: TypeAlias = Literal["learned", "assumed", "held", "not_learned", "rolled_back"]
 DriftName: TypeAlias = Literal["stable", "warning", "drift"]
 DRIFT_NAMES: tuple[DriftName, ...] = get_args(DriftName)
+ShiftKind: TypeAlias = Literal[
+    "missing", "new", "scale", "presence", "unknown", "classes", "scores"
+]
 ProblemCode: TypeAlias = Literal[
     "one_class",
     "sorted_labels",
@@ -119,6 +122,16 @@ class Problem:
 
     code: ProblemCode
     message: str
+
+
+@dataclass(slots=True)
+class Shift:
+    """A way in which recent predictions differ from earlier ones. The message may be reworded."""
+
+    kind: ShiftKind
+    field: str | None
+    message: str
+    since: datetime
 
 
 @dataclass(slots=True)
@@ -255,6 +268,7 @@ class Stats:
     decisions: DecisionStats | None
     contest: ContestStats | None
     problems: list[Problem]
+    shifts: list[Shift] = field(default_factory=list)  # the likeliest cause first
 
 
 @dataclass(slots=True)

@@ -34,6 +34,7 @@ async def predict(
             await worker.quotas.admit(name, call.footprint)
         answers = await cached.queue.submit(call)
         cached.count_unremembered(len(items) - remembered)
+        cached.watcher.note(items, answers)
     return answers
 
 

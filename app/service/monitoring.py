@@ -26,12 +26,14 @@ from app.schemas.replies import (
     moment,
 )
 from app.worker.threads import offload
+from app.worker.watcher import current_shifts
 from app.worker.worker import Worker
 from learners.sparse.weight_table import WeightTable
 
 
 async def stats(worker: Worker, name: str) -> Stats:
     with worker.using(name) as cached:
+        await cached.watcher.catch_up()
         head = await cached.head()
         stats = _from_summary(head.summary) or await cached.replica.read(
             lambda model: stats_of(model, name), quick=True
@@ -39,6 +41,8 @@ async def stats(worker: Worker, name: str) -> Stats:
         if stats.decisions:
             (await cached.replica.marker.recent(head.cursor.incarnation)).add_to(stats.decisions)
     stats.incarnation, stats.examples = head.cursor.incarnation, head.archive.examples
+    if head.counts.predictions:
+        stats.shifts = await current_shifts(worker.store, name)
     return with_traffic(stats, head.counts, head.time)
 
 
@@ -85,7 +89,9 @@ async def events(worker: Worker, name: str, after: int) -> EventPage:
         ]
         return EventPage(name, found, model.cursor.position)
 
-    return await worker.read(name, page, quick=True)
+    with worker.using(name) as cached:
+        await cached.watcher.catch_up()
+        return await cached.replica.read(page, quick=True)
 
 
 def _from_summary(summary: bytes | None) -> Stats | None:

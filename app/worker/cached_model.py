@@ -14,6 +14,7 @@ from app.worker import snapshots
 from app.worker.commit_queue import CommitQueue
 from app.worker.parts import SmallCalls
 from app.worker.replica import Replica
+from app.worker.watcher import Watcher
 
 
 class CachedModel:
@@ -21,6 +22,7 @@ class CachedModel:
         self.name = name
         self.replica = Replica(name, store)
         self.queue = CommitQueue(self.replica, small_calls)
+        self.watcher = Watcher(self.replica)
         self.users = 0
         self.unmet_need: tuple[Need, bool] | None = None  # as `rebuilding.scheduling` last saw it
         self.rests_until = 0.0  # after a rebuild, on the monotonic clock
@@ -34,7 +36,7 @@ class CachedModel:
 
     @property
     def nbytes(self) -> int:
-        return self.replica.model.nbytes if self.replica.model else 0
+        return self.replica.model.nbytes + self.watcher.nbytes if self.replica.model else 0
 
     @property
     def has_uncounted_predictions(self) -> bool:
@@ -46,7 +48,8 @@ class CachedModel:
         if model is None:
             return False
         is_settled = model.cursor == self._summarised_at and self._was_quiet
-        return self.has_uncounted_predictions or self.replica.marker.has_unshared or not is_settled
+        has_unshared = self.replica.marker.has_unshared or self.watcher.has_samples
+        return self.has_uncounted_predictions or has_unshared or not is_settled
 
     def count_unremembered(self, predictions: int) -> None:
         if predictions and self.replica.model:
@@ -61,7 +64,10 @@ class CachedModel:
         return head._replace(counts=head.counts._replace(predictions=predictions))
 
     async def flush(self, *, closing: bool = False) -> None:
-        """Write the stats, the count of predictions and, if one is due, a snapshot to the store."""
+        """Write the stats, the count of predictions and, if due, their sample and a snapshot."""
+        if closing:
+            self.watcher.hurry()
+        await self.watcher.flush()
         model, cursor, summary = await self.replica.read(self._summarise, quick=True)
         quiet = cursor == self._summarised_at
         if self._uncounted or not quiet:

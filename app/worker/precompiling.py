@@ -10,6 +10,7 @@ import numpy as np
 from app.features import json_rows
 from app.model import chances
 from app.model.assembly import new_learner
+from app.model.watching import fields
 from app.schemas import json_limits
 from app.schemas.spec import Spec
 from learners.auto.many.learner import ManyAuto
@@ -70,6 +71,7 @@ def _exercise_surroundings() -> None:
     LogOddsCalibrator().probabilities(one)
     Softmax([False] * 3, of_log_odds=True).choose(np.ones((1, 3)))
     chances.precompile()
+    fields.precompile()
     scaler, rows = Scaler(1), Rows.from_dicts([{"a": 1}])
     scaler.scale_and_learn(rows, OneSided().observe(rows, one))
     scaler.scale(rows)
