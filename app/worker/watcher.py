@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 
-from app.errors import ServiceError, UnknownModel
+from app.errors import NewerFormat, ServiceError, UnknownModel
 from app.model.watching.sampler import Sampler
 from app.model.watching.tally import BLOCK_SIZE, Tally
 from app.model.watching.watch import CurrentShifts, Watch
@@ -18,7 +18,7 @@ from app.worker.threads import offload
 
 logger = logging.getLogger("driftline")
 
-_PART = "watch"
+_PART = "watch"  # a release that changes the layout of its arrays must take another name
 
 # A hand-over costs as much as a few predictions, so it waits until the samples times the flushes
 # that they have seen come to this.
@@ -44,12 +44,15 @@ class Watcher:
     def note(
         self, items: Sequence[PredictItem], answers: Sequence[Prediction | ServiceError]
     ) -> None:
-        """All the work is left for later, so that it can neither slow nor fail a prediction."""
-        if model := self._replica.model:
-            if model.cursor.incarnation != self._incarnation:
-                self._incarnation = model.cursor.incarnation
-                self._sampler.take()
-            self._sampler.note(items, answers, _now)
+        """It only keeps a sample, and leaves the work to a flush."""
+        try:
+            if model := self._replica.model:
+                if model.cursor.incarnation != self._incarnation:
+                    self._incarnation = model.cursor.incarnation
+                    self._sampler.take()
+                self._sampler.note(items, answers, _now)
+        except Exception as error:
+            self._complain(error)
 
     def hurry(self) -> None:
         """Hand over at the next flush, however few the samples are."""
@@ -73,9 +76,11 @@ class Watcher:
             except (UnknownModel, StaleCursor):
                 pass
             except Exception as error:
-                cause = None if isinstance(error, ServiceError) else error
-                name = self._replica.name
-                logger.warning("Watching '%s' failed: %s", name, error, exc_info=cause)
+                self._complain(error)
+
+    def _complain(self, error: Exception) -> None:
+        trace = None if isinstance(error, ServiceError) else error
+        logger.warning("Watching '%s' failed: %s", self._replica.name, error, exc_info=trace)
 
     async def _fold(self) -> None:
         replica, incarnation, nbytes = self._replica, self._incarnation, self.nbytes
@@ -93,7 +98,10 @@ class Watcher:
 
 
 async def current_shifts(store: Store, name: str) -> list[Shift]:
-    return (await sharing.read(store, name, _PART, CurrentShifts)).shifts
+    try:
+        return (await sharing.read(store, name, _PART, CurrentShifts)).shifts
+    except NewerFormat:  # during an upgrade, which must not take the other stats away
+        return []
 
 
 def _now() -> int:

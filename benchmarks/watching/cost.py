@@ -40,7 +40,7 @@ class Load(NamedTuple):
     remember: bool
 
 
-LOADS = (Load(100, 1, True), Load(1000, 1, False), Load(1, 500, True), Load(10, 500, False))
+LOADS = (Load(100, 1, True), Load(1000, 1, False), Load(1, 500, True), Load(30, 500, False))
 
 
 def report() -> None:

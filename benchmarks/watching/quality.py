@@ -3,8 +3,11 @@
 import csv
 import gzip
 from collections.abc import Callable, Iterator
+from itertools import islice
 from statistics import median
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from benchmarks import data
 from benchmarks.compare import streams
@@ -16,7 +19,7 @@ PROMISE = 500  # predictions
 TRIALS = 10  # of each fault, spread over the stream
 WORKERS = 2
 STEP = 50  # predictions, between two deliveries of labels or two looks at the reports
-LAST_LABEL = 30_000  # a long stream's later rows get none, to save time
+LAST_LABEL = 6000  # a long stream's later rows get none, to save time
 
 Fault = Callable[[Instance], Instance]
 
@@ -25,11 +28,11 @@ class Case(NamedTuple):
     name: str
     pace: float  # seconds between two rows, as in the data where it has times
     number: str | None  # the field to send in cents
-    renamed: str
+    renamed: str | None
     delay: int = 0  # rows from a prediction to its label
 
 
-ENGINEERED = "handbook, all columns"
+ENGINEERED = "handbook.all"
 CASES = (
     Case(streams.PAYMENTS, 9, "amount", "amount", delay=10_000),
     Case(ENGINEERED, 9, "amount", "terminal", delay=10_000),
@@ -41,7 +44,7 @@ CASES = (
     Case("banking77.train", 60, None, "text"),
     Case("sms_spam", 60, None, "text"),
     Case("enron1", 3600, None, "text"),
-    Case("spam_corpus", 3600, None, ""),
+    Case("spam_corpus", 3600, None, None),
 )
 
 
@@ -58,14 +61,14 @@ def renamed(field: str) -> Fault:
     return fault
 
 
-def report(names: list[str], *, verbose: bool) -> None:
+def report(names: list[str], rows: int | None, *, verbose: bool) -> None:
     print(
         "| Data | Order | Predictions | Reports | Cents: caught, median, most | Renamed: likewise |"
     )
     print("|---|---|--:|--:|--:|--:|")
     for case in CASES:
         if not names or case.name in names:
-            stream = _load(case.name)
+            stream = _load(case.name, rows)
             for order, own in (("shuffled", stream.shuffled()), ("as it is", stream)):
                 watched, delays = run(case, own)
                 cells = f"{watched.predictions:,}", len(watched.reports), *map(_summary, delays)
@@ -75,7 +78,7 @@ def report(names: list[str], *, verbose: bool) -> None:
 
 
 def run(case: Case, stream: Stream) -> tuple[Watched, list[list[int | None]]]:
-    """The model starts blank and learns as it serves. Each fault is tried on a twin of the watch."""
+    """The model starts blank and learns as it serves. Faults are tried on twins of the watch."""
     rows, host = len(stream.instances), InProcess(classes=list(range(stream.classes)))
     watched, delays = Watched(host, case.pace, WORKERS), [list[int | None](), list[int | None]()]
     gap = (rows - 3 * PROMISE) // TRIALS // STEP * STEP
@@ -107,10 +110,11 @@ def _summary(delays: list[int | None]) -> str:
     return f"{len(caught)} of {len(delays)}{figures}" if delays else ""
 
 
-def _load(name: str) -> Stream:
+def _load(name: str, most_rows: int | None) -> Stream:
     if name != ENGINEERED:
-        return streams.load(name, "plain")
-    rows = list(_payments())
+        stream = streams.load(name, "plain")
+        return stream.at(np.arange(len(stream.instances))[:most_rows])
+    rows = list(islice(_payments(), most_rows))
     return streams.of_rows(rows, [row.pop("label") for row in rows])
 
 

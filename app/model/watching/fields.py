@@ -130,7 +130,7 @@ def _parse(names: Names, k: int, value: float) -> tuple[int, int, float, bool]:
     if len(category) == 0 or (len(category) == len(_NULL) and _starts_like(category, _NULL)):
         return Form.ABSENT.value, at, 0.0, False
     kind, number = numerals.parse(text, at + 1, end)
-    if kind == numerals.DIGITS or kind == numerals.NUMBER:  # noqa: SIM109
+    if kind == numerals.DIGITS or kind == numerals.NUMBER:
         return Form.NUMBER.value, at, number, False
     return Form.CATEGORY.value, at, 0.0, not _starts_like(category, _DATE)  # each day is a new one
 

@@ -33,18 +33,20 @@ class _Rule(NamedTuple):
 
     least_change: float  # from the usual mean
     margin: float  # beyond the usual range
+    is_of_field: bool = False  # so it can be a cause, where the others are effects
     is_share: bool = False
     counts_rows: bool = False  # a row without a reading counts as 0
     only_rises: bool = False
     follows_model: bool = False  # it moves when the model changes
 
 
+_OF_UNKNOWN = _Rule(0.4, 0.25, is_share=True, only_rises=True, follows_model=True)
 _RULES = {
-    Measure.PRESENCE: _Rule(0.45, 0.15, is_share=True, counts_rows=True),
-    Measure.SIZE: _Rule(2, 1.5),
-    Measure.LENGTH: _Rule(2, 1.5),
-    Measure.UNKNOWN: _Rule(0.4, 0.25, is_share=True, only_rises=True, follows_model=True),
-    Measure.ALL_UNKNOWN: _Rule(0.4, 0.25, is_share=True, only_rises=True, follows_model=True),
+    Measure.PRESENCE: _Rule(0.45, 0.15, is_of_field=True, is_share=True, counts_rows=True),
+    Measure.SIZE: _Rule(2, 1.5, is_of_field=True),
+    Measure.LENGTH: _Rule(2, 1.5, is_of_field=True),
+    Measure.UNKNOWN: _OF_UNKNOWN._replace(is_of_field=True),
+    Measure.ALL_UNKNOWN: _OF_UNKNOWN,
     Measure.ANSWER: _Rule(0.3, 0.15, is_share=True, counts_rows=True, follows_model=True),
     Measure.CONFIDENCE: _Rule(2, 1, follows_model=True),
 }

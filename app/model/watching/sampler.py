@@ -67,7 +67,7 @@ class Sampler:
             self._thin()
 
     def _thin(self) -> None:
-        """Drop every other sample of the older half, so the latest are whole and no time is blank."""
+        """Halve the older half, so that the latest samples are whole and no time is blank."""
         dropped = slice(0, (len(self._samples) + 1) // 2, 2)
         self.nbytes -= sum(sample.row.nbytes for sample in self._samples[dropped])
         del self._samples[dropped]

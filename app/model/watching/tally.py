@@ -45,11 +45,11 @@ class Tally:
         )
         rows = Rows.from_packed([sample.row for sample in samples])
         self._fields = Fields.of(rows, _unknown_entries(model, rows, samples))
-        self._answers = [as_key(sample.answer) for sample in samples]
+        self._classes = {_hash(own): own for own in dict.fromkeys(s.answer for s in samples)}
         self._parts = list[tuple[Records, _Readings]]()
         self._read_fields(model.spec.style.keeps_blanks)
         self._read_rows(samples)
-        self._read_answers(model.spec.positive_class)
+        self._read_answers(samples, model.spec.positive_class)
         gauges, readings = zip(*self._parts, strict=True)
         self.gauges: Records = np.concatenate(gauges, dtype=GAUGE)
         self._readings = _Readings(*map(np.concatenate, zip(*readings, strict=True)))
@@ -67,7 +67,7 @@ class Tally:
         """Of a field or a class that it has a gauge for. A gauge of whole rows has no name."""
         for index in np.flatnonzero(self._fields.fields["key"] == subject).tolist():
             return self._fields.name(index)
-        return next((shortened(own) for own in self._answers if _hash(own) == subject), "")
+        return shortened(as_key(self._classes.get(subject, "")))
 
     def _read_fields(self, keeps_blanks: bool) -> None:
         fields, cells, _ = self._fields
@@ -102,10 +102,11 @@ class Tally:
         ):
             self._add(_gauges(np.zeros(1, np.int64), measure), _Readings(0 * rows, rows, values))
 
-    def _read_answers(self, positive: Class | None) -> None:
+    def _read_answers(self, samples: Sequence[Sample], positive: Class | None) -> None:
         """Of two classes, the positive one's share says it all."""
-        hashes = np.array(list(map(_hash, self._answers)))
-        (rows,) = np.nonzero(hashes if positive is None else hashes == _hash(as_key(positive)))
+        hash_of = {answer: own for own, answer in self._classes.items()}
+        hashes = np.array([hash_of[sample.answer] for sample in samples])
+        (rows,) = np.nonzero(hashes if positive is None else hashes == _hash(positive))
         classes, answers = np.unique(hashes[rows], return_inverse=True)
         self._add(_gauges(classes, Measure.ANSWER), _Readings(answers, rows, np.ones(len(rows))))
 
@@ -120,8 +121,8 @@ def _gauges(subjects: Integers, measure: Measure) -> Records:
     return gauges
 
 
-def _hash(answer: str) -> int:
-    return 1 + zlib.crc32(answer.encode())
+def _hash(answer: Class) -> int:
+    return 1 + zlib.crc32(as_key(answer).encode())
 
 
 def _unknown_entries(model: Model, rows: Rows, samples: Sequence[Sample]) -> Flags:

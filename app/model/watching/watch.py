@@ -1,7 +1,6 @@
-"""When a shift begins, ends, or becomes the new normal.
+"""What a model's workers keep together to notice shifts, and how each adds its tally to it.
 
-A gauge has shifted when its mean is unusual in two windows in a row, on the same side. A window is
-learned as usual only after it has been judged as the newer and as the older of such a pair.
+A window is learned as usual only after it has been judged as the newer and as the older of a pair.
 """
 
 from itertools import pairwise
@@ -11,21 +10,18 @@ import numpy as np
 
 from app.model.watching import wording
 from app.model.watching.gauges import WINDOW, Gauges, Window
+from app.model.watching.judging import judge
 from app.model.watching.tally import Tally
 from app.model.watching.traffic import StoredTraffic, Traffic
 from app.schemas.replies import Shift
 from learners.kernels.arrays import Flags
 
-MINUTE = 60 * 10**6
+_HOUR = 3600 * 10**6
 
 # A shift becomes the new normal, and a period ends, after both so many windows and so long a time.
 _LONG_RUN = 60  # about 10,000 predictions
-_SHIFT_LASTS, _PERIOD_LASTS = 60 * MINUTE, 8 * 24 * 60 * MINUTE
+_SHIFT_LASTS, _PERIOD_LASTS = _HOUR, 8 * 24 * _HOUR
 
-_BACK_TO_USUAL = 0.6  # of the excess that begins a shift, so that a doubtful one does not flicker
-_RELAPSE_WITHIN = 10 * MINUTE  # of a shift's end; it is then the same episode
-_MOST_REPORTS = 3  # of one episode
-_MOST_EPISODES = 3  # of a gauge in a period; what comes more often is a cycle
 _FAST_GROWTH = 1.15  # of the model's revision, within two windows
 
 
@@ -64,7 +60,7 @@ class Watch(CurrentShifts):
         for older, newer in pairwise(windows):
             if newer.last_revision > _FAST_GROWTH * older.first_revision:
                 self._follow_model(gauges, newer.start)
-            begun += wording.findings(traffic, _judge(gauges, older, newer))
+            begun += wording.findings(traffic, judge(gauges, older, newer))
             if newer is not windows[-1]:
                 self._learn(gauges, older)
 
@@ -72,7 +68,7 @@ class Watch(CurrentShifts):
         traffic.drop_passing_gauges()
         current = wording.findings(traffic, traffic.gauges.records["since"] > 0)
         self.traffic, self.shifts = traffic.stored(), wording.listed(current)
-        return wording.details(begun, current)
+        return wording.details(begun)
 
     def _pull_back_times(self, traffic: Traffic, now: int) -> None:
         """Or what a worker with a wrong clock has left would stay the newest for long."""
@@ -113,35 +109,3 @@ class Watch(CurrentShifts):
             traffic.keep((own["seen_at"] >= period.start) | (own["since"] > 0))
             traffic.gauges.start_period()
             self.period = _Span(now)
-
-
-def _judge(gauges: Gauges, older: Window, newer: Window) -> Flags:
-    """Begin and end shifts, and return those to report.
-
-    A worker may bring its samples late, so a pair counts only for a gauge that knows of no later.
-    """
-    own, first, second = gauges.records, gauges.excess(older), gauges.excess(newer)
-    is_unusual = (first * second > 0) & (np.minimum(abs(first), abs(second)) >= 1)
-    is_unusual &= own["is_named"] & ~own["is_exempt"] & (older.start > own["learns_after"])
-    was_shifted = own["since"] > 0
-    if not (is_unusual | was_shifted).any():
-        return np.asarray(is_unusual)
-
-    is_calm = np.maximum(abs(first), abs(second)) < _BACK_TO_USUAL
-    is_calm &= gauges.can_judge(newer) | (older.readings + newer.readings == 0)
-    ends = was_shifted & is_calm & (older.start > own["shifted_at"])
-    own["since"][ends], own["learns_after"][ends] = 0, newer.start
-
-    begins = is_unusual & ~was_shifted
-    is_new_episode = begins & (older.start - own["shifted_at"] > _RELAPSE_WITHIN)
-    is_cycle = is_new_episode & (own["episodes"] >= _MOST_EPISODES)
-    gauges.widen(is_cycle, newer.mean)
-    begins &= ~is_cycle
-    own["episodes"] += is_new_episode
-    own["reports"] = np.where(is_new_episode, 0, own["reports"]) + begins
-    own["since"][begins], own["shifted_windows"][begins] = older.start, 0
-
-    is_latest = begins | (is_unusual & was_shifted & (newer.start >= own["shifted_at"]))
-    own["shifted_at"][is_latest] = newer.start
-    own["level"][is_latest], own["excess"][is_latest] = newer.mean[is_latest], second[is_latest]
-    return np.asarray(begins & (own["reports"] <= _MOST_REPORTS))

@@ -16,7 +16,7 @@ _MOST_LISTED = 20
 _MOST_TOLD, _MOST_NAMED = 4, 10  # in an event: in whole sentences, and then by their fields alone
 
 _RARE = 0.02  # a field in a smaller share of the predictions was not there before
-_FORMS = {Form.NUMBER: "number", Form.CATEGORY: "category", Form.TEXT: "text"}
+_FORMS = {Form.NUMBER: "numeric", Form.CATEGORY: "categorical", Form.TEXT: "text"}
 _RANKS: dict[ShiftKind, int] = {
     "missing": 0,
     "new": 0,
@@ -48,10 +48,9 @@ def listed(found: list[Finding]) -> list[Shift]:
     return _in_order(found)[:_MOST_LISTED]
 
 
-def details(begun: list[Finding], current: list[Finding]) -> list[str]:
-    """One event for all that began together, or none if a field that was reported explains them."""
-    shifts = _in_order(begun)
-    if not shifts or (shifts[0].field is None and any(_has_field(own) for own in current)):
+def details(begun: list[Finding]) -> list[str]:
+    """One event for all that began together."""
+    if not (shifts := _in_order(begun)):
         return []
     sentences = [shift.message for shift in shifts[:_MOST_TOLD]]
     kinds = Counter(shift.kind for shift in shifts)
@@ -63,10 +62,6 @@ def details(begun: list[Finding], current: list[Finding]) -> list[str]:
         more = f", and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
         sentences.append(f"Other fields have shifted too: {named}{more}.")
     return [" ".join(sentences)]
-
-
-def _has_field(finding: Finding) -> bool:
-    return finding.shift.field is not None
 
 
 def _in_order(found: list[Finding]) -> list[Shift]:
@@ -81,7 +76,7 @@ def _in_order(found: list[Finding]) -> list[Shift]:
 
 def _described(gauge: Record, measure: Measure, name: str) -> tuple[ShiftKind, str | None, str]:
     level, usual, form = float(gauge["level"]), float(gauge["mean"]), Form(gauge["form"])
-    field = f"{_FORMS[form]} {_quoted(name)}"
+    field = f"{_FORMS[form]} field {_quoted(name)}"
     now, against = _percent(level), f"against {_percent(usual)} before."
     match measure:
         case Measure.PRESENCE if level < usual:
