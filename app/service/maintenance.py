@@ -84,9 +84,9 @@ def keep_within(worker: Worker, memory_bytes: int) -> None:
     for age, cached in enumerate(reversed(list(worker.cache.values()))):
         may_go = age > 0 and not cached.has_uncounted_predictions
         must_go = may_go and used + cached.nbytes > memory_bytes
-        if must_go and cached.replica.model and cached.watcher.has_samples:
-            cached.watcher.hurry()  # or a model that is loaded only briefly would never be watched
-        elif must_go or cached.replica.model is None:
+        if must_go and cached.replica.model and cached.watcher.hurry():
+            continue  # once, or a model that is loaded only briefly would never be watched
+        if must_go or cached.replica.model is None:
             worker.release(cached)
         else:
             used += cached.nbytes

@@ -54,9 +54,12 @@ class Watcher:
         except Exception as error:
             self._complain(error)
 
-    def hurry(self) -> None:
-        """Hand over at the next flush, however few the samples are."""
-        self._flushes = _WORTH_A_WRITE
+    def hurry(self) -> bool:
+        """Hand over at the next flush, however few the samples are. Return whether that is news."""
+        is_news = self.has_samples and self._flushes < _WORTH_A_WRITE
+        if is_news:
+            self._flushes = _WORTH_A_WRITE
+        return is_news
 
     async def flush(self) -> None:
         self._flushes += self.has_samples

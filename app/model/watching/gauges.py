@@ -50,7 +50,7 @@ _RULES = {
     Measure.ANSWER: _Rule(0.3, 0.15, is_share=True, counts_rows=True, follows_model=True),
     Measure.CONFIDENCE: _Rule(2, 1, follows_model=True),
 }
-_BY_MEASURE = _Rule(*map(np.array, zip(*map(_RULES.get, Measure), strict=True)))
+_BY_MEASURE = np.array([_RULES[own] for own in Measure], struct(**_Rule.__annotations__))
 
 GAUGE = struct(
     key=np.int64,  # see `key_of`
@@ -106,12 +106,11 @@ class Gauges:
 
     def __init__(self, records: Records) -> None:
         self.records = records
-        measures = measures_of(records["key"])
-        self.rule = _Rule(*(np.asarray(column)[measures] for column in _BY_MEASURE))
+        self.rule: Records = _BY_MEASURE[measures_of(records["key"])]
 
     def window(self, blocks: Records, sums: Floats) -> Window:
         """`sums` has each gauge's number of readings, their sum, and that of their squares."""
-        readings = np.where(self.rule.counts_rows, blocks["samples"].sum(), sums[0])
+        readings = np.where(self.rule["counts_rows"], blocks["samples"].sum(), sums[0])
         mean, square = sums[1:] / np.maximum(readings, 1)
         revisions, variance = blocks["revision"].tolist(), np.maximum(square - mean * mean, 0)
         start = int(blocks["start"][0])
@@ -127,11 +126,11 @@ class Gauges:
         level, usual, low, high = self._spread(
             np.array([window.mean, own["mean"], *self._range()]), readings
         )
-        variance = np.where(rule.is_share, 0.25, np.maximum(own["variance"], window.variance))
+        variance = np.where(rule["is_share"], 0.25, np.maximum(own["variance"], window.variance))
         noise = np.sqrt(variance * (1 / readings + 1 / np.maximum(own["readings"], 1)))
-        reach = np.where(level > usual, high - usual, usual - low) + rule.margin
-        needed = np.maximum(np.maximum(rule.least_change, _STANDARD_ERRORS * noise), reach)
-        is_judged = self.can_judge(window) & ((level > usual) | np.logical_not(rule.only_rises))
+        reach = np.where(level > usual, high - usual, usual - low) + rule["margin"]
+        needed = np.maximum(np.maximum(rule["least_change"], _STANDARD_ERRORS * noise), reach)
+        is_judged = self.can_judge(window) & ((level > usual) | ~rule["only_rises"])
         return np.where(is_judged, (level - usual) / needed, 0)
 
     def learn(self, window: Window) -> None:
@@ -178,4 +177,4 @@ class Gauges:
     def _spread(self, means: Floats, readings: Floats) -> Floats:
         """Anscombe's transform gives a share the same noise near 0 and 1 as in the middle."""
         shares = (np.minimum(np.abs(means), 1) * readings + 3 / 8) / (readings + 3 / 4)
-        return np.where(self.rule.is_share, np.arcsin(np.sqrt(shares)), means)
+        return np.where(self.rule["is_share"], np.arcsin(np.sqrt(shares)), means)

@@ -29,7 +29,7 @@ def judge(gauges: Gauges, older: Window, newer: Window) -> Flags:
     ends = was_shifted & is_calm & (older.start > own["shifted_at"])
     own["since"][ends], own["learns_after"][ends] = 0, newer.start
 
-    is_of_field, begins = gauges.rule.is_of_field, is_unusual & ~was_shifted
+    is_of_field, begins = gauges.rule["is_of_field"], is_unusual & ~was_shifted
     if (is_of_field & is_suspect & ~is_unusual & ~was_shifted).any():
         begins &= is_of_field  # an effect can show a little sooner than its cause, so it waits
     begins = _begin(gauges, begins, older, newer)

@@ -61,7 +61,7 @@ class Tally:
         places = rows // BLOCK_SIZE * (width + 1) + (columns + 1)[gauges]
         size = len(self.blocks) * (width + 1)
         sums = [np.bincount(places, weights, size) for weights in (None, values, values * values)]
-        return np.reshape(sums, (3, -1, width + 1)).swapaxes(0, 1)[:, :, 1:]
+        return np.array(sums, float).reshape(3, -1, width + 1).swapaxes(0, 1)[:, :, 1:]
 
     def name(self, subject: int) -> str:
         """Of a field or a class that it has a gauge for. A gauge of whole rows has no name."""

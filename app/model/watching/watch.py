@@ -80,15 +80,15 @@ class Watch(CurrentShifts):
         """A field or a class that had no gauge had no share of the earlier windows."""
         if is_new.any():
             own, rule = gauges.records, gauges.rule
-            windows = np.where(rule.follows_model, self.same_model.windows, self.life.windows)
-            own["windows"][is_new] = (windows * rule.counts_rows)[is_new].clip(max=_LONG_RUN)
+            windows = np.where(rule["follows_model"], self.same_model.windows, self.life.windows)
+            own["windows"][is_new] = (windows * rule["counts_rows"])[is_new].clip(max=_LONG_RUN)
             own["readings"][is_new] = WINDOW * own["windows"][is_new]
-            own["learns_after"][is_new & rule.follows_model] = self.same_model.start
+            own["learns_after"][is_new & rule["follows_model"]] = self.same_model.start
 
     def _follow_model(self, gauges: Gauges, changed_at: int) -> None:
         """Another model gives other answers, which says nothing of the traffic."""
         self.same_model = _Span(max(changed_at, self.same_model.start))
-        gauges.restart(np.asarray(gauges.rule.follows_model), self.same_model.start)
+        gauges.restart(gauges.rule["follows_model"], self.same_model.start)
 
     def _learn(self, gauges: Gauges, window: Window) -> None:
         gauges.learn(window)

@@ -1,7 +1,13 @@
 """Shifts as a caller sees them."""
 
+import httpx
+import pytest
+
+from benchmarks.processes import DriftlineServer
+from driftline import Client
 from tests.app.api.test_monitoring import samples
 from tests.support.payments import in_cents, labelled, payments
+from tests.support.waiting import wait_until
 
 
 def details(client, name):
@@ -42,3 +48,25 @@ def test_a_rollback_that_changes_the_answers_is_no_shift(client, name):
         assert sum(own["prediction"] == answer for own in results) > 900
         assert details(client, name) == []
         client.roll_back(name, "blank")
+
+
+@pytest.mark.slow
+def test_two_workers_report_single_predictions_once_after_a_restart(redis, tmp_path):
+    with (
+        DriftlineServer(tmp_path, store=redis.url, workers=2) as server,
+        Client(server.url) as client,
+    ):
+        client.create_model("m", {"classes": [0, 1]})
+        client.feedback_batch("m", labelled(payments(200, seed=9)))
+        client.predict_batch("m", payments(600))
+        server.stop()
+        server.start()
+        with httpx.Client(base_url=server.url, headers={"Connection": "close"}) as to_either:
+            for instance in payments(500, 1, age=..., years=40):
+                to_either.post("/predict", json={"model": "m", **instance}).raise_for_status()
+        wait_until(lambda: len(client.stats("m")["shifts"]) >= 2)
+        server.kill()
+        server.start()
+        assert [shift["field"] for shift in client.stats("m")["shifts"]][:2] == ["age", "years"]
+        (detail,) = details(client, "m")
+        assert "It may have been renamed." in detail

@@ -58,6 +58,15 @@ async def test_a_few_samples_are_handed_over_before_the_model_is_dropped(worker,
     assert await reported(store) == (["amount"], 1)
 
 
+async def test_samples_that_are_not_flushed_keep_no_model_for_long(worker):
+    await create(worker, "other")
+    await learning.predict(worker, "m", [PredictItem(None, featurize({}, None))] * 9)
+    await worker.read("other", lambda _: None)
+    for is_kept in (True, False):
+        maintenance.keep_within(worker, 0)
+        assert ("m" in worker.cache) == is_kept
+
+
 async def test_a_model_that_is_made_anew_gets_nothing_of_the_old(worker, store):
     await predict(worker, payments(800, 1))
     await models.delete(other := Worker(store), "m")
