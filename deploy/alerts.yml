@@ -56,7 +56,7 @@ groups:
           summary: "The field {{ $labels.field }} of {{ $labels.model }} has shifted: {{ $labels.kind }}."
       - alert: DriftlineAnswersShifted
         expr: >-
-          max by (model, kind) (driftline_model_shift{field=""})
+          max by (model, kind) (driftline_model_shift{field=""}) == 1
           unless on (model) driftline_model_shift{field!=""}
         for: 10m
         annotations:

@@ -17,7 +17,8 @@ from app.schemas.replies import ProblemCode, Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_SHIFTS_OF_A_MODEL = 10  # series, since callers choose the names of fields
+_SHIFTED_FIELDS = 10  # the most series of a model that name a field, since callers choose those
+_SHIFTS_WITHOUT_A_FIELD = [(kind, "") for kind in ("unknown", "classes", "scores")]
 
 # All are gauges, because a rollback lowers most of them, which would look like a counter reset.
 _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
@@ -76,13 +77,14 @@ class _Scrape(Collector):
     def _shifts(self) -> Metric:
         family = GaugeMetricFamily(
             "driftline_model_shift",
-            "A shift that the stats list.",
+            "Whether the stats list a shift.",
             labels=["model", "kind", "field"],
         )
         for stats in self._models or ():
-            series = dict.fromkeys((shift.kind, shift.field or "") for shift in stats.shifts)
-            for kind, field in list(series)[:_SHIFTS_OF_A_MODEL]:
-                family.add_metric([stats.model, kind, field], 1)
+            found = [(shift.kind, shift.field or "") for shift in stats.shifts]
+            of_fields = [own for own in found if own[1]][:_SHIFTED_FIELDS]
+            for own in dict.fromkeys([*of_fields, *_SHIFTS_WITHOUT_A_FIELD]):
+                family.add_metric([stats.model, *own], own in found)
         return family
 
     def _request_seconds(self) -> Metric:

@@ -20,7 +20,9 @@ def test_a_shift_is_shown_at_once_and_outlives_changes_of_the_model(client, serv
     client.feedback_batch(name, labelled(payments(200, seed=9)))
     client.predict_batch(name, payments(800), remember=False)
     assert client.stats(name)["shifts"] == []
-    assert samples(server.url)["driftline_model_shifts", name] == 0
+    found = samples(server.url)
+    assert found["driftline_model_shifts", name] == 0
+    assert found["driftline_model_shift", *sorted([name, "classes", ""])] == 0
 
     client.predict_batch(name, in_cents(500))
     first = client.stats(name)["shifts"][0]
