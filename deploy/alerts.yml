@@ -36,7 +36,7 @@ groups:
       - alert: DriftlineUnfairLabels
         expr: >-
           max by (model, code)
-          (driftline_model_problem{code=~"sorted_labels|only_mistakes|only_unsure|only_one_answer"}) == 1
+          (driftline_model_problem{code=~"sorted_labels|only_mistakes|only_unsure|only_one_answer|only_reviewed"}) == 1
         for: 1h
         annotations:
           summary: "The labels of {{ $labels.model }} cannot tell how good it is: {{ $labels.code }}."
