@@ -47,6 +47,7 @@ async def everything(worker, name="m"):
         await monitoring.stats(worker, name),
         await monitoring.weights(worker, name, 10**6),
     )
+    stats.incarnation = ""  # so that two models can be compared
     return prediction, stats, weights
 
 
