@@ -57,8 +57,9 @@ def delete_model(self: Exchange, name: str) -> Steps[None]:
     return self._json("DELETE", path("models", name), repeatable=False)
 
 
-def list_models(self: Exchange) -> Steps[list[Spec]]:
-    return _all_pages(self, "/models")
+def list_models(self: Exchange, *, contains: str = "") -> Steps[list[Spec]]:
+    """With `contains`, only those whose name has each of its words, in any letter case."""
+    return _all_pages(self, "/models", contains)
 
 
 def predict(
@@ -176,8 +177,9 @@ def stats(self: Exchange, model: str) -> Steps[Stats]:
     return self._json("GET", path("stats", model))
 
 
-def list_stats(self: Exchange) -> Steps[list[Stats]]:
-    return _all_pages(self, "/stats")
+def list_stats(self: Exchange, *, contains: str = "") -> Steps[list[Stats]]:
+    """With `contains`, only those whose name has each of its words, in any letter case."""
+    return _all_pages(self, "/stats", contains)
 
 
 def history(self: Exchange, model: str, *, after: int = 0) -> Steps[HistoryPage]:
@@ -306,10 +308,11 @@ def _revise(
     return int(reply["revision"])
 
 
-def _all_pages(self: Exchange, route: str) -> Steps[list[Any]]:
+def _all_pages(self: Exchange, route: str, contains: str) -> Steps[list[Any]]:
+    query: dict[str, Any] = {"contains": contains} if contains else {}  # an older server refuses it
     items, after = [], ""
     while after is not None:
-        page = yield from self._json("GET", route, after=after)
+        page = yield from self._json("GET", route, after=after, **query)
         if not (isinstance(page, dict) and {"models", "next"} <= page.keys()):
             raise self._unexpected(httpx.codes.OK)
         items += page["models"]

@@ -72,6 +72,11 @@ class ClassStats(TypedDict):
     f1: float | None
 
 
+class Baselines(TypedDict):
+    majority: float | None
+    last_label: float | None
+
+
 class WindowStats(TypedDict):
     size: int
     coverage: float | None
@@ -82,13 +87,9 @@ class WindowStats(TypedDict):
     log_loss: float | None
     auc: float | None
     average_precision: float | None
+    baselines: Baselines
     classes: dict[str, ClassStats]
     confusion: dict[str, dict[str, int]]
-
-
-class Baselines(TypedDict):
-    majority: float | None
-    last_label: float | None
 
 
 class DriftStats(TypedDict):

@@ -9,6 +9,10 @@ from app.worker.worker import Worker
 
 Name = Annotated[str, examples.NAME]
 After = Annotated[str, Query(description="List the models that follow this name.")]
+Contains = Annotated[
+    str,
+    Query(max_length=300, description="Only the names that have each of these words, in any case."),
+]
 PageLimit = Annotated[int, Query(ge=1, le=1000)]
 
 

@@ -5,14 +5,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api import examples
-from app.api.context import After, Name, PageLimit, worker_of
+from app.api.context import After, Contains, Name, PageLimit, worker_of
 from app.api.csv_output import as_csv
 from app.api.errors import documented
 from app.api.json_io import JsonResponse, JsonRoute
+from app.schemas.finding import Fields
 from app.schemas.replies import Weights
 from app.schemas.requests import ModelChanges, ModelPage, ModelSpec, NewModel, PatchedSpec
 from app.schemas.spec import Spec
-from app.service import configuring, learning, models, monitoring
+from app.service import configuring, fields, learning, models, monitoring
 from app.service.copying import create_or_copy
 from app.worker.threads import offload
 
@@ -40,13 +41,15 @@ async def create_model(
 
 
 @router.get("", response_model=ModelPage)
-async def list_models(request: Request, after: After = "", limit: PageLimit = 100) -> Response:
+async def list_models(
+    request: Request, after: After = "", limit: PageLimit = 100, contains: Contains = ""
+) -> Response:
     worker = worker_of(request)
 
     async def describe(name: str) -> dict[str, Any]:
         return _named(name, await models.spec_of(worker, name))
 
-    found, following = await models.page(worker, describe, after, limit)
+    found, following = await models.page(worker, describe, after, limit, contains)
     return JsonResponse({"models": found, "next": following})
 
 
@@ -86,6 +89,12 @@ async def get_weights(
     rows = ((item.feature, item.weight) for item in found.weights)
     content = await offload(30 * len(found.weights), as_csv, ("feature", "weight"), rows)
     return Response(content, media_type="text/csv")
+
+
+@router.get("/{name}/fields", response_model=Fields, responses=documented(404))
+async def get_fields(request: Request, name: Name) -> Response:
+    """The names of the text fields and features that the model has lately been taught with."""
+    return JsonResponse(await fields.fields(worker_of(request), name))
 
 
 @router.delete("/{name}/pending", status_code=204, responses=documented(404))

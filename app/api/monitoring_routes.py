@@ -7,13 +7,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api import metrics
-from app.api.context import After, Name, PageLimit, worker_of
+from app.api.context import After, Contains, Name, PageLimit, worker_of
 from app.api.errors import documented
 from app.api.json_io import JsonResponse
 from app.errors import StoreUnavailable
+from app.schemas.finding import NamePage, SortKey
 from app.schemas.replies import EventPage, HistoryPage, Stats
 from app.schemas.requests import Health, StatsPage
-from app.service import models, monitoring
+from app.service import finding, models, monitoring
 from app.worker.worker import Worker
 
 Cursor = Annotated[int, Query(ge=0, description="The `cursor` of the previous reply.")]
@@ -31,11 +32,33 @@ async def get_stats(request: Request, name: Name) -> Response:
 
 
 @router.get("/stats", response_model=StatsPage, responses=documented(413, 422, 503))
-async def list_stats(request: Request, after: After = "", limit: PageLimit = 100) -> Response:
-    worker = worker_of(request)
-    return JsonResponse(
-        StatsPage(*await models.page(worker, partial(monitoring.stats, worker), after, limit))
+async def list_stats(
+    request: Request,
+    after: After = "",
+    limit: PageLimit = 100,
+    contains: Contains = "",
+    names: Annotated[str, Query(description="Only these models, with commas between.")] = "",
+) -> Response:
+    worker, among = worker_of(request), names.split(",") if names else None
+    describe = partial(monitoring.stats, worker)
+    page = await models.page(worker, describe, after, limit, contains, among)
+    return JsonResponse(StatsPage(*page))
+
+
+@router.get("/names", response_model=NamePage, responses=documented(422, 503))
+async def find_names(
+    request: Request,
+    contains: Contains = "",
+    sort: SortKey = "name",
+    descending: bool = False,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: PageLimit = 100,
+) -> Response:
+    """Search and sort the models. Any sort but `name` reads the stats of every match."""
+    names = await finding.sorted_names(
+        worker_of(request), contains, sort, request.is_disconnected, descending=descending
     )
+    return JsonResponse(NamePage(names[offset : offset + limit], len(names)))
 
 
 @router.get("/stats/{name}/history", response_model=HistoryPage, responses=_OF_A_MODEL)

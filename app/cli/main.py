@@ -255,6 +255,8 @@ def stats(
             _print(one, tables.of_figures(model, tables.figures(one)), as_json)
             if not as_json and one["positive_class"] is None:
                 console.print(tables.of_classes(one))
+            if not as_json and (confusions := tables.of_confusions(one)):
+                console.print(confusions)
 
 
 cli.command()(consume)

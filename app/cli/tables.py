@@ -15,6 +15,17 @@ from driftline.replies import MemberStats
 
 _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
 _MOST_CLASSES = 100
+_MOST_PAIRS = 10
+_DECISIONS = {
+    "review_budget": "review budget",
+    "probability_threshold": "  flagged from a probability of",
+    "flagged_share": "  share flagged",
+    "flagged_precision": "  precision of the flagged",
+    "target_precision": "target precision",
+    "confidence_threshold": "  unsure below a confidence of",
+    "sure_share": "  coverage: share of sure answers",
+    "sure_accuracy": "  accuracy at that coverage",
+}
 
 
 class Remark(str):
@@ -97,13 +108,14 @@ def figures(stats: Stats) -> dict[str, object]:
     window, positive = stats["window"], stats["positive_class"]
     members = stats.get("members", [])  # an older server has none
     of_whom = ", mean of the classes" if positive is None else f" for {positive}"
+    recent = f"last {window['size']:,}" if window["size"] else "recent"
     return {
         "labels": stats["labels"],
         "online accuracy": percent(stats["accuracy"]),
         "  share of all predictions": percent(stats.get("coverage")),
         "  baseline: majority": percent(stats["baselines"]["majority"]),
         "  baseline: last label": percent(stats["baselines"]["last_label"]),
-        f"accuracy, last {window['size']:,}": percent(window["accuracy"]),
+        f"accuracy, {recent}": percent(window["accuracy"]),
         "  share of their predictions": percent(window.get("coverage")),
         f"  precision{of_whom}": percent(window["precision"]),
         f"  recall{of_whom}": percent(window["recall"]),
@@ -119,7 +131,46 @@ def figures(stats: Stats) -> dict[str, object]:
         "  expired or evicted": stats["expired"] + stats["evicted"],
         "labels held until expiry": stats.get("held", 0),
         "kept examples": stats.get("examples", 0),
-    } | {f"problem: {own['code']}": Remark(own["message"]) for own in _problems(stats)}
+        **_decisions(stats),
+        **{f"problem: {own['code']}": Remark(own["message"]) for own in _problems(stats)},
+        **_shifts(stats),
+    }
+
+
+def _decisions(stats: Mapping[str, Any]) -> dict[str, str]:
+    known = {key: own for key, own in (stats.get("decisions") or {}).items() if own is not None}
+    return {title: percent(known[key]) for key, title in _DECISIONS.items() if key in known}
+
+
+def _shifts(stats: Mapping[str, Any]) -> dict[str, Remark]:
+    def heading(shift: Mapping[str, Any]) -> str:
+        of_field = f" of {shift['field']}" if shift["field"] else ""
+        return printable(f"shift: {shift['kind']}{of_field}, since {shift['since']}")
+
+    return {heading(shift): Remark(shift["message"]) for shift in stats.get("shifts") or []}
+
+
+def of_confusions(stats: Stats) -> RenderableType | None:
+    """The classes that are most often taken for another, or None if the window has no mistake."""
+    window = stats["window"]
+    pairs = [
+        (label, answer, count)
+        for label, answers in window["confusion"].items()
+        for answer, count in answers.items()
+        if count and answer != label
+    ]
+    if not pairs:
+        return None
+
+    def share(label: str, count: int) -> str:
+        own = window["classes"][label]  # it has no recall if the labels are no fair sample
+        return percent(None if own["recall"] is None else count / own["labels"])
+
+    worst = sorted(pairs, key=lambda pair: -pair[2])[:_MOST_PAIRS]
+    rows = ((label, answer, count, share(label, count)) for label, answer, count in worst)
+    listing = table(["class", "taken for"], ["recent mistakes", "of its labels"], rows)
+    ending = f"These are the worst of {len(pairs):,} pairs. --json has them all."
+    return Group(listing, Text(ending)) if len(pairs) > _MOST_PAIRS else listing
 
 
 def of_classes(stats: Stats) -> RenderableType:

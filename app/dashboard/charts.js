@@ -1,117 +1,79 @@
-// The two charts, by revision. The first past is the chosen model's, and the others are overlaid.
+// The two charts and their zoom. The first past is the chosen model's, and the others are overlaid.
 
-import { $, count, percent } from "./dom.js";
-
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-
-// Null is a figure that was withheld, and undefined a revision at which only another line has a point.
-const latestOf = (values) => values.findLast((value) => value !== undefined);
-
-class Chart {
-  #plot;
-  #shape;
-  #past;
-
-  constructor(box, height, format, range) {
-    Object.assign(this, { box, height, format, range });
-    new ResizeObserver(() => this.#plot?.setSize({ width: box.clientWidth, height })).observe(box);
-  }
-
-  // Each line has a label, a colour, its points and the figure to take from one.
-  show(lines, past) {
-    this.#past = past;
-    const data = uPlot.join(
-      lines.map(({ points, figure }) => [points.map((point) => point.revision), points.map(figure)]),
-    );
-    const shape = JSON.stringify(lines.map((line) => [line.label, line.stroke]));
-    if (shape === this.#shape) {
-      this.#plot.setData(data);
-    } else {
-      this.#plot?.destroy();
-      this.#plot = new uPlot(this.#options(lines), data, this.box);
-      this.#shape = shape;
-    }
-    const latest = lines.map((line, index) => {
-      return `${line.label} ${this.format(latestOf(data[index + 1]))}`;
-    });
-    this.box.ariaLabel = `Now: ${latest.join(", ")}`;
-  }
-
-  #options(lines) {
-    const rule = { stroke: colour("rule"), width: 1 };
-    const axis = (format, more) => {
-      const values = (_, ticks) => ticks.map(format);
-      return { stroke: colour("quiet"), grid: rule, ticks: rule, values, ...more };
-    };
-    // Away from the pointer, the legend shows each line's latest value.
-    const shown = (format) => (plot, value, series, index) =>
-      format(index == null ? latestOf(plot.data[series]) : value);
-    const whole = (number) => (Number.isInteger(number) ? count(number) : "");
-    const tick = this.format === count ? whole : (share) => `${+(100 * share).toFixed(1)}%`;
-    return {
-      width: this.box.clientWidth,
-      height: this.height,
-      cursor: { sync: { key: "revision" }, drag: { x: false }, y: false },
-      legend: { markers: { dash: (_, series) => lines[series - 1]?.border ?? "solid" } },
-      scales: { x: { time: false }, y: { range: this.range } },
-      axes: [axis(whole, { size: 32, space: 70 }), axis(tick, { size: 66 })],
-      series: [
-        { label: "revision", value: shown(count) },
-        ...lines.map(({ label, stroke, dash }) => {
-          return { label, stroke, dash, width: dash ? 1 : 2, value: shown(this.format) };
-        }),
-      ],
-      hooks: { drawAxes: [(plot) => this.#mark(plot)] },
-    };
-  }
-
-  #mark(plot) {
-    const { ctx, bbox } = plot;
-    const x = (revision) => plot.valToPos(revision, "x", true);
-    const { points, events } = this.#past;
-    ctx.save();
-    ctx.fillStyle = colour("warning");
-    points.forEach((point, index) => {
-      if (index && point.drift_state === "warning") {
-        const left = x(points[index - 1].revision);
-        ctx.fillRect(left, bbox.top, x(point.revision) - left, bbox.height);
-      }
-    });
-    ctx.lineWidth = 1.5 * devicePixelRatio;
-    for (const { revision, kind } of events) {
-      const at = Math.min(x(revision), bbox.left + bbox.width);
-      if (at < bbox.left) continue;
-      ctx.strokeStyle = colour(kind === "drift" ? "drift" : "ink");
-      ctx.setLineDash(kind === "drift" ? [] : [6, 4]);
-      ctx.beginPath();
-      ctx.moveTo(at, bbox.top);
-      ctx.lineTo(at, bbox.top + bbox.height);
-      ctx.stroke();
-    }
-    ctx.restore();
-  }
-}
+import { setOverlaid } from "./address.js";
+import { AXES } from "./axes.js";
+import { Chart, colour } from "./chart.js";
+import { $, count, element, percent, update } from "./dom.js";
 
 const upToAll = (_, least) => [Math.min(Math.floor(10 * (least ?? 0)) / 10, 0.9), 1];
 const fromZero = (_, least, most) => [0, 1.05 * most || 1];
-const accuracy = new Chart($("accuracy"), 230, percent, upToAll);
-const size = new Chart($("size"), 130, count, fromZero);
+const accuracy = new Chart($("accuracy"), { title: "Recent accuracy", height: 270, format: percent, range: upToAll, onSelect: zoomTo });
+const size = new Chart($("size"), { title: "Weights", height: 160, format: count, range: fromZero, onSelect: zoomTo });
 
-export function showCharts(pasts) {
+let pasts = [];
+let zoom = null; // the span that is shown, unless it is the whole
+
+const axis = () => AXES[$("along").value];
+
+function whole() {
+  const places = pasts.flatMap(({ points }) => points.map(axis().of));
+  const [first, last] = [Math.min(...places), Math.max(...places)];
+  return [first, Math.max(last, first + 1)];
+}
+
+function zoomTo(span) {
+  zoom = null;
+  if (span) {
+    const [first, last] = whole();
+    const width = Math.max(span[1] - span[0], axis().leastSpan);
+    const start = Math.min(Math.max((span[0] + span[1] - width) / 2, first), last - width);
+    if (width < last - first) zoom = [start, start + width];
+  }
+  draw();
+}
+
+// Moves each end of what is shown, by a share of its width.
+function move(startBy, endBy) {
+  const [start, end] = zoom ?? whole();
+  zoomTo([start + startBy * (end - start), end + endBy * (end - start)]);
+}
+
+function draw() {
   const [own] = pasts;
+  const isEmpty = pasts.every(({ points }) => !points.length);
+  $("no-labels").hidden = own.points.length > 0;
+  $("charts").hidden = $("zoom").hidden = isEmpty;
+  if (isEmpty) return;
+
   const lines = (figure) =>
-    pasts.map(({ name, points }, index) => {
-      return { label: name, stroke: colour(`line-${index % 5}`), points, figure };
-    });
+    pasts.map(({ name, points }, index) => ({ label: name, stroke: colour(`line-${index % 5}`), points, figure }));
   const baseline = (label, field, dash, border) => {
     const figure = (point) => point.baselines[field];
     return { label, dash, border, stroke: colour("quiet"), points: own.points, figure };
   };
   const baselines = [
-    baseline("majority", "majority", [8, 4], "dashed"),
-    baseline("last label", "last_label", [2, 3], "dotted"),
+    baseline("always the commonest class", "majority", [8, 4], "dashed"),
+    baseline("always the previous label", "last_label", [2, 3], "dotted"),
   ];
-  $("no-labels").hidden = own.points.length > 0;
-  accuracy.show([...lines((point) => point.accuracy), ...baselines], own);
-  size.show(lines((point) => point.nonzero_weights), own);
+  const scene = { axis: axis(), span: zoom ?? whole(), past: own };
+  accuracy.show([...lines((point) => point.accuracy), ...baselines], scene);
+  size.show(lines((point) => point.nonzero_weights), scene);
+  for (const id of ["earlier", "later", "zoom-out", "zoom-all"]) $(id).disabled = !zoom;
 }
+
+export function showCharts(current) {
+  if (current[0].incarnation !== pasts[0]?.incarnation) zoom = null;
+  pasts = current;
+  // An overlaid model may be on another page of the list, so it can be taken off here too.
+  const chips = pasts.slice(1).map(({ name }) => {
+    return element("button", { className: "chip", ariaLabel: `Take off ${name}`, onclick: () => setOverlaid(name, false) }, `${name} ×`);
+  });
+  update($("overlaid"), ...chips);
+  draw();
+}
+
+$("along").onchange = $("zoom-all").onclick = () => zoomTo(null);
+$("zoom-in").onclick = () => (zoom ? move(0.25, -0.25) : move(0.5, 0)); // first to the latest half
+$("zoom-out").onclick = () => move(-0.5, 0.5);
+$("earlier").onclick = () => move(-0.5, -0.5);
+$("later").onclick = () => move(0.5, 0.5);

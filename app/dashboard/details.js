@@ -1,76 +1,105 @@
-// The chosen model's figures, classes and events.
+// The chosen model's title, notices, figures and events.
 
-import { $, count, element, fill, percent, row, theirs } from "./dom.js";
+import { $, count, counted, dateAndTime, element, percent, quiet, theirs, update } from "./dom.js";
+import { capital, eventSentence, learnerName, problemTitle } from "./words.js";
 
-const EVENTS_SHOWN = 6;
-const CLASSES_SHOWN = 100;
+const EVENTS_KEPT = 200;
 
 export function showDetails(spec, stats, events) {
-  const parts = [spec.learner.kind, spec.drift?.kind, spec.frozen && "frozen"];
-  $("name").textContent = spec.name;
-  $("about").textContent = parts.filter(Boolean).join(" · ");
-  showProblems(stats.problems);
-  showFigures(stats);
-  showContest(stats.contest);
-  showClasses(stats.window.classes);
-
-  const latest = events.slice(-EVENTS_SHOWN).reverse().map(({ kind, detail, revision, time }) => {
-    const when = new Date(time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
-    return row(`${detail ? `${kind} (${detail})` : kind} at ${count(revision)}`, when);
-  });
-  fill($("events"), latest, "None yet.");
-}
-
-function showClasses(byName) {
-  const classes = Object.entries(byName);
-  const more = classes.length - CLASSES_SHOWN;
-  if (more > 0) classes.sort(([, a], [, b]) => b.labels - a.labels);
-  const rows = classes.slice(0, CLASSES_SHOWN).map(([name, own]) =>
-    row(theirs(name), count(own.labels), percent(own.precision), percent(own.recall), percent(own.f1)),
-  );
-  fill($("classes"), more > 0 ? [...rows, row(`and ${count(more)} more`)] : rows);
-}
-
-function showProblems(problems) {
-  const list = $("problems");
-  const items = problems.map(({ code, message }) => element("li", {}, element("strong", {}, code), message));
-  list.hidden = !items.length;
-  // Left alone while it is the same, so that a message can be selected and copied.
-  if (list.textContent !== items.map((item) => item.textContent).join("")) list.replaceChildren(...items);
-}
-
-function showFigures(stats) {
-  const { drift } = stats;
-  const figures = [
-    [`Accuracy, last ${count(stats.window.size)}`, percent(stats.window.accuracy)],
-    ["Accuracy, overall", percent(stats.accuracy)],
-    [`Predictions scored (overall: ${percent(stats.coverage)})`, percent(stats.window.coverage)],
-    ["Labels", count(stats.labels)],
-    ["Awaiting a label", count(stats.pending)],
-    ["Weights", count(stats.nonzero_weights)],
-    drift.detector ? [`Drifts (now: ${drift.state})`, count(drift.count)] : ["Drifts (no detector)", "–"],
+  const parts = [
+    capital(learnerName(spec.learner.kind)),
+    spec.drift && `${spec.drift.kind.toUpperCase()} for drift`,
+    `${count(spec.classes.length)} classes`,
+    spec.frozen && "frozen, so it learns nothing",
   ];
-  if (stats.held) figures.push(["Labels held until expiry", count(stats.held)]);
-  if (stats.assumed_labels || stats.problems.some(({ code }) => code === "only_mistakes")) {
-    figures.push(["Reported mistakes", percent(stats.reported_mistakes_per_prediction)]);
+  update($("name"), spec.name);
+  update($("about"), parts.filter(Boolean).join(" · "));
+  $("review").href = `static/review.html?${new URLSearchParams({ model: spec.name })}`;
+  showNotices(stats);
+  showFigures($("figures"), figuresOf(stats));
+  showFigures($("decisions"), decisionsOf(stats.decisions ?? {}));
+  showContest(stats.contest);
+  showEvents(events);
+}
+
+function showNotices({ problems, shifts }) {
+  const notice = (title, message) => element("li", {}, element("strong", {}, ...title), message);
+  const shift = ({ field, message, since }) =>
+    notice([...(field == null ? ["The traffic"] : [theirs(field)]), " has shifted", since ? quiet(` since ${dateAndTime(since)}`) : ""], message);
+  update($("problems"), ...problems.map(({ code, message }) => notice([problemTitle(code)], message)));
+  update($("shifts"), ...(shifts ?? []).map(shift));
+  for (const list of [$("problems"), $("shifts")]) list.hidden = !list.children.length;
+}
+
+// Each has a title, a value and a note.
+function showFigures(list, figures) {
+  const card = ([title, value, note]) =>
+    element("div", { className: "card" }, element("dt", {}, title), element("dd", {}, value), element("dd", { className: "quiet" }, note || ""));
+  update(list, ...figures.filter(Boolean).map(card));
+  list.hidden = !list.children.length;
+}
+
+function figuresOf(stats) {
+  const { drift, window, baselines } = stats;
+  const isReporting = stats.assumed_labels || stats.problems.some(({ code }) => code === "only_mistakes");
+  const states = { stable: "stable now", warning: "a warning now", drift: "drifting now" };
+  const recent = window.size === 1 ? "one label" : `last ${count(window.size)} labels`;
+  return [
+    ["Recent accuracy", percent(window.accuracy), window.size ? recent : "no label is scored yet"],
+    ["Overall accuracy", percent(stats.accuracy), baselines.majority != null && `baseline ${percent(baselines.majority)}`],
+    ["Labels", count(stats.labels), stats.held > 0 && `${count(stats.held)} held until expiry`],
+    ["Predictions", count(stats.predictions), `${count(stats.pending)} await a label`],
+    stats.coverage != null && [
+      "Scored",
+      percent(stats.coverage),
+      `of all predictions${window.coverage == null ? "" : `, ${percent(window.coverage)} of the recent`}`,
+    ],
+    ["Weights", count(stats.nonzero_weights)],
+    drift.detector && stats.labels > 0 && ["Drifts", count(drift.count), states[drift.state]],
+    isReporting && ["Reported mistakes", percent(stats.reported_mistakes_per_prediction), "of all predictions"],
+  ];
+}
+
+function decisionsOf(decisions) {
+  const figure = (field, title, note) => decisions[field] != null && [title, percent(decisions[field]), note];
+  return [
+    figure("review_budget", "Review budget", "of the traffic"),
+    figure("flagged_share", "Flagged", "of recent predictions"),
+    figure("probability_threshold", "Flagged from", "this probability up"),
+    figure("flagged_precision", "Precision", "of the flagged"),
+    figure("target_precision", "Target precision", "of the sure answers"),
+    figure("confidence_threshold", "Unsure below", "this confidence"),
+    figure("sure_share", "Coverage", "the share of sure answers"),
+    figure("sure_accuracy", "Accuracy", "at that coverage"),
+  ];
+}
+
+function contestSentence({ challenger, champion, problems }) {
+  const rival = `the challenger (${learnerName(challenger.learner)})`;
+  if (!challenger.window.size) return `No label has come yet to compare ${rival} with this model.`;
+  if (champion.window.accuracy == null) {
+    return `These labels cannot compare ${rival} with this model. ${problems.map(({ code }) => `${problemTitle(code)}.`).join(" ")}`;
   }
-  $("figures").replaceChildren(
-    ...figures.map(([term, value]) =>
-      element("div", { className: "card" }, element("dt", {}, term), element("dd", {}, value)),
-    ),
+  return (
+    `On the last ${counted(challenger.window.size, "label")}, ${rival} has an accuracy of ` +
+    `${percent(challenger.window.accuracy)}, and this model ${percent(champion.window.accuracy)}.`
   );
 }
 
 function showContest(contest) {
   $("contest").hidden = !contest;
-  if (contest?.problems.length && contest.champion.window.accuracy == null) {
-    const reasons = contest.problems.map(({ code }) => code).join(", ");
-    $("contest").textContent =
-      `These labels cannot compare the challenger (${contest.challenger.learner}) with this model: ${reasons}.`;
-  } else if (contest) {
-    const { challenger, champion } = contest;
-    $("contest").textContent =
-      `On the last ${count(challenger.window.size)} labels, the challenger (${challenger.learner}) ` +
-      `has ${percent(challenger.window.accuracy)} and this model ${percent(champion.window.accuracy)}.`;
-  }
+  if (contest) update($("contest"), contestSentence(contest));
+}
+
+function showEvents(events) {
+  const item = (event) =>
+    element(
+      "li",
+      {},
+      element("span", { className: `tag ${event.kind}` }, capital(event.kind)),
+      theirs(eventSentence(event)),
+      quiet(`${dateAndTime(event.time)} · revision ${count(event.revision)}`),
+    );
+  update($("events"), ...(events.length ? events.map(item).reverse() : [element("li", { className: "quiet" }, "None yet.")]));
+  update($("event-count"), events.length >= EVENTS_KEPT ? `the latest ${EVENTS_KEPT}` : events.length ? count(events.length) : "");
 }

@@ -1,44 +1,49 @@
-// A model's history and events, fetched from where the last call ended.
+// Models' histories and events.
 
 import { get } from "./api.js";
 
-// Now and then all is fetched again: the server thins old points, and a model can be made anew.
-const CALLS_FROM_ONE_START = 30;
+// The state was replaced, so the points before one of these say nothing about the model after it.
+export const isReplacement = ({ kind }) => kind === "rollback" || kind === "import";
 
-export class Past {
-  points = [];
-  events = [];
-  #cursors = { points: 0, events: 0 };
-  #calls = 0;
+let known = new Map();
 
-  constructor(name) {
-    this.name = name;
-  }
+// Each is fetched whole whenever its model has changed, as the server thins, withdraws and rescores old points.
+export async function pastsOf(models, signal) {
+  const pasts = await Promise.all(models.map((stats, index) => pastOf(stats, signal).catch(index ? unlessGone : null)));
+  const found = pasts.filter(Boolean);
+  known = new Map(found.map((past) => [past.version, past]));
+  return found.map((past) => {
+    const stats = models.find(({ model }) => model === past.name);
+    return { ...past, incarnation: stats.incarnation, points: upTo(stats, past) };
+  });
+}
 
-  async update() {
-    if (this.#calls++ % CALLS_FROM_ONE_START === 0) this.#cursors = { points: 0, events: 0 };
-    await Promise.all([
-      this.#extend("points", ["stats", this.name, "history"]),
-      this.#extend("events", ["models", this.name, "events"]),
-    ]);
-    return this;
-  }
+const unlessGone = (error) => (error.code === "unknown_model" ? null : Promise.reject(error));
 
-  // With the model as it is now: a point comes only with every tenth label, and none with a rollback.
-  upTo({ revision, window, nonzero_weights }) {
-    const last = this.points.at(-1);
-    if (!last || last.revision > revision) return this;
-    const baselines = window.accuracy == null ? { majority: null, last_label: null } : last.baselines;
-    const now = { revision, nonzero_weights, accuracy: window.accuracy, baselines };
-    // The stats judge the labels afresh, so they overrule a point of the same revision.
-    if (last.revision < revision) return { ...this, points: [...this.points, now] };
-    return { ...this, points: [...this.points.slice(0, -1), { ...last, ...now }] };
-  }
+async function pastOf({ model, incarnation, revision }, signal) {
+  const version = `${model} ${incarnation} ${revision}`;
+  if (known.has(version)) return known.get(version);
+  const [{ points }, { events }] = await Promise.all([
+    get(["stats", model, "history"], {}, signal),
+    get(["models", model, "events"], {}, signal),
+  ]);
+  const asOfStats = (items) =>
+    items.filter((item) => item.revision <= revision).map((item) => ({ ...item, time: Date.parse(item.time) }));
+  return { name: model, version, points: asOfStats(points), events: asOfStats(events) };
+}
 
-  async #extend(kind, route) {
-    const after = this.#cursors[kind];
-    const page = await get(route, { after });
-    this[kind] = after ? [...this[kind], ...page[kind]] : page[kind];
-    this.#cursors[kind] = page.cursor < after ? 0 : page.cursor;
-  }
+// The points, with a gap at each replacement, and last the model as it is now: a point comes only with every tenth label.
+function upTo({ revision, window, nonzero_weights }, { points, events }) {
+  if (!points.length) return [];
+  const gaps = events.filter(isReplacement).map(({ revision, time }) => {
+    return { revision: revision - 0.5, time: time - 500, accuracy: null, baselines: {}, nonzero_weights: null };
+  });
+  const last = points.at(-1);
+  const time = Math.max(last.time, events.at(-1)?.time ?? 0);
+  const isRecorded = last.revision === revision;
+  // The stats judge the labels afresh, so they overrule a point of the same revision.
+  const now = { ...(isRecorded && last), revision, time, nonzero_weights, accuracy: window.accuracy, baselines: window.baselines };
+  now.isUndated = !isRecorded && events.at(-1)?.revision !== revision;
+  const earlier = [...(isRecorded ? points.slice(0, -1) : points), ...gaps];
+  return [...earlier.sort((a, b) => a.revision - b.revision), now];
 }

@@ -1,95 +1,87 @@
-// Trying an instance, seeing why, and labelling it.
+// Trying an instance, and seeing the answer and its reasons.
 
 import { post } from "./api.js";
-import { $, bars, element, fill, percent, theirs } from "./dom.js";
+import { $, bar, bars, element, fill, percent, quiet, theirs, update } from "./dom.js";
+import { offerForm, typedInstance } from "./form.js";
+import { offerLabels, showLabels } from "./labels.js";
+import { featureName } from "./words.js";
 
-const OUTCOMES = {
-  not_learned: "The model is frozen, so it only scored ",
-  held: "Held until its prediction expires, and then learned as ",
-};
+const BEST_CLASSES = 5;
+const REMAINDER = "everything else, together";
+const MARKS = { flagged: "Flagged", unsure: "Unsure", review: "For review" };
 
-const MOST_BUTTONS = 20;
-const LIKELIEST_BUTTONS = 5;
-
-let spec;
-let latest = 0; // counts the clearings, so that an answer to an earlier instance is dropped
+let model; // its spec, its stats and its events
+let latest = 0; // counts the clearings, so that an answer to an earlier instance or model is dropped
 
 export function offerTrial(current, onLabel) {
-  if (current.name !== spec?.name) clear();
-  spec = current;
-  $("trial").oninput = clear;
-  $("trial").onsubmit = (event) => {
-    event.preventDefault();
-    reporting(() => predict(onLabel));
-  };
+  if (current.stats.incarnation !== model?.stats.incarnation) clear();
+  model = current;
+  offerForm(model.spec.name, model.stats);
+  offerLabels(model, onLabel);
 }
 
 function clear() {
   latest += 1;
   $("verdict").replaceChildren();
-  fill($("reasons"), []);
-  $("labels").hidden = true;
+  $("answer").hidden = $("reasons").hidden = true;
+  showLabels(null);
 }
 
-async function reporting(work) {
-  try {
-    await work();
-  } catch (error) {
-    $("verdict").textContent = error.message;
-  }
-}
-
-function typedFeatures() {
-  const finite = (name, value) => {
-    if (value === Infinity || value === -Infinity) throw new RangeError(`The number of "${name}" is too large.`);
-    return value;
-  };
-  try {
-    return JSON.parse($("features").value.trim() || "null", finite);
-  } catch (error) {
-    throw error instanceof RangeError ? error : new Error('The features are not JSON. Write them like {"amount": 12.5}.');
-  }
-}
-
-async function predict(onLabel) {
+async function predict() {
   clear();
   const own = latest;
-  const instance = { model: spec.name, text: $("text").value || null, features: typedFeatures() };
-  const answer = await post("predict", { ...instance, remember: false, explain: true });
-  if (own !== latest) return;
+  try {
+    const instance = typedInstance();
+    const answer = await post("predict", { model: model.spec.name, ...instance, remember: false, explain: true });
+    if (own === latest) show(instance, answer);
+  } catch (error) {
+    if (own === latest) update($("verdict"), element("span", { className: "failed" }, error.message));
+  }
+}
 
-  const chance = percent(answer.probabilities[answer.prediction]);
-  const prediction = element("strong", {}, theirs(answer.prediction));
-  const favoured = theirs(spec.positive_class ?? answer.prediction);
-  const threshold = spec.probability_threshold;
-  const ending = threshold == null ? "." : `, which needs ${percent(threshold)} to be the answer.`;
-  $("verdict").replaceChildren(prediction, `, at ${chance}. Terms above 0 speak for `, favoured, ending);
+function show(instance, answer) {
+  const { spec, stats } = model;
+  const chances = new Map(Object.entries(answer.probabilities));
+  const chanceOf = (label) => chances.get(String(label));
+  const ranked = spec.classes.filter((label) => chanceOf(label) != null).sort((a, b) => chanceOf(b) - chanceOf(a));
+  const marks = Object.keys(MARKS).filter((mark) => answer[mark]);
+  $("verdict").replaceChildren(
+    "The answer is ",
+    element("strong", {}, theirs(answer.prediction)),
+    ".",
+    ...marks.map((mark) => element("span", { className: "tag shift" }, MARKS[mark])),
+  );
+  fill($("chances"), ranked.slice(0, BEST_CLASSES).map((label) => bar(chanceOf(label), theirs(label), percent(chanceOf(label)))));
+  update($("thresholds"), ...thresholdsOf(spec, stats.decisions ?? {}));
+
   const { features, remainder } = answer.explanation;
   const terms = features.map(({ feature, contribution }) => [feature, contribution]);
-  fill($("reasons"), bars(Math.abs(remainder) > 1e-9 ? [...terms, ["all others", remainder]] : terms));
-
-  // One id for all the buttons, so that a double click teaches once.
-  const id = `dashboard-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
-  const teach = async (label) => {
-    const { status } = await post("feedback", { ...instance, id, label });
-    const outcome = OUTCOMES[status] ?? "Learned as ";
-    clear();
-    $("verdict").replaceChildren(outcome, theirs(label), ".");
-    $("text").focus();
-    onLabel();
-  };
-  const choices = labelChoices(answer.probabilities, (label) => reporting(() => teach(label)));
-  $("labels").replaceChildren("Teach it the right label:", ...choices);
-  $("labels").hidden = false;
+  if (Math.abs(remainder) > 1e-9) terms.push([REMAINDER, remainder]);
+  $("reasons").caption.replaceChildren("Reasons. Those above 0 speak for ", theirs(spec.positive_class ?? answer.prediction), ".");
+  const show = (name) => (name === REMAINDER ? quiet(name) : featureName(name));
+  fill($("reasons"), bars(terms, undefined, show), "The model knows nothing about this input yet.");
+  $("answer").hidden = $("reasons").hidden = false;
+  showLabels({ instance, ranked });
 }
 
-// Of many classes, only the likeliest get a button, and a list has them all.
-function labelChoices(probabilities, choose) {
-  const { classes } = spec;
-  const button = (label) => element("button", { onclick: () => choose(label) }, theirs(label));
-  if (classes.length <= MOST_BUTTONS) return classes.map(button);
-  const ranked = [...classes].sort((a, b) => (probabilities[b] ?? 0) - (probabilities[a] ?? 0));
-  const list = element("select", { ariaLabel: "Another label" }, ...classes.map((label) => new Option(label)));
-  const confirm = element("button", { onclick: () => choose(classes[list.selectedIndex]) }, "Teach");
-  return [...ranked.slice(0, LIKELIEST_BUTTONS).map(button), list, confirm];
+// A threshold can be so near 0 or 1 that one decimal would hide it.
+const finely = (share) => `${+(100 * share).toFixed(3)}%`;
+
+function thresholdsOf(spec, { review_budget, probability_threshold, confidence_threshold }) {
+  const sentences = [];
+  const positive = () => theirs(spec.positive_class);
+  if (spec.probability_threshold != null) {
+    sentences.push(positive(), ` is the answer from a probability of ${finely(spec.probability_threshold)}. `);
+  }
+  if (review_budget != null && probability_threshold != null) {
+    sentences.push("The review budget flags ", positive(), ` from a probability of ${finely(probability_threshold)}. `);
+  }
+  if (confidence_threshold != null) sentences.push(`An answer below ${finely(confidence_threshold)} is unsure.`);
+  return sentences;
 }
+
+$("trial").oninput = clear;
+$("trial").onsubmit = (event) => {
+  event.preventDefault();
+  predict();
+};

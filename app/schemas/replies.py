@@ -143,6 +143,14 @@ class ClassStats:
 
 
 @dataclass(slots=True)
+class Baselines:
+    """The accuracy of always the commonest class and of the previous label."""
+
+    majority: float | None
+    last_label: float | None
+
+
+@dataclass(slots=True)
 class WindowStats:
     """Over the latest labels. `confusion` counts by label, then by answer.
 
@@ -162,16 +170,9 @@ class WindowStats:
     log_loss: float | None
     auc: float | None
     average_precision: float | None
+    baselines: Baselines
     classes: dict[str, ClassStats]
     confusion: dict[str, dict[str, int]]
-
-
-@dataclass(slots=True)
-class Baselines:
-    """The accuracy, over all labels, of always the commonest class and of the previous label."""
-
-    majority: float | None
-    last_label: float | None
 
 
 @dataclass(slots=True)

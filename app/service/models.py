@@ -5,7 +5,7 @@ import json
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -29,6 +29,8 @@ from app.worker.worker import Worker
 logger = logging.getLogger("driftline")
 
 Item = TypeVar("Item")
+
+_NAMES_AT_ONCE = 1000
 
 
 async def create(
@@ -72,9 +74,41 @@ async def delete(worker: Worker, name: str) -> None:
 
 
 async def page(
-    worker: Worker, describe: Callable[[str], Awaitable[Item]], after: str, limit: int
+    worker: Worker,
+    describe: Callable[[str], Awaitable[Item]],
+    after: str,
+    limit: int,
+    contains: str = "",
+    among: Sequence[str] | None = None,
 ) -> tuple[list[Item], str | None]:
     """Describe up to `limit` models after the name `after`, and return the next page's `after`."""
+    _check_names("'after'", [after] if after else [])
+    if among is not None:
+        _check_names("'names'", among)
+        names = sorted({name for name in among if name > after and _has(name, contains)})
+    elif contains:
+        names = []
+        async for name in matching(worker, contains, after):
+            names.append(name)
+            if len(names) > limit:
+                break
+    else:
+        names = await worker.store.names(after, limit + 1)
+    following = names[limit - 1] if len(names) > limit else None
+    return await described(describe, names[:limit]), following
+
+
+async def matching(worker: Worker, contains: str, after: str = "") -> AsyncIterator[str]:
+    """The names that have every word of `contains`. This reads the index of names, and no model."""
+    while names := await worker.store.names(after, _NAMES_AT_ONCE):
+        for name in names:
+            if _has(name, contains):
+                yield name
+        after = names[-1]
+
+
+async def described(describe: Callable[[str], Awaitable[Item]], names: Sequence[str]) -> list[Item]:
+    """Without the models that are gone or cannot be read."""
 
     async def if_readable(name: str) -> Item | None:
         try:
@@ -86,13 +120,19 @@ async def page(
             logger.error("Left '%s' out of a listing: %r", name, error)
         return None
 
+    return [item for item in await asyncio.gather(*map(if_readable, names)) if item is not None]
+
+
+def _has(name: str, words: str) -> bool:
+    return all(map(name.lower().__contains__, words.lower().split()))
+
+
+def _check_names(parameter: str, names: Sequence[str]) -> None:
     try:
-        names = await worker.store.names(after and check_name(after), limit + 1)
+        for name in names:
+            check_name(name)
     except InvalidInput as error:
-        raise error.at("'after'") from None
-    items = await asyncio.gather(*map(if_readable, names[:limit]))
-    following = names[limit - 1] if len(names) > limit else None
-    return [item for item in items if item is not None], following
+        raise error.at(parameter) from None
 
 
 def check_origin(name: str, head: Head, submitted: dict[str, Any]) -> None:

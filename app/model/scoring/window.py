@@ -7,7 +7,7 @@ import numpy as np
 
 from app.model.scoring.metrics import Cells, Metrics, ratio
 from app.schemas.classes import as_key
-from app.schemas.replies import ClassStats, WindowStats
+from app.schemas.replies import Baselines, ClassStats, WindowStats
 from app.schemas.spec import Spec
 
 _MOST_FOR_A_FULL_MATRIX = 20  # classes
@@ -53,6 +53,7 @@ class WindowReport:
             log_loss=metrics.log_loss,
             auc=auc,
             average_precision=average_precision,
+            baselines=Baselines(*metrics.rolling()[1:]) if size else Baselines(None, None),
             classes=classes,
             confusion=self._confusion(cells),
         )
@@ -77,6 +78,7 @@ def counts_only(window: WindowStats) -> WindowStats:
         log_loss=None,
         auc=None,
         average_precision=None,
+        baselines=Baselines(None, None),
         classes={
             key: ClassStats(own.labels, None, None, None) if own.labels else _UNSEEN
             for key, own in window.classes.items()
