@@ -14,7 +14,7 @@ export function showDetails(spec, stats, events) {
   ];
   update($("name"), spec.name);
   update($("about"), parts.filter(Boolean).join(" · "));
-  $("review").href = `static/review.html?${new URLSearchParams({ model: spec.name })}`;
+  $("review").href = `review.html?${new URLSearchParams({ model: spec.name })}`;
   showNotices(stats);
   showFigures($("figures"), figuresOf(stats));
   showFigures($("decisions"), decisionsOf(stats.decisions ?? {}));

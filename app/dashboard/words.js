@@ -19,6 +19,7 @@ const PROBLEMS = {
   sorted_labels: "Labels sorted by class",
   only_mistakes: "Only mistakes are labelled",
   only_unsure: "Only unsure answers are labelled",
+  only_reviewed: "Only reviewed answers are labelled",
   only_one_answer: "Only one answer is labelled",
   late_labels: "Labels come too late",
   earlier_labels_unfair: "Earlier labels were no fair sample",
@@ -83,6 +84,7 @@ export const isFragment = (name) => /^word:.*\*[^:]*$/s.test(name);
 // A feature's name, as in `word:subject:cheap` or `country=fr`, for people to read.
 export function featureName(name) {
   const phrase = (...parts) => element("span", {}, ...parts);
+  const equals = () => element("span", { className: "equals" }, "=");
   let found;
   if (name === INTERCEPT) return quiet("the model’s leaning for any input");
   if ((found = name.match(/^word:(?:(.*):)?([^:]*)$/s))) {
@@ -91,12 +93,12 @@ export function featureName(name) {
   }
   if ((found = name.match(/^\\sentinel:(.*)=([^=]*)$/s))) {
     const [, field, value] = found;
-    return phrase(theirs(field), ...(value === "wild" ? [quiet(" is far out of range")] : [quiet(" is "), value]));
+    return phrase(theirs(field), ...(value === "wild" ? [quiet(" is far out of range")] : [equals(), value]));
   }
   const unescaped = name.replace(/^\\/, "");
   if ((found = unescaped.match(/^([^=]+)=(.*)$/s))) {
     const [, field, category] = found;
-    return phrase(theirs(field), ...(category === "null" ? [quiet(" is missing")] : [quiet(" is "), theirs(category)]));
+    return phrase(theirs(field), ...(category === "null" ? [quiet(" is missing")] : [equals(), theirs(category)]));
   }
   return theirs(unescaped);
 }

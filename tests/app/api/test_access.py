@@ -22,6 +22,7 @@ CALLS = [
     *(("read", "GET", path, None) for path in ("/models", "/models/m", "/models/m/weights")),
     *(("read", "GET", path, None) for path in ("/stats", "/stats/m", "/metrics")),
     *(("read", "GET", path, None) for path in ("/stats/m/history", "/models/m/events")),
+    *(("read", "GET", path, None) for path in ("/names", "/models/m/fields")),
     ("predict", "POST", "/predict", {"model": "m", "text": "x", "id": 1}),
     ("admin", "DELETE", "/models/m/pending?id=1", None),
     ("admin", "GET", "/models/m/examples", None),

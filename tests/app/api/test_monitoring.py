@@ -38,6 +38,7 @@ def test_a_point_has_the_figures_of_its_window(client, name, window):
             "majority": max(labels.count(1), labels.count(-1)) / len(labels),
             "last_label": sum(repeats) / len(repeats) if repeats else None,
         }
+    assert client.stats(name)["window"]["baselines"] == page["points"][-1]["baselines"]
     assert client.history(name, after=page["cursor"])["points"] == []
     assert client.history(name, after=190)["points"] == page["points"][-1:]
 

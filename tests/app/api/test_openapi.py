@@ -36,7 +36,7 @@ def test_the_examples_work_in_order(http, spec):
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
             called += 1
-    assert called == 37
+    assert called == 39
 
 
 def test_the_bodies_of_predict_and_feedback_are_described(http):

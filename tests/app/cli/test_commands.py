@@ -34,6 +34,13 @@ def test_stats_list_each_of_many_classes(run, client, name):
     assert re.search(r"\[red\]b +2 +- +50.0%", run("stats", name).stdout)
 
 
+def test_stats_list_the_worst_pairs(run, client, name):
+    client.create_model(name, {"classes": ["ham", "[red]spam"], "frozen": True})
+    assert not re.search("taken for|last 0", run("stats", name).stdout)
+    client.feedback_batch(name, [{"text": "x", "label": own} for own in ["ham", "[red]spam"] * 2])
+    assert re.search(r"\[red\]spam +ham +2 +100.0%", run("stats", name).stdout)
+
+
 def test_stats_say_why_a_figure_is_missing(run, client, name):
     client.create_model(name, {"classes": ["ham", "[/bold]\x1b[2J"]})
     client.predict_batch(name, [{"id": id, "text": "x"} for id in range(10)])
