@@ -10,6 +10,8 @@ const latestOf = (values) => values.findLast((value) => value !== undefined);
 const FONT = "12px system-ui, sans-serif";
 const DASHES = { drift: [], shift: [2, 2] }; // of the events that have a colour of their own
 
+const tickSpace = (plot, axis, least, most, width) => Math.max(64, width / 8);
+
 // A point between two gaps would have no line to show it.
 function lonePoints(plot, series) {
   const own = plot.data[series].flatMap((value, index) => (value === undefined ? [] : [{ value, index }]));
@@ -78,7 +80,7 @@ export class Chart {
       legend: { markers: { dash: (_, series) => lines[series - 1]?.border ?? "solid" } },
       scales: { x: { time: Boolean(axis.isTime), range: () => this.#scene.span }, y: { range: this.range } },
       axes: [
-        { ...style, label: axis.title, size: 16 + 15 * axis.lines, space: 64, lineGap: 1.25, values: (_, ticks) => axis.ticks(ticks, this.#scene.past.points) },
+        { ...style, label: axis.title, size: 16 + 15 * axis.lines, space: tickSpace, lineGap: 1.25, values: (_, ticks) => axis.ticks(ticks, this.#scene.past.points) },
         { ...style, label: this.title, size: 54, values: (_, ticks) => ticks.map(tick) },
       ],
       series: [

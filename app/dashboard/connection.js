@@ -3,7 +3,7 @@
 import { $, timeOfDay, update } from "./dom.js";
 
 // With the second between two polls, a hanging server shows within four.
-const OVERDUE_MILLISECONDS = 3000;
+const OVERDUE_MILLISECONDS = 2500;
 
 let alarm = null;
 let answeredAt = null;
@@ -26,6 +26,6 @@ export function showAnswered() {
 export function showTrouble(message) {
   stopExpecting();
   const isStale = Boolean(message && answeredAt && !$("board").hidden);
-  update($("trouble"), isStale ? `${message} What you see is from ${timeOfDay(answeredAt)}.` : message);
+  update($("trouble"), isStale ? `${message.replace(/\.?$/, ".")} What you see is from ${timeOfDay(answeredAt)}.` : message);
   $("board").classList.toggle("stale", isStale);
 }
