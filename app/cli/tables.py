@@ -137,9 +137,10 @@ def figures(stats: Stats) -> dict[str, object]:
     }
 
 
-def _decisions(stats: Mapping[str, Any]) -> dict[str, str]:
-    known = {key: own for key, own in (stats.get("decisions") or {}).items() if own is not None}
-    return {title: percent(known[key]) for key, title in _DECISIONS.items() if key in known}
+def _decisions(stats: Stats) -> dict[str, str]:
+    own: Mapping[str, Any] = stats.get("decisions") or {}  # an older server has none
+    known = (field for field in _DECISIONS if own.get(field) is not None)
+    return {_DECISIONS[field]: percent(own[field]) for field in known}
 
 
 def _shifts(stats: Mapping[str, Any]) -> dict[str, Remark]:

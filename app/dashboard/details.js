@@ -1,7 +1,7 @@
 // The chosen model's title, notices, figures and events.
 
 import { $, count, counted, dateAndTime, element, percent, quiet, theirs, update } from "./dom.js";
-import { capital, eventSentence, learnerName, problemTitle } from "./words.js";
+import { capital, eventSentence, learnerName, problemTitle, shiftTitle } from "./words.js";
 
 const EVENTS_KEPT = 200;
 
@@ -24,8 +24,7 @@ export function showDetails(spec, stats, events) {
 
 function showNotices({ problems, shifts }) {
   const notice = (title, message) => element("li", {}, element("strong", {}, ...title), message);
-  const shift = ({ field, message, since }) =>
-    notice([...(field == null ? ["The traffic"] : [theirs(field)]), " has shifted", since ? quiet(` since ${dateAndTime(since)}`) : ""], message);
+  const shift = (own) => notice([theirs(shiftTitle(own)), own.since ? quiet(` since ${dateAndTime(own.since)}`) : ""], own.message);
   update($("problems"), ...problems.map(({ code, message }) => notice([problemTitle(code)], message)));
   update($("shifts"), ...(shifts ?? []).map(shift));
   for (const list of [$("problems"), $("shifts")]) list.hidden = !list.children.length;

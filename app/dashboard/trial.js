@@ -67,7 +67,7 @@ function show(instance, answer) {
 // A threshold can be so near 0 or 1 that one decimal would hide it.
 const finely = (share) => `${+(100 * share).toFixed(3)}%`;
 
-function thresholdsOf(spec, { review_budget, probability_threshold, confidence_threshold }) {
+function thresholdsOf(spec, { review_budget, probability_threshold, target_precision, confidence_threshold }) {
   const sentences = [];
   const positive = () => theirs(spec.positive_class);
   if (spec.probability_threshold != null) {
@@ -77,6 +77,7 @@ function thresholdsOf(spec, { review_budget, probability_threshold, confidence_t
     sentences.push("The review budget flags ", positive(), ` from a probability of ${finely(probability_threshold)}. `);
   }
   if (confidence_threshold != null) sentences.push(`An answer below ${finely(confidence_threshold)} is unsure.`);
+  else if (target_precision != null) sentences.push("No confidence reaches the target precision yet, so every answer is unsure.");
   return sentences;
 }
 

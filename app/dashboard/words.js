@@ -28,6 +28,8 @@ const PROBLEMS = {
   evicting: "Predictions are removed early",
 };
 
+const SHIFTS = { unknown: "unknown features", classes: "the answers", scores: "the scores" };
+
 const EVICTIONS = {
   max_pending: "too many were waiting",
   max_pending_bytes: "they took too much space",
@@ -59,6 +61,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const learnerName = (kind) => LEARNERS[kind] ?? kind.toUpperCase();
 
 export const problemTitle = (code) => PROBLEMS[code] ?? capital(spaced(code));
+
+export const shiftTitle = ({ kind, field }) => `A shift in ${field ? `“${field}”` : (SHIFTS[kind] ?? "the traffic")}`;
 
 function rebuildSentence(detail) {
   const [method, reasons = ""] = detail.split(": ");

@@ -34,11 +34,15 @@ def test_stats_list_each_of_many_classes(run, client, name):
     assert re.search(r"\[red\]b +2 +- +50.0%", run("stats", name).stdout)
 
 
-def test_stats_list_the_worst_pairs(run, client, name):
+def test_stats_list_the_worst_pairs_and_the_decisions(run, client, name):
     client.create_model(name, {"classes": ["ham", "[red]spam"], "frozen": True})
-    assert not re.search("taken for|last 0", run("stats", name).stdout)
+    assert not re.search("taken for|last 0|budget", run("stats", name).stdout)
+    client.update_model(name, {"review_budget": 0.01})
     client.feedback_batch(name, [{"text": "x", "label": own} for own in ["ham", "[red]spam"] * 2])
-    assert re.search(r"\[red\]spam +ham +2 +100.0%", run("stats", name).stdout)
+    shown = run("stats", name).stdout
+    assert re.search(r"\[red\]spam +ham +2 +100.0%", shown)
+    assert re.search("review budget +1.0%", shown)
+    assert "target precision" not in shown
 
 
 def test_stats_say_why_a_figure_is_missing(run, client, name):

@@ -248,6 +248,25 @@ def test_confusions_and_every_event_can_be_read(page, show, client, name):
     expect(page.locator("#events li").last).to_contain_text(f'class "{often}" to "n0"')
 
 
+def test_decisions_show_once_they_are_set(page, show, client, name):
+    items = tickets(600, ["ham", "spam"])
+    client.create_model(name, {"classes": ["ham", "spam"]})
+    show(name)
+    expect(page.locator("#decisions")).to_be_hidden()
+    client.update_model(name, {"review_budget": 0.1, "target_precision": 0.9})
+    expect(page.locator("#decisions dt")).to_have_text(["Review budget", "Target precision"])
+
+    client.feedback_batch(name, items)
+    client.predict_batch(name, [{"text": item["text"]} for item in items])
+    threshold = client.stats(name)["decisions"]["confidence_threshold"]
+    expect(figure(page, "Unsure below")).to_contain_text(f"{threshold:.1%}")
+    expect(figure(page, "Coverage")).to_contain_text("%")
+    page.get_by_label("Text").fill(" ".join(f"spam{number}" for number in range(20)))
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#verdict .tag")).to_have_text(["Flagged", "For review"])
+    expect(page.locator("#thresholds")).to_contain_text("The review budget flags spam from")
+
+
 def test_a_new_model_shows_no_raw_words(page, show, client, name):
     client.create_model(name, {"challenger": {}})
     show(name)
