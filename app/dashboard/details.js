@@ -48,11 +48,7 @@ function figuresOf(stats) {
     ["Overall accuracy", percent(stats.accuracy), baselines.majority != null && `baseline ${percent(baselines.majority)}`],
     ["Labels", count(stats.labels), stats.held > 0 && `${count(stats.held)} held until expiry`],
     ["Predictions", count(stats.predictions), `${count(stats.pending)} await a label`],
-    stats.coverage != null && [
-      "Scored",
-      percent(stats.coverage),
-      `of all predictions${window.coverage == null ? "" : `, ${percent(window.coverage)} of the recent`}`,
-    ],
+    stats.coverage != null && ["Share scored", percent(stats.coverage), window.coverage != null && `recently ${percent(window.coverage)}`],
     ["Weights", count(stats.nonzero_weights)],
     drift.detector && stats.labels > 0 && ["Drifts", count(drift.count), states[drift.state]],
     isReporting && ["Reported mistakes", percent(stats.reported_mistakes_per_prediction), "of all predictions"],

@@ -332,7 +332,7 @@ def test_problems_are_shown_as_text_and_a_withheld_figure_is_not(page, sqlite_se
     client.feedback_batch(name, [{"text": "x", "label": MARKUP}] * 300)
     expect(page.get_by_role("list", name="Problems")).to_contain_text(f"labels are '{MARKUP}'")
     expect(page.locator("#figures")).to_contain_text("–last 200 labelsOverall accuracy–")
-    expect(figure(page, "Scored")).to_contain_text("25.0%")
+    expect(figure(page, "Share scored")).to_contain_text("25.0%")
     expect(page.locator("#contest")).to_contain_text("cannot compare")
     expect(page.locator("#accuracy")).to_have_attribute(
         "aria-label", f"Now: {name} –, always the commonest class –, always the previous label –"
