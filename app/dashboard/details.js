@@ -47,7 +47,7 @@ function figuresOf(stats) {
     ["Recent accuracy", percent(window.accuracy), window.size ? recent : "no label is scored yet"],
     ["Overall accuracy", percent(stats.accuracy), baselines.majority != null && `baseline ${percent(baselines.majority)}`],
     ["Labels", count(stats.labels), stats.held > 0 && `${count(stats.held)} held until expiry`],
-    ["Predictions", count(stats.predictions), `${count(stats.pending)} await a label`],
+    ["Predictions", count(stats.predictions), `${count(stats.pending)} waiting`],
     stats.coverage != null && ["Share scored", percent(stats.coverage), window.coverage != null && `recently ${percent(window.coverage)}`],
     ["Weights", count(stats.nonzero_weights)],
     drift.detector && stats.labels > 0 && ["Drifts", count(drift.count), states[drift.state]],
