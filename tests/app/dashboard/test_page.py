@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from app.cli import tables
 from benchmarks.processes import DriftlineServer
 from driftline import Client
 from tests.support.programs import require
@@ -265,6 +266,17 @@ def test_decisions_show_once_they_are_set(page, show, client, name):
     page.get_by_role("button", name="Predict").click()
     expect(page.locator("#verdict .tag")).to_have_text(["Flagged", "For review"])
     expect(page.locator("#thresholds")).to_contain_text("The review budget flags spam from")
+
+
+def test_a_shift_is_shown_as_text_on_the_page_and_by_the_command(page, show, client, name):
+    client.create_model(name)
+    shift = {"kind": "scale", "field": MARKUP, "message": "In cents?", "since": "2026-01-05T12:00Z"}
+    stats = client.stats(name) | {"shifts": [shift]}
+    page.route(f"**/stats/{name}?*", lambda route: route.fulfill(json=stats))
+    show(name)
+    expect(page.get_by_role("list", name="Shifts")).to_contain_text(f"“{MARKUP}” since Jan")
+    expect(page.get_by_role("list", name="Shifts")).to_contain_text("In cents?")
+    assert tables.figures(stats)[f"shift: scale of {MARKUP}, since {shift['since']}"] == "In cents?"
 
 
 def test_a_new_model_shows_no_raw_words(page, show, client, name):
