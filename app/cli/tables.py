@@ -11,7 +11,7 @@ from rich.text import Text
 from app.cli.output import printable
 from app.schemas.classes import abridged
 from driftline import Problem, Stats
-from driftline.replies import MemberStats
+from driftline.replies import MemberStats, Shift
 
 _NO_MODELS = "No models yet. Create one with PUT /models/NAME."
 _MOST_CLASSES = 100
@@ -143,12 +143,12 @@ def _decisions(stats: Stats) -> dict[str, str]:
     return {_DECISIONS[field]: percent(own[field]) for field in known}
 
 
-def _shifts(stats: Mapping[str, Any]) -> dict[str, Remark]:
-    def heading(shift: Mapping[str, Any]) -> str:
+def _shifts(stats: Stats) -> dict[str, Remark]:
+    def heading(shift: Shift) -> str:
         of_field = f" of {shift['field']}" if shift["field"] else ""
         return printable(f"shift: {shift['kind']}{of_field}, since {shift['since']}")
 
-    return {heading(shift): Remark(shift["message"]) for shift in stats.get("shifts") or []}
+    return {heading(shift): Remark(shift["message"]) for shift in stats.get("shifts", [])}
 
 
 def of_confusions(stats: Stats) -> RenderableType | None:

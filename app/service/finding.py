@@ -48,4 +48,4 @@ async def _figure(worker: Worker, name: str, key: SortKey) -> float | None:
     stats = await monitoring.stats(worker, name)
     if key == "accuracy":
         return stats.window.accuracy
-    return stats.labels if key == "labels" else len(stats.problems)
+    return stats.labels if key == "labels" else len(stats.problems) + len(stats.shifts)

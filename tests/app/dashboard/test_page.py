@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from app.cli import tables
 from benchmarks.processes import DriftlineServer
 from driftline import Client
+from tests.support.payments import in_cents, payments
 from tests.support.programs import require
 from tests.support.streams import labelled_items, tickets
 
@@ -268,15 +269,22 @@ def test_decisions_show_once_they_are_set(page, show, client, name):
     expect(page.locator("#thresholds")).to_contain_text("The review budget flags spam from")
 
 
-def test_a_shift_is_shown_as_text_on_the_page_and_by_the_command(page, show, client, name):
-    client.create_model(name)
-    shift = {"kind": "scale", "field": MARKUP, "message": "In cents?", "since": "2026-01-05T12:00Z"}
-    stats = client.stats(name) | {"shifts": [shift]}
-    page.route(f"**/stats/{name}?*", lambda route: route.fulfill(json=stats))
-    show(name)
-    expect(page.get_by_role("list", name="Shifts")).to_contain_text(f"“{MARKUP}” since Jan")
-    expect(page.get_by_role("list", name="Shifts")).to_contain_text("In cents?")
-    assert tables.figures(stats)[f"shift: scale of {MARKUP}, since {shift['since']}"] == "In cents?"
+def test_a_shift_is_shown_on_the_page_and_by_the_command(page, show, client, name):
+    for model in (f"{name}.calm", f"{name}.shifted"):
+        client.create_model(model, {"classes": [0, 1]})
+    client.predict_batch(model, payments(800), remember=False)
+    client.predict_batch(model, in_cents(500), remember=False)
+    stats = client.stats(model)
+    (shift,) = stats["shifts"]
+    assert tables.figures(stats)[f"shift: scale of amount, since {shift['since']}"]
+
+    show(model)
+    expect(page.get_by_role("list", name="Shifts")).to_contain_text("A shift in “amount” since")
+    expect(page.get_by_role("list", name="Shifts")).to_contain_text(shift["message"])
+    expect(page.locator("#events")).to_contain_text('ShiftThe numeric field "amount"')
+    page.get_by_label("Find a model").fill(name)
+    page.get_by_label("Sort", exact=True).select_option("-problems")
+    expect(page.locator("#models a")).to_have_text([re.compile("has shifted"), re.compile("calm")])
 
 
 def test_a_new_model_shows_no_raw_words(page, show, client, name):
