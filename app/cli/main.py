@@ -191,7 +191,10 @@ def evaluate(
     ] = None,
     spec: Annotated[
         list[str] | None,
-        typer.Option(help="A learner's kind, a spec in JSON, or a file with one. Repeatable."),
+        typer.Option(
+            help="A learner's kind, a spec in JSON, or a file with one. Repeatable. "
+            "By default, auto and a few others that fit the rows."
+        ),
     ] = None,
     grid: Annotated[
         list[str] | None,
@@ -203,11 +206,11 @@ def evaluate(
     runs: Annotated[int, typer.Option(min=1, help="Shuffled runs to average.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the first run's shuffles.")] = 0,
     test: Annotated[Path | None, typer.Option(help="A file to score at the end.")] = None,
-    report: Annotated[Path | None, typer.Option(help="An HTML file for the curves.")] = None,
+    report: Annotated[Path | None, typer.Option(help="An HTML file to write, with curves.")] = None,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
 ) -> None:
-    """Compare specs on a labelled file, with no server, or on the examples of a server's model."""
+    """Rank specs on a labelled file or on a model's examples, and say which to use."""
     from app.cli import evaluation
 
     if file and model is None:
@@ -224,7 +227,7 @@ def evaluate(
     plan = evaluation.Plan(delay=delay, shuffle=shuffle, passes=passes, runs=runs, seed=seed)
     candidates = evaluation.candidates(spec or ["auto"], grid or [])
     comparison = evaluation.compare(
-        candidates, plan, source, test, options, tries_encoders=not (spec or grid)
+        candidates, plan, source, test, options, tries_alternatives=not (spec or grid)
     )
     evaluation.show(comparison, as_json=as_json)
     if report:

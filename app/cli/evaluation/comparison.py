@@ -7,11 +7,12 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from app.cli import unknown_columns
-from app.cli.evaluation import encoders, runner
+from app.cli.evaluation import alternatives, criteria, runner
+from app.cli.evaluation.criteria import Criterion
 from app.cli.evaluation.row_cache import RowCache
 from app.cli.evaluation.runner import Plan, Run
 from app.cli.evaluation.sources import Rows
-from app.cli.evaluation.specs import Candidate
+from app.cli.evaluation.specs import OF_THE_CLASSES, Candidate
 from app.cli.output import note
 from app.cli.progress import progress_bar
 from app.cli.readers import Options, open_file
@@ -24,6 +25,7 @@ from learners.kernels.jit import has_compiled_kernels
 
 class Result(NamedTuple):
     name: str
+    body: dict[str, Any]  # the spec without its defaults
     spec: Spec
     runs: list[Run]
 
@@ -33,7 +35,9 @@ class Comparison:
     file: str
     rows: int
     plan: Plan
+    criterion: Criterion
     results: list[Result]
+    asked_for: int  # so many results come first, and the rest are of alternatives
 
     @property
     def has_test(self) -> bool:
@@ -47,16 +51,19 @@ def compare(
     test_path: Path | None,
     options: Options,
     *,
-    tries_encoders: bool = False,
+    tries_alternatives: bool = False,
 ) -> Comparison:
     with ExitStack() as stack:
         rows = stack.enter_context(source)
         files = [check_labelled(rows.file)]
         if test_path:
             files.append(check_labelled(stack.enter_context(open_file(test_path, options))))
-        if tries_encoders and files[0].has_text:
-            candidates = [*candidates, *encoders.at_hand()]
-        specs = _resolve(candidates, files, rows.classes)
+        specs, asked_for = _resolve(candidates, files, rows.classes), len(candidates)
+        if tries_alternatives:
+            more = alternatives.fit_for(files[0], len(specs[0].classes))
+            classes = specs[0].model_dump(include=set(OF_THE_CLASSES))
+            candidates = [*candidates, *more]
+            specs += [candidate.resolve(classes) for candidate in more]
         if assumed := sum(file.statuses["assumed"] for file in files):
             note(f"Labels that were only assumed at expiry, and count as true here: {assumed:,}.")
         plan = replace(plan, shuffle=should_shuffle(files[0], plan.shuffle, plan.seed))
@@ -65,15 +72,22 @@ def compare(
         if not has_compiled_kernels():
             note("Compiling the learners. This happens once, and takes some seconds.")
         caches: dict[object, list[RowCache]] = {}
-        results: list[Result] = []
-        for candidate, spec in zip(candidates, specs, strict=True):
+
+        def cached(spec: Spec) -> list[RowCache]:
             if (key := RowCache.key(spec)) not in caches:
                 caches[key] = [
                     RowCache(f, spec, stack.enter_context(TemporaryFile())) for f in files
                 ]
+            return caches[key]
+
+        criterion = criteria.choose(cached(specs[0])[-1].label_counts, specs)
+        results: list[Result] = []
+        for candidate, spec in zip(candidates, specs, strict=True):
             title = f"spec {len(results) + 1} of {len(specs)}"
-            results.append(Result(candidate.name, spec, _runs(title, spec, plan, *caches[key])))
-        return Comparison(files[0].file.source.name, files[0].rows, plan, results)
+            runs = _runs(title, spec, plan, criterion, *cached(spec))
+            results.append(Result(candidate.name, candidate.body, spec, runs))
+        name = files[0].file.source.name
+        return Comparison(name, files[0].rows, plan, criterion, results, asked_for)
 
 
 def _resolve(
@@ -92,8 +106,13 @@ def _resolve(
 
 
 def _runs(
-    title: str, spec: Spec, plan: Plan, train: RowCache, test: RowCache | None = None
+    title: str,
+    spec: Spec,
+    plan: Plan,
+    criterion: Criterion,
+    train: RowCache,
+    test: RowCache | None = None,
 ) -> list[Run]:
     seeds = range(plan.seed, plan.seed + plan.runs)
     with progress_bar(title, train.rows * plan.passes * plan.runs, transient=True) as advance:
-        return [runner.run(spec, plan, seed, train, test, advance) for seed in seeds]
+        return [runner.run(spec, plan, criterion, seed, train, test, advance) for seed in seeds]

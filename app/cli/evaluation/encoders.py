@@ -16,9 +16,7 @@ def at_hand() -> list[Candidate]:
         names.insert(0, sources.DEFAULT)
     if not names:
         note(f"To try a pretrained encoder, which is a download of 90 MB, give {flag}.")
-    if usable := list(filter(_loads, names)):
-        note(f"Also trying the encoder {', '.join(usable)}. To save that time, give --spec auto.")
-    return [Candidate(f"encoder={name}", {"encoder": name}) for name in usable]
+    return [Candidate(f"encoder={name}", {"encoder": name}) for name in filter(_loads, names)]
 
 
 def _loads(name: str) -> bool:

@@ -8,8 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from string import Template
 
-from app.cli.evaluation import charts, summary
+from app.cli.evaluation import advice, charts, summary
 from app.cli.evaluation.comparison import Comparison, Result
+from app.cli.evaluation.ranking import rank
 from app.cli.evaluation.runner import Point
 from app.cli.output import CommandError
 
@@ -22,7 +23,7 @@ def write_report(comparison: Comparison, path: Path) -> None:
 
 
 def _page(comparison: Comparison) -> str:
-    results, (titles, rows) = comparison.results, summary.figures(comparison)
+    results = comparison.results
     numbered = list(enumerate(results, 1))
     accuracy = [_series(*own, lambda point: point.recent_accuracy) for own in numbered]
     weights = [_series(*own, lambda point: point.nonzero_weights) for own in numbered]
@@ -35,11 +36,9 @@ def _page(comparison: Comparison) -> str:
     return template.substitute(
         file=escape(Path(comparison.file).name),
         caption=escape(summary.caption(comparison)),
-        titles=_cells("th", titles),
-        rows="\n".join(
-            f'<tr><th scope="row">{escape(name)}</th>{_cells("td", cells)}</tr>'
-            for name, *cells in rows
-        ),
+        advice=_advice(comparison),
+        figures=_table(*summary.figures(comparison)),
+        legend=_legend(summary.legend(comparison)),
         remarks="\n".join(
             f"<p><strong>{escape(heading)}</strong><br>{escape(message)}</p>"
             for heading, message in summary.remarks(comparison)
@@ -49,6 +48,32 @@ def _page(comparison: Comparison) -> str:
         specs="\n".join(map(_spec, results)),
         chart_assets=charts.assets(),
     )
+
+
+def _advice(comparison: Comparison) -> str:
+    ranking = rank(comparison)
+    parts = [f'<p class="verdict">{escape(own)}</p>' for own in advice.verdict(comparison, ranking)]
+    if ranking:
+        parts += [
+            f"<h2>Ranking</h2>\n<p>{escape(advice.caption(comparison))}</p>",
+            _table(*advice.table(comparison, ranking)),
+            _legend(advice.legend(comparison)),
+        ]
+    return "\n".join(parts)
+
+
+def _table(titles: list[str], rows: list[list[str]]) -> str:
+    head = f"<thead><tr>{_cells('th', ['spec', *titles])}</tr></thead>"
+    body = "\n".join(
+        f'<tr><th scope="row">{escape(name)}</th>{_cells("td", cells)}</tr>'
+        for name, *cells in rows
+    )
+    return f'<div class="wide"><table>\n{head}\n<tbody>\n{body}\n</tbody>\n</table></div>'
+
+
+def _legend(meanings: Iterable[tuple[str, str]]) -> str:
+    entries = (f"<dt>{escape(title)}</dt><dd>{escape(text)}</dd>" for title, text in meanings)
+    return f"<dl>{''.join(entries)}</dl>"
 
 
 def _series(

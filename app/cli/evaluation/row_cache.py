@@ -1,6 +1,6 @@
 """A file's rows, featurized once and cached on disk, so that each run can read them again."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -33,11 +33,15 @@ class RowCache:
         self._scratch = scratch
         self._decode = msgspec.msgpack.Decoder(Example).decode
         self.rows = 0
+        self.label_counts = Counter[int]()  # of the rows that are scored, which no amendment is
+        self.is_sorted = checked.labels.is_sorted()
         with progress_bar("reading", checked.rows, transient=True) as advance:
             for key, example in _examples(checked, spec):
                 data = msgspec.msgpack.encode((key, msgspec.msgpack.encode(example)))
                 scratch.write(len(data).to_bytes(_LENGTH_BYTES) + data)
                 self.rows += 1
+                if not example.amends:
+                    self.label_counts[example.label] += 1
                 advance(1)
         if repeats := checked.rows - self.rows:
             note(

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain, count, islice
 from typing import NamedTuple
 
+from app.cli.evaluation import noise
+from app.cli.evaluation.criteria import Criterion
+from app.cli.evaluation.outcomes import RecordingScoreboard
 from app.cli.evaluation.row_cache import Example, RowCache
 from app.cli.output import CommandError
 from app.model.model import Model
@@ -68,11 +71,13 @@ class Run:
     rows_per_second: float
     curve: list[Point] = field(repr=False)
     test: Stats | None
+    estimate: noise.Estimate | None  # of the figure to rank by, unless the labels cannot support it
 
 
 def run(
     spec: Spec,
     plan: Plan,
+    criterion: Criterion,
     seed: int,
     train: RowCache,
     test: RowCache | None,
@@ -80,6 +85,7 @@ def run(
 ) -> Run:
     _warm_up(spec, train)
     model, seconds = Model(spec, Cursor("")), 0.0
+    record = _record(model, train)
 
     def one_pass(number: int) -> Iterator[Example]:
         nonlocal seconds
@@ -106,8 +112,22 @@ def run(
     # By now every prediction has had its label.
     counts = Counts(stats.scored_predictions or 0, pending=0, expired=0, evicted=0)
     online = with_traffic(stats, counts, now=0)
-    tested = _score(model, test) if test else None
-    return Run(online, rows / seconds, _without_false_start(curve), tested)
+    tested = None
+    if test:
+        tested, record = _score(model, test)
+    estimate = None
+    if (tested or online).accuracy is not None and len((test or train).label_counts) > 1:
+        is_sorted = test is not None and test.is_sorted
+        estimate = noise.estimate(criterion, record.outcomes(), is_sorted=is_sorted)
+    return Run(online, rows / seconds, _without_false_start(curve), tested, estimate)
+
+
+def _record(model: Model, rows: RowCache) -> RecordingScoreboard:
+    """Keep the model's answers in one pass over these rows. In the next, it has seen them."""
+    counts = rows.label_counts
+    rarest = min(counts, key=counts.__getitem__)
+    model.scoreboard = record = RecordingScoreboard(model.spec, rarest, counts.total())
+    return record
 
 
 def _without_false_start(curve: list[Point]) -> list[Point]:
@@ -140,12 +160,13 @@ def _delayed(model: Model, examples: Iterable[Example], delay: int) -> Iterator[
     yield from waiting
 
 
-def _score(model: Model, test: RowCache) -> Stats:
+def _score(model: Model, test: RowCache) -> tuple[Stats, RecordingScoreboard]:
     """Score the test rows without learning them, by freezing the model first."""
     model.configure(model.spec.model_copy(update={"frozen": True, "window": _LONGEST_WINDOW}))
     model.reset_stats()
+    record = _record(model, test)
     _apply(model, map(Event, test.in_order()))
-    return stats_of(model, "")
+    return stats_of(model, ""), record
 
 
 def _apply(model: Model, events: Iterable[Event], most_rows: int = _BATCH_ROWS) -> None:

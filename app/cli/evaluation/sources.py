@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from app.cli.connection import connect
+from app.cli.evaluation.specs import OF_THE_CLASSES
 from app.cli.examples.listing import fetched
 from app.cli.file_options import Options
 from app.cli.output import CommandError
@@ -14,8 +15,6 @@ from app.cli.readers import DataFile, json_lines, open_file
 from app.cli.readers.packing import File
 from app.cli.readers.source import Source
 from app.cli.readers.spool import spooled
-
-_OF_THE_CLASSES = ("classes", "positive_class", "former_classes")
 
 
 class Rows(NamedTuple):
@@ -41,4 +40,4 @@ def of_model(url: str, model: str, options: Options) -> Iterator[Rows]:
             opener = stack.enter_context(spooled(name, fetched(chain([first], examples))))
         source = Source(name, [File(PurePath(), opener)])
         file = DataFile(source, json_lines.reader(source, options))
-        yield Rows(file, {field: spec[field] for field in _OF_THE_CLASSES})
+        yield Rows(file, {field: spec[field] for field in OF_THE_CLASSES})

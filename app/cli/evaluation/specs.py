@@ -14,6 +14,8 @@ from app.schemas.base import validate
 from app.schemas.spec import Spec
 from learners.registry import LEARNERS
 
+OF_THE_CLASSES = ("classes", "positive_class", "former_classes")
+
 
 class Candidate(NamedTuple):
     name: str
@@ -25,6 +27,12 @@ class Candidate(NamedTuple):
             return validate(Spec, self.body if "classes" in self.body else classes | self.body)
         except ServiceError as error:
             raise CommandError(f"The spec {quoted(self.name)}: {error}") from None
+
+
+def is_default(spec: Spec) -> bool:
+    """Whether it is what a spec with nothing but its classes gives."""
+    body = spec.as_dict()
+    return body == validate(Spec, {field: body[field] for field in OF_THE_CLASSES}).as_dict()
 
 
 def candidates(specs: Sequence[str], grid: Sequence[str]) -> list[Candidate]:

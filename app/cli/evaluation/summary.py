@@ -6,17 +6,32 @@ from dataclasses import asdict
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
+from rich.table import Column, Table
+
 from app.cli import tables
+from app.cli.evaluation import advice
 from app.cli.evaluation.comparison import Comparison, Result
+from app.cli.evaluation.ranking import rank
 from app.cli.evaluation.runner import Run
 from app.cli.output import console, printable
 from app.errors import quoted
 from app.schemas.replies import Stats
 
+_UNSCALED = (
+    "It gets numbers as they are and has no intercept, unlike the specs that are scaled. That can "
+    'cost far more than the choice of learner. To compare like with like, add "preprocess": "auto" '
+    "to its spec, or give --grid preprocess=auto."
+)
+_BASELINES = [
+    ("majority", "A baseline that always answers with the commonest class."),
+    ("last label", "A baseline that repeats the previous row's label."),
+]
+
 
 class _Figure(NamedTuple):
     key: str
     title: str
+    meaning: str
     of: Callable[[Run], float | None]
     is_share: bool = True
 
@@ -55,19 +70,60 @@ def _test_majority(run: Run) -> float | None:
     return run.test.baselines.majority if run.test else None
 
 
-_ACCURACY = _Figure("accuracy", "accuracy", lambda run: run.online.accuracy)
-_TEST_ACCURACY = _Figure(
-    "test_accuracy", "test accuracy", lambda run: run.test.accuracy if run.test else None
+_ACCURACY = _Figure(
+    "accuracy",
+    "accuracy",
+    "The share of right answers, each given before its row was learned.",
+    lambda run: run.online.accuracy,
 )
-_TEST_F1 = _Figure("test_f1", "test F1", lambda run: run.test.window.f1 if run.test else None)
-_SPEED = _Figure("rows_per_second", "rows/s", lambda run: run.rows_per_second, is_share=False)
+_TEST_ACCURACY = _Figure(
+    "test_accuracy",
+    "test accuracy",
+    "The final model's share of right answers on the test file.",
+    lambda run: run.test.accuracy if run.test else None,
+)
+_TEST_F1 = _Figure(
+    "test_f1",
+    "test F1",
+    "The final model's F1 on the test file.",
+    lambda run: run.test.window.f1 if run.test else None,
+)
+_SPEED = _Figure(
+    "rows_per_second",
+    "rows/s",
+    "The speed of the model alone, without reading or encoding the rows.",
+    lambda run: run.rows_per_second,
+    is_share=False,
+)
 _OF_TEST = _TEST_ACCURACY, _TEST_F1
 _ONLINE = (
     _ACCURACY,
-    _Figure("recent_accuracy", "recent", lambda run: run.online.window.accuracy),
-    _Figure("recent_f1", "recent F1", lambda run: run.online.window.f1),
-    _Figure("nonzero_weights", "‖w‖₀", lambda run: run.online.nonzero_weights, is_share=False),
-    _Figure("drifts", "drifts", _drifts, is_share=False),
+    _Figure(
+        "recent_accuracy",
+        "recent",
+        "The accuracy over the spec's window, by default the last 1,000 rows.",
+        lambda run: run.online.window.accuracy,
+    ),
+    _Figure(
+        "recent_f1",
+        "recent F1",
+        "A balance of precision and recall, over the same rows.",
+        lambda run: run.online.window.f1,
+    ),
+    _Figure(
+        "nonzero_weights",
+        "‖w‖₀",
+        "The weights that are not zero at the end. Trees are not counted.",
+        lambda run: run.online.nonzero_weights,
+        is_share=False,
+    ),
+    _Figure(
+        "drifts",
+        "drifts",
+        "The changes in the data that it noticed, or - without a detector.",
+        _drifts,
+        is_share=False,
+    ),
     _SPEED,
 )
 
@@ -90,9 +146,12 @@ def _baseline(comparison: Comparison, of: Callable[[Run], float | None]) -> floa
 
 
 def remarks(comparison: Comparison) -> list[tuple[str, str]]:
-    """Return a heading and a message for each problem and for each missing figure."""
+    """Return a heading and a message for each problem, missing figure and unequal footing."""
     found: dict[tuple[str, str], dict[int, None]] = {}
+    is_any_scaled = any(result.spec.preprocess == "auto" for result in comparison.results)
     for number, result in enumerate(comparison.results, 1):
+        if is_any_scaled and result.spec.preprocess == "none":
+            found.setdefault(("not scaled", _UNSCALED), {})[number] = None
         for run in result.runs:
             for remark in _remarks_on(run):
                 found.setdefault(remark, {})[number] = None
@@ -118,7 +177,15 @@ def _remarks_on(run: Run) -> Iterator[tuple[str, str]]:
 
 def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """Return the column titles, and a row for each spec and baseline that starts with its name."""
-    return _table(comparison, (*_ONLINE, *_OF_TEST) if comparison.has_test else _ONLINE)
+    return _table(comparison, _shown(comparison))
+
+
+def legend(comparison: Comparison) -> list[tuple[str, str]]:
+    return [(own.title, own.meaning) for own in _shown(comparison)] + _BASELINES
+
+
+def _shown(comparison: Comparison) -> Sequence[_Figure]:
+    return (*_ONLINE, *_OF_TEST) if comparison.has_test else _ONLINE
 
 
 def _table(comparison: Comparison, shown: Sequence[_Figure]) -> tuple[list[str], list[list[str]]]:
@@ -166,8 +233,24 @@ def show(comparison: Comparison, *, as_json: bool) -> None:
     console.print(tables.table(["spec"], *_table(comparison, _ONLINE)))
     if comparison.has_test:
         console.print(tables.table(["spec"], *_table(comparison, _OF_TEST)))
+    _explain(legend(comparison))
     for heading, message in remarks(comparison):
         console.print(tables.remark(heading, message))
+    if ranking := rank(comparison):
+        console.print(advice.caption(comparison))
+        console.print(tables.table(["spec"], *advice.table(comparison, ranking)))
+        _explain(advice.legend(comparison))
+    for sentence in advice.verdict(comparison, ranking):
+        # Not wrapped, so that a spec in it can be copied.
+        console.print(printable(sentence), soft_wrap=True, style="bold")
+
+
+def _explain(meanings: Iterable[tuple[str, str]]) -> None:
+    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for title, meaning in meanings:
+        grid.add_row(f" {title}", printable(meaning), style="dim")
+    console.print(grid)
+    console.print()
 
 
 def _problems(every: Iterable[Stats | None]) -> list[dict[str, str]]:
@@ -190,9 +273,15 @@ def _as_data(comparison: Comparison) -> dict[str, Any]:
         spec = result.spec.as_dict()
         return {"name": result.name, "spec": spec, **means, **problems, "runs": runs}
 
+    results, ranking = list(map(of_result, comparison.results)), rank(comparison)
     return {
         "rows": comparison.rows,
         "shuffle_seed": comparison.plan.seed if comparison.plan.shuffle else None,
         "baselines": baselines(comparison),
-        "results": [of_result(result) for result in comparison.results],
+        # Kept apart, since programs that give no spec count on the default as the only result.
+        "results": results[: comparison.asked_for],
+        "alternatives": results[comparison.asked_for :],
+        "ranking": advice.as_data(comparison, ranking) if ranking else None,
+        "remarks": [{"heading": title, "message": text} for title, text in remarks(comparison)],
+        "legend": dict(legend(comparison) + (advice.legend(comparison) if ranking else [])),
     }
