@@ -43,7 +43,7 @@ _DESCRIPTION = """
 Named classifiers that keep learning while they serve.
 
 The examples work in order: create a model with `PUT /models/example`, then predict, send the
-label, and read `/stats/example`.
+label, and read `/stats/example`. The import takes the file that the export gave.
 """
 
 

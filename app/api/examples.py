@@ -1,4 +1,7 @@
-"""The examples on the OpenAPI page. From top to bottom, they work on a new server."""
+"""The examples on the OpenAPI page. From top to bottom, they work on a new server.
+
+That holds for a reader who tries them all, and for one who tries only the first of each route.
+"""
 
 from typing import Any
 
@@ -8,7 +11,7 @@ MODEL = "example"
 NAME = Path(examples=[MODEL], description="Letters, digits and `. _ - @ +`.")
 CHECKPOINT = Path(examples=["known-good"], description="Letters, digits and `. _ : + -`.")
 # An id goes in the query, since it may hold characters that a path segment cannot.
-ID = Query(examples=["msg-18"], description="The prediction's id.")
+ID = Query(examples=["msg-19"], description="The prediction's id.")
 EXAMPLE_ID = Query(examples=["msg-17"], description="The id of one example.")
 
 
@@ -63,13 +66,20 @@ FEEDBACK = _examples(
 )
 PREDICT_BATCH = _examples(
     texts=(
-        "Two texts",
-        {"model": MODEL, "items": [{"id": 1, "text": "Cheap pills"}, {"id": 2, "text": "Lunch?"}]},
+        "Three texts",
+        {
+            "model": MODEL,
+            "items": [
+                {"id": 1, "text": "Cheap pills"},
+                {"id": 2, "text": "Lunch?"},
+                {"id": "msg-19", "text": "See you"},  # gets no label, so it is there to be erased
+            ],
+        },
     )
 )
 FEEDBACK_BATCH = _examples(
     by_id=(
-        "Their labels",
+        "The labels of two of them",
         {"model": MODEL, "items": [{"id": 1, "label": "spam"}, {"id": 2, "label": "ham"}]},
     )
 )

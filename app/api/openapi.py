@@ -1,4 +1,4 @@
-"""Corrections to FastAPI's OpenAPI document, so that generated clients get the right types.
+"""Corrections to FastAPI's OpenAPI document, for generated clients and for the page `/docs`.
 
 A field with a default is optional in a request and always present in a reply. FastAPI describes it
 once for both, and generators must guess: openapi-typescript makes it required in requests too.
@@ -17,6 +17,8 @@ _NOT_IN_EVERY_REPLY = {
     *(("Prediction", field) for field in ("top", "flagged", "unsure", "review", "explanation")),
 }
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+_OF_A_MODEL = "/models/{name}"
+_ERASING, _DELETING = "erasing", "deleting a model"
 
 
 def corrected(document: Json) -> Json:
@@ -24,6 +26,8 @@ def corrected(document: Json) -> Json:
     schemas = document["components"]["schemas"]
     _name_bounds(schemas)
     operations = [one for methods in document["paths"].values() for one in methods.values()]
+    _fill_in_parameters(operations)
+    _put_deletions_last(document)
     bodies = [operation.get("requestBody") for operation in operations]
     of_requests = _reachable(bodies, schemas)
     of_replies = _reachable([operation["responses"] for operation in operations], schemas)
@@ -41,6 +45,31 @@ def corrected(document: Json) -> Json:
     for name in of_replies:
         _require_fields(name, schemas[name])
     return document
+
+
+def _fill_in_parameters(operations: list[Json]) -> None:
+    """The page fills a box from the parameter's own example, and ignores those of its schema."""
+    for operation in operations:
+        for parameter in operation.get("parameters", []):
+            if (examples := parameter["schema"].get("examples")) and "examples" not in parameter:
+                parameter.setdefault("example", examples[0])
+
+
+def _put_deletions_last(document: Json) -> None:
+    """Give them the last sections of the page, since the other examples need what they remove.
+
+    Within a section the page follows the order of the paths, where a model's own comes early. So
+    deleting the model needs a section to itself.
+    """
+    tags = {tag["name"]: tag for tag in document["tags"]}
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            if method == "delete":
+                operation["tags"] = [_DELETING if path == _OF_A_MODEL else _ERASING]
+            else:  # a section that is not listed would come after all that are
+                for name in operation.setdefault("tags", ["default"]):
+                    tags.setdefault(name, {"name": name})
+    document["tags"] = [*tags.values(), {"name": _ERASING}, {"name": _DELETING}]
 
 
 def _name_bounds(schemas: Json) -> None:

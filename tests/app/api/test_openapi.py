@@ -1,42 +1,56 @@
+import copy
 from itertools import product
 
 import pytest
 
+from app.api.openapi import corrected
 from app.schemas.requests import ModelSpec
 from learners.registry import LEARNERS
 
 
 def operations(document):
-    """In the order of the page, with the deletions last."""
-    listed = [
+    """In the order of the page."""
+    return [
         (method, path, operation)
         for tag, (path, methods) in product(document["tags"], document["paths"].items())
         for method, operation in methods.items()
         if tag["name"] in operation["tags"]
     ]
-    return sorted(listed, key=lambda found: (found[0] == "delete") * (9 - found[1].count("/")))
 
 
-@pytest.mark.parametrize("spec", range(4))
-def test_the_examples_work_in_order(http, spec):
-    called, response = 0, None
-    for method, path, operation in operations(http.get("/openapi.json").json()):
-        for parameter in operation.get("parameters", []):
-            if parameter["in"] == "path":
-                path = path.replace(f"{{{parameter['name']}}}", parameter["schema"]["examples"][0])
-            elif "examples" in parameter["schema"]:
-                path += f"?{parameter['name']}={parameter['schema']['examples'][0]}"
+@pytest.mark.parametrize(("spec", "most"), [(0, 1), *product(range(4), [None])])
+def test_the_examples_work_in_order(http, spec, most):
+    """With the first example of each route, and with all of them."""
+    document, called, response = http.get("/openapi.json").json(), set(), None
+    for method, path, operation in operations(document):
+        parameters = operation.get("parameters", [])
+        filled = [own for own in parameters if own["required"] or "example" in own]
+        url = path.format(**{own["name"]: own["example"] for own in filled})
+        query = {own["name"]: own["example"] for own in filled if own["in"] == "query"}
         bodies = [None]
         if request := operation.get("requestBody", {}).get("content", {}).get("application/json"):
             bodies = [example["value"] for example in request["examples"].values()]
-        for body in [bodies[spec]] if operation["operationId"] == "create_model" else bodies:
+        for body in [bodies[spec]] if operation["operationId"] == "create_model" else bodies[:most]:
             export = response.content if path.endswith("/import") else None
-            response = http.request(method, path, json=body, content=export)
+            response = http.request(method, url, params=query, json=body, content=export)
             assert response.is_success, response.text
             assert str(response.status_code) in operation["responses"]
             assert '"failed":0' in response.text or "batch" not in path
-            called += 1
-    assert called == 39
+            called.add((path, method))
+    assert called == {(path, method) for path, own in document["paths"].items() for method in own}
+    assert http.get("/models").json()["models"] == []
+
+
+def test_a_section_that_is_not_listed_still_comes_before_the_deletions():
+    methods = {method: {"tags": ["new"], "responses": {}} for method in ("delete", "get")}
+    paths = {"/models/{name}": methods, "/models/{name}/part": copy.deepcopy(methods)}
+    document = corrected({"tags": [], "paths": paths, "components": {"schemas": {}}})
+    assert [(method, path.count("/")) for method, path, _ in operations(document)] == [
+        ("get", 2),
+        ("get", 3),
+        ("delete", 3),
+        ("delete", 2),
+    ]
 
 
 def test_the_bodies_of_predict_and_feedback_are_described(http):
