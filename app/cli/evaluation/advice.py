@@ -1,6 +1,7 @@
 """A ranking in words, as a table and as JSON."""
 
 import json
+import shlex
 from typing import Any
 
 from app.cli import tables
@@ -73,11 +74,11 @@ def _what_to_use(ranking: Ranking) -> str:
     if chosen is default:
         why = "" if chosen is ranking.winner else ", since nothing is shown to be better"
         return f"Keep the default{why}. It needs no spec."
-    body = json.dumps(chosen.result.body, ensure_ascii=False)
+    why = "To compare it with the default, add --spec auto."
     if default:
-        lead = f"{_points(default.behind)} points ahead of the default, which is beyond noise"
-        return f"Use {_name(chosen)}. It is {lead}. Its spec is {body}"
-    return f"The default was not tried: add --spec auto. Of these, use {_name(chosen)}: {body}"
+        why = f"Its lead of {_points(default.behind)} points over the default is beyond noise."
+    flag = shlex.quote(json.dumps(chosen.result.body, ensure_ascii=False))
+    return f"Use {_name(chosen)}. {why} For replay, it is --spec {flag}"
 
 
 def _label(place: Place) -> str:

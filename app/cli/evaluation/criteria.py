@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from app.cli.evaluation.outcomes import Outcomes
 from app.errors import quoted
 from app.schemas.spec import Spec
 
-_RARE = 0.4  # of an even share of the rows, so 20% with two classes
+# A class is rare below this part of an even share of the rows. With two classes, that is 20%.
+_RARE_OF_TWO, _RARE_OF_MANY = 0.4, 0.25
 _FEWEST_OF_A_CLASS = 10
 _FEWEST_ROWS = 100
 
@@ -23,6 +25,7 @@ class Criterion(NamedTuple):
     of: Callable[[Outcomes], float]
     one_row: float  # about how far one row can move the figure
     has_enough_rows: bool  # to measure the noise
+    specs: int  # that are compared by it
 
 
 def choose(label_counts: Counter[int], specs: Sequence[Spec]) -> Criterion:
@@ -31,27 +34,22 @@ def choose(label_counts: Counter[int], specs: Sequence[Spec]) -> Criterion:
     # Among many classes, one with a handful of rows is more likely a stray than the point.
     counted = [own for own in label_counts.items() if classes == 2 or own[1] >= _FEWEST_OF_A_CLASS]
     rarest, fewest = min(counted, key=lambda own: own[1], default=(0, rows))
-    if fewest >= _RARE * rows / classes:
-        meaning = "The share of right answers."
-        return Criterion("accuracy", "accuracy", meaning, accuracy, 1 / rows, rows >= _FEWEST_ROWS)
+    is_enough = rows >= _FEWEST_ROWS and fewest >= _FEWEST_OF_A_CLASS
+    criterion = partial(Criterion, has_enough_rows=is_enough, specs=len(specs))
+    if fewest >= (_RARE_OF_TWO if classes == 2 else _RARE_OF_MANY) * rows / classes:
+        return criterion("accuracy", "accuracy", "The share of right answers.", accuracy, 1 / rows)
 
-    name, is_enough = quoted(specs[0].classes[rarest]), rows >= _FEWEST_ROWS
-    is_enough &= fewest >= _FEWEST_OF_A_CLASS
+    name = f"the class {quoted(specs[0].classes[rarest])}"
     why = f"Accuracy would hide that class, which is only {100 * fewest / rows:.2g}% of the rows."
     # These settings move the answers and not the order, which is all that average precision sees.
     cutoffs = {(own.probability_threshold, *own.class_weights.items()) for own in specs}
     if classes == 2 and len(cutoffs) == 1:
-        meaning = f"How well the rows of {name} are put ahead of the rest, at any threshold. {why}"
-        return Criterion(
-            "average_precision",
-            "average precision",
-            meaning,
-            average_precision,
-            1 / fewest,
-            is_enough,
+        meaning = f"How well {name} is put ahead of the other, whatever the threshold. {why}"
+        return criterion(
+            "average_precision", "average precision", meaning, average_precision, 1 / fewest
         )
     meaning = f"The mean of the classes' F1, in which {name} counts as much as any other. {why}"
-    return Criterion("macro_f1", "macro F1", meaning, macro_f1, 1 / (classes * fewest), is_enough)
+    return criterion("macro_f1", "macro F1", meaning, macro_f1, 1 / (classes * fewest))
 
 
 def accuracy(outcomes: Outcomes) -> float:

@@ -65,7 +65,7 @@ def rank(comparison: Comparison) -> Ranking | None:
         ahead = sum(other > figures[at] for other in figures)
         margin = None
         if at != best:
-            margin = noise.margin(comparison.criterion, estimates[best], estimates[at], len(order))
+            margin = noise.margin(comparison.criterion, estimates[best], estimates[at])
         behind = figures[best] - figures[at]
         return Place(ahead + 1, at + 1, results[at], figures[at], behind, margin)
 

@@ -7,7 +7,6 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from app.cli.labels import Matcher
-from app.cli.output import note
 from app.cli.progress import progress_bar
 from app.cli.shuffling import RowKey, row_key, shuffled
 from app.cli.validation import LabelledFile
@@ -43,10 +42,7 @@ class RowCache:
                 if not example.amends:
                     self.label_counts[example.label] += 1
                 advance(1)
-        if repeats := checked.rows - self.rows:
-            note(
-                f"Rows passed over, as the service would, since their id came before: {repeats:,}."
-            )
+        self.repeats = checked.rows - self.rows  # passed over, since their id came before
 
     @staticmethod
     def key(spec: Spec) -> object:

@@ -101,7 +101,7 @@ _ONLINE = (
     _Figure(
         "recent_accuracy",
         "recent",
-        "The accuracy over the spec's window, by default the last 1,000 rows.",
+        "The accuracy in the spec's window, by default the last 1,000 rows.",
         lambda run: run.online.window.accuracy,
     ),
     _Figure(

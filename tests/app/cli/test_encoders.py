@@ -14,7 +14,9 @@ MINILM = '{"encoder": "minilm"}'
 def test_evaluate_tries_an_encoder_that_is_at_hand(invoke, write, monkeypatch, encoder_folder):
     def tried(file, *flags):
         result = invoke("evaluate", file, "--json", *flags)
-        encoders = [own["spec"]["encoder"] for own in json.loads(result.stdout)["results"]]
+        data = json.loads(result.stdout)
+        specs = [own["spec"] for own in data["results"] + data["alternatives"]]
+        encoders = list(dict.fromkeys(spec["encoder"] for spec in specs))
         return encoders, "To try a pretrained encoder" in result.stderr
 
     texts = write(tickets(6), "texts")

@@ -12,7 +12,11 @@ FIGURES = ("revision", "labels", "accuracy", "nonzero_weights", "window", "basel
 
 @pytest.fixture
 def evaluate(invoke):
-    return lambda *arguments: json.loads(invoke("evaluate", *arguments, "--json").stdout)["results"]
+    def evaluate(*arguments):
+        spec = () if "--spec" in arguments else ("--spec", "auto")
+        return json.loads(invoke("evaluate", *arguments, *spec, "--json").stdout)["results"]
+
+    return evaluate
 
 
 def assert_same(result, stats):
@@ -131,8 +135,9 @@ def test_the_report_stands_alone_and_keeps_text_as_text(invoke, evaluate, write,
 def test_columns_that_only_the_test_file_has_are_named(invoke, write):
     train = write("amount,town,label\n1,Lyon,a\n2,Oslo,b\n")
     test = write("Amount,town,label\n1,Lyon,a\n", "test")
-    assert "test has: 'Amount'. Check" in invoke("evaluate", train, "--test", test).stderr
-    assert "Check" not in invoke("evaluate", train, "--test", train).stderr
+    command = "evaluate", train, "--spec", "auto", "--test"
+    assert "test has: 'Amount'. Check" in invoke(*command, test).stderr
+    assert "Check" not in invoke(*command, train).stderr
 
 
 def test_a_report_overwrites_no_input(invoke, write, tmp_path):

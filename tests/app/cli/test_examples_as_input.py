@@ -71,7 +71,8 @@ def test_what_the_source_has_not_learned_is_passed_over(client, source, name, li
 
 def test_a_files_own_status_field_is_not_an_examples(invoke, write):
     rows = [own | {"time": 1, "revision": 2, "status": ["open"]} for own in tickets(9)]
-    assert "Not used: 'revision', 'status', 'time'." in invoke("evaluate", write(rows)).stderr
+    said = invoke("evaluate", write(rows), "--spec", "auto").stderr
+    assert "Not used: 'revision', 'status', 'time'." in said
 
 
 def test_replay_takes_former_names(client, name, on_model, write):
@@ -105,7 +106,7 @@ def test_with_a_model_the_file_flags_are_the_test_files(client, name, on_model, 
     client.feedback_batch(name, tickets(60))
     client.rename_classes(name, {"sales": "billing"})
     test = write("subject,queue\n" + "".join(f"{t['text']},{t['label']}\n" for t in tickets(30)))
-    flags = "--test", test, "--text", "subject", "--label", "queue", "--json"
+    flags = "--test", test, "--text", "subject", "--label", "queue", "--spec", "auto", "--json"
     assert json.loads(on_model("evaluate", *flags).stdout)["results"][0]["test_accuracy"] > 0.9
 
 

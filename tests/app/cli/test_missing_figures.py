@@ -85,7 +85,7 @@ def test_a_test_file_of_one_class_has_its_own_problem(evaluate, write):
 
 def test_a_sorted_test_file_scores_as_a_mixed_one(evaluate, write):
     results = [
-        evaluate(MIXED[:50], "--test", write(rows, "test"))[1]["results"][0]
+        evaluate(MIXED[:50], "--spec", "auto", "--test", write(rows, "test"))[1]["results"][0]
         for rows in (MIXED, SORTED)
     ]
     assert results[0]["test_accuracy"] == results[1]["test_accuracy"] > 0.5

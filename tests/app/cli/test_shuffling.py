@@ -49,7 +49,9 @@ def assert_each_once(order, rows):
 
 @pytest.fixture
 def evaluate(invoke):
-    return lambda *arguments: json.loads(invoke("evaluate", *arguments, "--json").stdout)
+    return lambda *arguments: json.loads(
+        invoke("evaluate", *arguments, "--spec", "auto", "--json").stdout
+    )
 
 
 def test_a_sorted_file_teaches_as_much_as_a_mixed_one(evaluate, write):
@@ -92,7 +94,7 @@ def test_both_commands_take_the_same_order(
 
 
 def test_evaluate_says_that_it_shuffles_and_allows_runs(invoke, write):
-    result = invoke("evaluate", write(SORTED), "--runs", 2)
+    result = invoke("evaluate", write(SORTED), "--spec", "auto", "--runs", 2)
     assert "long blocks, so its rows are shuffled with seed 0" in result.stderr
     assert "±" in result.stdout
     with pytest.raises(CommandError, match="would be the same"):
