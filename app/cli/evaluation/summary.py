@@ -283,5 +283,5 @@ def _as_data(comparison: Comparison) -> dict[str, Any]:
         "alternatives": results[comparison.asked_for :],
         "ranking": advice.as_data(comparison, ranking) if ranking else None,
         "remarks": [{"heading": title, "message": text} for title, text in remarks(comparison)],
-        "legend": dict(legend(comparison) + (advice.legend(comparison) if ranking else [])),
+        "legend": dict((advice.legend(comparison) if ranking else []) + legend(comparison)),
     }
