@@ -38,7 +38,7 @@ def test_the_examples_work_in_order(http, spec, most):
             assert '"failed":0' in response.text or "batch" not in path
             called.add((path, method))
     assert called == {(path, method) for path, own in document["paths"].items() for method in own}
-    assert http.get("/models").json()["models"] == []
+    assert http.get("/models/example").status_code == 404
 
 
 def test_a_section_that_is_not_listed_still_comes_before_the_deletions():
