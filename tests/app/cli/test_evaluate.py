@@ -54,8 +54,9 @@ def test_delayed_labels_are_as_on_a_server(evaluate, client, name, write, on_exp
             if reply["status"] == "held":
                 client.erase_prediction(name, now - delay)  # so that it matures now
     (result,) = evaluate(write(items), "--delay", delay, "--spec", json.dumps(spec))
-    stats = result["runs"][0]["stats"]  # only a server keeps examples
-    assert stats | {"model": name, "examples": stats["labels"]} == client.stats(name)
+    stats, served = result["runs"][0]["stats"], client.stats(name)
+    of_a_server = {"model": name, "incarnation": served["incarnation"], "examples": stats["labels"]}
+    assert stats | of_a_server == served
 
 
 def test_an_amendment_is_no_new_prediction(evaluate, write):
