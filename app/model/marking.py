@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -21,26 +21,31 @@ _LATEST = 200  # of them, which show how many are being marked now
 _RANKED_AGAIN_AFTER = 0.02  # of them
 _CHANCE_BYTES = 8
 
-_FLAGGED, _UNSURE, _WANTED = 1, 2, 4
+_FLAGGED, _UNSURE = 1, 2
 
-Settings = tuple[float | None, float | None]
+
+class Settings(NamedTuple):
+    review_budget: float | None = None
+    target_precision: float | None = None
+    positive: int | None = None  # the class that a budget ranks by, which an import may change
 
 
 def settings_of(spec: Spec) -> Settings:
-    return spec.review_budget, spec.target_precision
+    positive = spec.positive_index() if spec.review_budget else None
+    return Settings(spec.review_budget, spec.target_precision, positive)
 
 
 class RecentMarks(msgspec.Struct):
     """Of the latest predictions, the oldest first."""
 
-    settings: Settings = (None, None)  # under which they were marked
+    settings: Settings = Settings()  # under which they were marked
     marks: bytes = b""  # a byte of flags for each
     chances: bytes = b""  # under a budget, the positive class's probabilities, as doubles
 
     def extend(self, later: "RecentMarks") -> None:
-        """Marks under other settings no longer count, but the probabilities do."""
+        """Marks under other settings no longer count, but probabilities of the same class do."""
         marks = self.marks if self.settings == later.settings else b""
-        chances = self.chances if later.settings[0] else b""
+        chances = self.chances if self.settings.positive == later.settings.positive else b""
         self.settings, self.marks = later.settings, (marks + later.marks)[-_KEPT:]
         self.chances = (chances + later.chances)[-_KEPT * _CHANCE_BYTES :]
 
@@ -48,7 +53,7 @@ class RecentMarks(msgspec.Struct):
         return -np.sort(-np.append(np.frombuffer(self.chances, "<f8"), more))
 
     def add_to(self, stats: DecisionStats) -> None:
-        if self.settings != (stats.review_budget, stats.target_precision) or not self.marks:
+        if self.settings[:2] != (stats.review_budget, stats.target_precision) or not self.marks:
             return
         if stats.review_budget and self.chances:
             stats.probability_threshold = budget.threshold(self.ranked(), stats.review_budget)
@@ -67,7 +72,6 @@ class Marker:
     def __init__(self, spec: Spec) -> None:
         self.settings = settings_of(spec)
         self._budget = Budget(spec.review_budget) if spec.review_budget else None
-        self._positive = cast(int, spec.positive_index())
         self.unshared = RecentMarks(self.settings)
         self.start_from(RecentMarks(self.settings))
 
@@ -92,7 +96,9 @@ class Marker:
             for own, is_flagged in zip(served, self._flags(served), strict=True)
         ]
         latest = self._recent.marks[-_LATEST:] + bytes(map(_flags_of, reviews))
-        wanted_share = _share(latest[-max(_LATEST, len(served)) :], _WANTED)
+        marked = _share(latest[-max(_LATEST, len(served)) :], _FLAGGED | _UNSURE)
+        # Of those that can get a label by id, since the others are never sampled.
+        wanted_share = marked + (1 - marked) * sample_share
         for own, review in zip(served, reviews, strict=True):
             own.review, review.wanted_share = review, wanted_share
 
@@ -116,7 +122,8 @@ class Marker:
         return self._budget.flags(chances, ranked)
 
     def _chances(self, served: Sequence[Served]) -> list[float]:
-        return [own.probabilities[self._positive] or 0.0 for own in served]
+        positive = cast(int, self.settings.positive)
+        return [own.probabilities[positive] or 0.0 for own in served]
 
 
 def _share(marks: bytes, flag: int) -> float:
@@ -124,5 +131,4 @@ def _share(marks: bytes, flag: int) -> float:
 
 
 def _flags_of(review: Review) -> int:
-    flagged, unsure = bool(review.flagged), bool(review.unsure)
-    return _FLAGGED * flagged | _UNSURE * unsure | _WANTED * review.is_wanted
+    return _FLAGGED * bool(review.flagged) | _UNSURE * bool(review.unsure)

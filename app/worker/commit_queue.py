@@ -10,8 +10,9 @@ from collections.abc import Awaitable
 from functools import partial
 from typing import Any
 
-from app.errors import Overloaded, ServiceError, StoreFull
+from app.errors import Overloaded, ServiceError, StoreFull, Unavailable
 from app.limits import MIB
+from app.model.marking import Marker
 from app.model.model import Model
 from app.store import background
 from app.store.protocol import Commit, Status, needs_room
@@ -139,12 +140,19 @@ class CommitQueue:
         if model.spec is plan.spec:  # an outdated copy might have had other classes
             _send(plan.refusals)
         if commit.outcomes is not None:
-            marker = await self._replica.marker.current(model) if plan.has_predictions else None
+            marker = await self._marker_after_commit(model) if plan.has_predictions else None
             replies = await offload(
                 scored_bytes, plan.answer, model, commit.outcomes, results, marker
             )
             plan.note_given()
             _send(replies)
+
+    async def _marker_after_commit(self, model: Model) -> Marker | None:
+        """What is stored must be answered, even without the other workers' latest traffic."""
+        try:
+            return await self._replica.marker.current(model)
+        except Unavailable:
+            return self._replica.marker.of(model)
 
 
 def _has_failed(call: AnyCall) -> bool:

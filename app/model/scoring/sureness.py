@@ -40,7 +40,10 @@ class Sureness:
         labels = self._recent.latest(_LABELS)
         is_unsure = np.isin(labels.marks, (Mark.UNSURE, Mark.FLAGGED_AND_UNSURE))
         is_sure = (labels.sample_shares > 0) & ~is_unsure
-        return _share(labels.labels == labels.answers, is_sure * _weights(labels))
+        weights = is_sure * _weights(labels)
+        if np.count_nonzero(weights[labels.marks != Mark.FLAGGED]) < _LEAST_FOR_A_SHARE:
+            return None  # the flagged cannot speak for the others
+        return _share(labels.labels == labels.answers, weights)
 
     def flagged_precision(self, positive: int) -> float | None:
         """The share of the flagged instances that were of the positive class."""

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from app.errors import StoreUnavailable
 from app.schemas.base import validate
 from app.schemas.items import FeedbackItem, PredictItem
 from app.schemas.requests import ModelChanges
-from app.service import configuring, learning, maintenance, models, monitoring
+from app.service import configuring, exports, learning, maintenance, models, monitoring
+from app.worker import shared_marker
 from app.worker.worker import Worker
 from learners.sparse.rows import PackedRow
 from tests.app.worker.test_workers import create
@@ -168,3 +170,57 @@ async def test_a_desk_that_labels_only_the_flagged(store, traffic):
     stats = await monitoring.stats(worker, "m")
     assert stats.decisions.flagged_precision == np.mean([label == 1 for _, label in flagged])
     assert (stats.window.accuracy, stats.problems[0].code) == (None, "only_reviewed")
+
+
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+async def test_labels_of_the_flagged_alone_say_nothing_of_the_sure_answers(store, traffic):
+    worker = await taught(store, traffic, review_budget=0.05, target_precision=0.9)
+    answered = await traffic.predict(worker, 2000)
+    await send_labels(worker, [own for own in answered if own[0].flagged])
+    decisions = (await monitoring.stats(worker, "m")).decisions
+    assert decisions.flagged_precision > 0.95
+    assert decisions.sure_accuracy is None
+
+
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+async def test_unremembered_traffic_does_not_make_complete_labels_look_picked(store, traffic):
+    worker, right = await taught(store, traffic, target_precision=0.5, review_sample=0.2), []
+    for _ in range(25):
+        await traffic.predict(worker, 180, remember=False)
+        await send_labels(worker, answered := await traffic.predict(worker, 20))
+        right += [own.prediction == label for own, label in answered]
+    stats = await monitoring.stats(worker, "m")
+    assert stats.problems == []
+    assert stats.decisions.sure_accuracy == pytest.approx(np.mean(right), abs=0.01)
+
+
+async def test_the_budget_follows_the_positive_class_of_an_import(store, traffic):
+    worker = await taught(store, traffic, review_budget=0.05)
+    await traffic.predict(worker, 1000, mean=-1)
+    await maintenance.flush_all(worker)
+    await create(worker, "other", review_budget=0.05, positive_class=-1)
+    items = [FeedbackItem(None, *own) for own in zip(*traffic.draw(500), strict=True)]
+    await learning.feedback(worker, "other", items, is_batch=True)
+    await exports.read(worker, "m", await exports.write(worker, "other", None, with_ids=False))
+
+    flagged = [own for own, _ in await traffic.predict(worker, 500, mean=1) if own.flagged]
+    assert len(flagged) == pytest.approx(25, abs=5)
+    assert {own.prediction for own in flagged} == {-1}
+
+
+async def test_a_stored_prediction_is_answered_though_the_store_then_fails(
+    store, traffic, monkeypatch
+):
+    worker, commit = await taught(store, traffic, review_budget=0.05), store.commit
+
+    async def fail(*_):
+        raise StoreUnavailable("It is gone.")
+
+    async def commit_and_fail(*args, **options):
+        monkeypatch.setattr(store, "read_shared", fail)
+        return await commit(*args, **options)
+
+    monkeypatch.setattr(shared_marker, "_FRESH_SECONDS", -1)  # as after a slow commit
+    monkeypatch.setattr(store, "commit", commit_and_fail)
+    ((answer, _),) = await traffic.predict(worker, 1)
+    assert (answer.revision, answer.flagged) == (1000, False)
