@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,10 +17,12 @@ from app.cli.progress import progress_bar
 from app.cli.readers import DataFile, Options, Record, open_file
 from app.cli.validation import check_instances, instance_of, spec_of
 from app.schemas.classes import as_key
+from app.schemas.spec import Spec
 from driftline import Client
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 _PROBABILITIES_IN_A_REPLY = 128_000
+_MARKS = ("flagged", "unsure", "review")
 
 Answers: TypeAlias = Iterable[list[dict[str, Any]]]  # batch by batch
 
@@ -32,18 +34,22 @@ def predict_file(
     spec = spec_of(client.get_model(model))
     with open_file(path, replace(options, needs_labels=False)) as file:
         at_once = min(BATCH_ROWS, _PROBABILITIES_IN_A_REPLY // len(spec.classes))
-        answers = _answers(client, model, file, check_instances(file, spec.style), at_once)
+        rows, marks = check_instances(file, spec.style), _marks_of(spec)
+        answers = _answers(client, model, file, rows, at_once)
         unknown_columns.warn_if_unknown_to_model(client, model, file)
         suffix = output.suffix.lower() if output else ""
         if as_json or suffix in _JSON_SUFFIXES:
-            chunks = map(msgspec.json.Encoder().encode_lines, answers)
-            write_bytes(chunks, output)
+            write_bytes(map(msgspec.json.Encoder().encode_lines, answers), output)
         else:
             keys = [as_key(value) for value in spec.classes]
             delimiter = "\t" if suffix == ".tsv" else ","
-            write_bytes(
-                _csv(answers, keys, delimiter, is_for_spreadsheet=output is not None), output
-            )
+            chunks = _csv(answers, keys, marks, delimiter, is_for_spreadsheet=output is not None)
+            write_bytes(chunks, output)
+
+
+def _marks_of(spec: Spec) -> list[str]:
+    settings = spec.review_budget, spec.target_precision, spec.marks_for_review
+    return list(compress(_MARKS, settings))
 
 
 def _answers(client: Client, model: str, file: DataFile, rows: int, at_once: int) -> Answers:
@@ -56,18 +62,27 @@ def _answers(client: Client, model: str, file: DataFile, rows: int, at_once: int
 
 def _answer(record: Record, result: Any) -> dict[str, Any]:
     of_row = {"line": record.line, "id": record.item.get("id"), "label": record.item.get("label")}
-    return of_row | {field: result[field] for field in ("prediction", "score", "probabilities")}
+    fields = ("prediction", "score", "probabilities", *(own for own in _MARKS if own in result))
+    return of_row | {field: result[field] for field in fields}
 
 
 def _csv(
-    answers: Answers, classes: list[str], delimiter: str, *, is_for_spreadsheet: bool
+    answers: Answers,
+    classes: list[str],
+    marks: list[str],
+    delimiter: str,
+    *,
+    is_for_spreadsheet: bool,
 ) -> Iterator[bytes]:
     fields = ["line", "id", "label", "prediction", "score"]
-    header = [*fields, *(f"probability:{key}" for key in classes)]
+    header = [*fields, *(f"probability:{key}" for key in classes), *marks]
     opening = as_csv(header, [], delimiter)
     yield opening if is_for_spreadsheet else opening.removeprefix(codecs.BOM_UTF8)
     for batch in answers:
-        rows = ([*map(own.get, fields), *map(own["probabilities"].get, classes)] for own in batch)
+        rows = (
+            [*map(own.get, fields), *map(own["probabilities"].get, classes), *map(own.get, marks)]
+            for own in batch
+        )
         yield as_csv(header, ([*map(_cell, row)] for row in rows), delimiter).removeprefix(opening)
 
 

@@ -35,6 +35,21 @@ def test_cells_stay_text_in_a_spreadsheet(on_model, write, tmp_path, suffix, del
     assert [row[:4] for row in rows] == [[str(n), "'@a", "ham", "'=spam"] for n in range(2, 503)]
 
 
+@pytest.mark.parametrize(
+    ("settings", "marks"),
+    [
+        ({"target_precision": 0.99}, {"unsure": True, "review": True}),
+        ({"review_budget": 0.01}, {"flagged": False, "review": False}),
+    ],
+)
+def test_the_marks_for_review_come_last(on_model, client, name, settings, marks):
+    client.update_model(name, settings)
+    (row,) = csv.DictReader(on_model("predict", "-", input="id,text\na,win\n").stdout.splitlines())
+    assert list(row.items())[-2:] == [(key, json.dumps(mark)) for key, mark in marks.items()]
+    answer = json.loads(on_model("predict", "-", "--json", input="id,text\na,win\n").stdout)
+    assert list(answer.items())[-2:] == list(marks.items())
+
+
 def test_svmlight_needs_no_labels_here(on_model, write):
     assert len(on_model("predict", write("1:2 3:4\n2:1\n")).stdout.splitlines()) == 3
 
