@@ -45,6 +45,24 @@ _FIGURES: dict[str, tuple[str, Callable[[Stats], float | None]]] = {
     "skipped_events": ("Stored events that could not be read.", lambda s: s.skipped_events),
 }
 
+_DECISIONS = {
+    "review_budget": "The share of the traffic that is to be flagged.",
+    "probability_threshold": "The probability above which that share lies.",
+    "flagged_share": "The share of recent predictions that were flagged.",
+    "flagged_precision": "The share of the positive class among the flagged.",
+    "target_precision": "The share of the sure answers that is to be right.",
+    "confidence_threshold": "The least confidence that counts as sure.",
+    "sure_share": "The share of recent predictions that were not unsure.",
+    "sure_accuracy": "The accuracy of the answers that were served as sure.",
+}
+
+
+def _decision(name: str) -> Callable[[Stats], float | None]:
+    return lambda stats: getattr(stats.decisions, name) if stats.decisions else None
+
+
+_FIGURES |= {name: (description, _decision(name)) for name, description in _DECISIONS.items()}
+
 
 class _Scrape(Collector):
     def __init__(self, models: Sequence[Stats] | None, timings: Timings) -> None:

@@ -11,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.schemas.replies import ProblemCode
-from benchmarks.processes import DriftlineServer
+from benchmarks.processes import DriftlineServer, wait_until
 from driftline import Client
 from tests.support.streams import labelled_items
 
@@ -96,6 +96,28 @@ def test_problems_show_wherever_figures_do(server, client, name):
         assert found["driftline_model_problem", *sorted([name, code])] == value
     assert found["driftline_model_coverage", name] == found["driftline_model_held", name] == 0
     assert ("driftline_model_accuracy", name) not in found
+
+
+def test_metrics_have_the_decisions_that_are_known(server, client, name):
+    client.create_model(name, {"review_budget": 0.25, "target_precision": 0.9})
+    client.predict_batch(name, [{"text": "hi"}] * 41)
+
+    def decisions():
+        found = samples(server.url)
+        fields = client.stats(name)["decisions"]
+        return {field: found.get((f"driftline_model_{field}", name)) for field in fields}
+
+    expected = {
+        "review_budget": 0.25,
+        "probability_threshold": 0.5,
+        "flagged_share": 10 / 41,
+        "flagged_precision": None,
+        "target_precision": 0.9,
+        "confidence_threshold": None,
+        "sure_share": 0,
+        "sure_accuracy": None,
+    }
+    assert wait_until(lambda: decisions() == expected)  # another worker may be asked
 
 
 def test_metrics_are_whole_on_any_worker_and_history_outlives_a_crash(redis, tmp_path, monkeypatch):
