@@ -101,7 +101,8 @@ async def erase(worker: Worker, name: str, selection: Selection, wait_seconds: f
         raise NotKept(
             f"No example is kept under the id {quoted(selection.id)}. It is erased already, was "
             "never labelled, or has left the archive. In the last case only a rebuild with "
-            '"forget_unkept": true takes its words from the model.'
+            '"forget_unkept": true takes its words from the model. If its prediction waits for a '
+            "label, also after one was taken back, DELETE /models/NAME/pending?id=… removes that."
         )
     detail = "No kept example is in this span."
     if erased:

@@ -65,6 +65,8 @@ def test_a_label_that_is_taken_back_was_never_given(new, client, spec):
     assert after == before | {"time": after["time"]}
     apart = dict.fromkeys(["incarnation", "decisions"])  # the shares of traffic come with a delay
     assert desk.figures() | apart == twin.figures() | apart
+    with pytest.raises(DriftlineError, match="DELETE /models/NAME/pending"):  # it has the text now
+        client.erase_examples(desk.name, id="a")
     with pytest.raises(DriftlineError, match="no label to take back"):
         client.take_back(desk.name, "a")
 
