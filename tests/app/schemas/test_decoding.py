@@ -25,7 +25,7 @@ SOUND = {"text": "x", "label": 1}
         (SOUND | {"weight": math.nan}, "'items[3].weight' must be a number >= 1e-06."),
         (SOUND | {"weight": 10**400}, "'items[3].weight': Number out of range."),
         (SOUND | {"features": {"a": math.nan}}, "items[3]: Feature 'a' is nan."),
-        ({"features": None, "label": 1}, "items[3]: Feedback needs the 'id'"),
+        ({"features": None, "label": 1}, "items[3]: Feedback needs a prediction's 'id'"),
     ],
 )
 def test_a_refusal_names_the_field_and_the_cause(item, message):
