@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from learners.kernels.arrays import Floats
 
 # A debt of so many flags, or of so many predictions' worth of them, raises the share by e.
-_FEW_FLAGS, _MANY_PREDICTIONS = 4, 300
+_FEW_FLAGS, _MANY_PREDICTIONS = 6, 300
 
 
 class Budget:

@@ -1,5 +1,6 @@
 import math
 import time
+from unittest.mock import ANY
 
 import pytest
 
@@ -36,6 +37,9 @@ def test_predict_then_label_then_stats(client, name):
     assert client.feedback(name, text="watches", label="spam")["was_correct"]
     assert client.stats(name) == {
         "model": name,
+        "incarnation": ANY,
+        "decisions": None,
+        "shifts": [],
         "revision": 2,
         "predictions": 2,
         "examples": 2,
@@ -63,6 +67,7 @@ def test_predict_then_label_then_stats(client, name):
         "skipped_events": 0,
         "window": {
             "size": 2,
+            "baselines": {"majority": 1, "last_label": 1},
             "coverage": 1,
             "accuracy": 0.5,
             "precision": None,
