@@ -32,9 +32,10 @@ def _choose_sheet(source: Source, book: CalamineWorkbook, options: Options) -> C
         if not (found := positions_of(book.sheet_names, options.sheet)):
             cause = f"has no sheet {quoted(options.sheet)}. It has {listed(book.sheet_names)}."
             raise CommandError(f"--sheet: {source.name} {cause}")
-        return book.get_sheet_by_index(found[0])
+        return book.get_sheet_by_index(found[0], load_merged_cells=False)
     shown = (own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible)
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.start]
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+    sheets = [sheet for sheet in loaded if sheet.start]
     if not sheets:
         raise CommandError(f"{source.name} has no rows.")
     likely = [sheet for sheet in sheets if _has_header(sheet, options)] or sheets
