@@ -82,5 +82,6 @@ def test_the_default_model_resumes_exactly_as_its_classes_change(store_url, tmp_
             ]
             for model in ("broken", "straight")
         )
-    assert [reply | {"model": ""} for reply in broken] == [r | {"model": ""} for r in straight]
+    unnamed = {"model": "", "incarnation": ""}
+    assert [reply | unnamed for reply in broken] == [reply | unnamed for reply in straight]
     assert "ERROR" not in server.log.read_text()
