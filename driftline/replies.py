@@ -167,11 +167,6 @@ class DecisionStats(TypedDict):
     sure_accuracy: float | None
 
 
-class LikelyClass(TypedDict):
-    label: Class
-    probability: float
-
-
 class ReviewItem(TypedDict):
     id: str
     time: str
@@ -180,7 +175,7 @@ class ReviewItem(TypedDict):
     features: Any
     flattened: dict[str, float] | None
     prediction: Class
-    best_classes: list[LikelyClass]
+    best_classes: list[RankedClass]
     explanation: Explanation
 
 
@@ -211,7 +206,7 @@ class Disagreement(TypedDict):
     weight: float
     label_probability: float
     prediction: Class
-    best_classes: list[LikelyClass]
+    best_classes: list[RankedClass]
     explanation: Explanation
 
 

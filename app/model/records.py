@@ -87,6 +87,10 @@ class Served(msgspec.Struct, array_like=True):
     other_row: OtherRow | None = None
     review: Review | None = None
 
+    @property
+    def is_for_review(self) -> bool:
+        return self.review is not None and self.review.is_wanted
+
 
 class Labelled(msgspec.Struct, tag="label", omit_defaults=True):
     label: int  # an index into the classes

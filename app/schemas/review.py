@@ -5,16 +5,10 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from app.schemas.classes import Class
-from app.schemas.replies import ExampleStatus, Explanation, Rebuild, RebuildMethod
+from app.schemas.replies import ExampleStatus, Explanation, RankedClass, Rebuild, RebuildMethod
 
 Reason: TypeAlias = Literal["flagged", "unsure", "sample"]
 Order: TypeAlias = Literal["oldest", "newest"]
-
-
-@dataclass(slots=True)
-class LikelyClass:
-    label: Class
-    probability: float
 
 
 @dataclass(slots=True)
@@ -28,7 +22,7 @@ class ReviewItem:
     features: Any
     flattened: dict[str, float] | None
     prediction: Class
-    best_classes: list[LikelyClass]
+    best_classes: list[RankedClass]
     explanation: Explanation
 
 
@@ -68,7 +62,7 @@ class Disagreement:
     weight: float
     label_probability: float
     prediction: Class
-    best_classes: list[LikelyClass]
+    best_classes: list[RankedClass]
     explanation: Explanation
 
 

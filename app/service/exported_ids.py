@@ -44,7 +44,7 @@ class Ids(msgspec.Struct):
         used = np.frombuffer(self.used, USED_ID)
         held = {id: HeldLabel(event.label, encode_record(event)) for id, event in self.held.items()}
         waiting = [
-            Waiting(id, at, encode_record(served), held.get(id), _is_for_review(served))
+            Waiting(id, at, encode_record(served), held.get(id), served.is_for_review)
             for id, at, served in self.waiting
         ]
         id_bytes = sum(len(item.id.encode()) for item in waiting)
@@ -56,10 +56,6 @@ class Ids(msgspec.Struct):
         learned = used_ids.without(used, list(held))
         pages = [*id_pages.of_used(learned), *id_pages.of_waiting(waiting)]
         return PagedIds(pages, len(used), self.counts, footprint)
-
-
-def _is_for_review(served: Served) -> bool:
-    return bool(served.review and served.review.is_wanted)
 
 
 async def with_state(store: Store, cached: CachedModel) -> tuple[SavedState, Ids]:

@@ -189,8 +189,7 @@ class PredictCall(Call[Prediction]):
             own.other_row = other_row
             id, sent = str(item.id), model.spec.max_examples and item.sent
             note = prediction_note(id, sent, own) if sent else b""
-            for_review = own.review is not None and own.review.is_wanted
-            writes.append(Remember(id, encode_record(own), note, for_review))
+            writes.append(Remember(id, encode_record(own), note, own.is_for_review))
         return writes
 
     def answers(self, model: Model, result: CallResult) -> list[Prediction | ServiceError]:

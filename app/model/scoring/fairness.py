@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from app.model.merges import Merges
 from app.model.scoring import order, selection
 from app.model.scoring.recent import CERTAIN, Columns, RecentLabels, Source
+from app.model.scoring.selection import ALL
 from app.schemas.classes import Classes
 from app.schemas.replies import ProblemCode
 from app.schemas.spec import Spec
@@ -19,7 +20,6 @@ HANDFUL = 10  # so few labels claim nothing about the traffic, so their figures 
 _LEAST_JUDGED = 200  # a shorter window is judged with the labels before it
 _STRETCH = 100
 _STRAYS = 5
-_ALL = 0.97  # of the predictions, allowing for the serials of several workers
 _LEAST_RUN = 30
 _LEAST_LATE, _TOLERATED_LATE = 2, 0.1  # of the labels of a class in the window
 _PICKED: set[ProblemCode] = {"only_mistakes", "only_unsure", "only_one_answer", "only_reviewed"}
@@ -135,7 +135,7 @@ class Fairness:
         window, totals = self._recent.latest(), self._totals
         faults = self._faults(window, _sample_of(window), self._run_of(window))
         # Once every prediction has its label, neither the order nor the choice matters.
-        is_complete = totals.served >= _ALL * totals.highest_serial > 0
+        is_complete = totals.served >= ALL * totals.highest_serial > 0
         unfair = totals.unfair_learning + (0 if is_complete else totals.unfair_served)
         tolerated = _TOLERATED_IF_RUNS_ARE_USUAL if self._runs_are_usual else _TOLERATED
         if unfair > max(tolerated * totals.labels, _ALWAYS_TOLERATED):
@@ -148,7 +148,7 @@ class Fairness:
             case Source.LEARNING:
                 is_fair = self._runs_are_usual and faults.keys() <= {"one_class", "sorted_labels"}
             case Source.FROZEN:
-                is_fair = max(self.counts) < _ALL * totals.labels
+                is_fair = max(self.counts) < ALL * totals.labels
             case _:
                 is_fair = is_complete
         return Judgement(faults, is_fair)
@@ -298,7 +298,7 @@ class Fairness:
         serials, own = window.serials, np.sort(run.rows.serials)
         stragglers = len(own) // 20
         within = serials[(serials >= own[stragglers]) & (serials <= own[-1 - stragglers])]
-        return (selection.coverage(within) or 1) < min(_ALL, 1 - right_before / 2)
+        return (selection.coverage(within) or 1) < min(ALL, 1 - right_before / 2)
 
     def _late(self, window: Columns) -> int:
         """How many labels seem to contradict the one that was assumed when they were overdue."""
@@ -376,13 +376,13 @@ def _main_source(window: Columns) -> int:
 
 def _is_whole_traffic(window: Columns) -> bool:
     """Whether it holds a stretch of the predictions with none left out, and little else."""
-    if np.count_nonzero(window.sources == Source.EXPIRED) >= _ALL * window.size:
+    if np.count_nonzero(window.sources == Source.EXPIRED) >= ALL * window.size:
         return True
     serials = np.sort(window.serials[window.serials > 0])
-    if len(serials) < _ALL * window.size:
+    if len(serials) < ALL * window.size:
         return False
     stragglers = len(serials) // 20
-    return (selection.coverage(serials[stragglers : len(serials) - stragglers]) or 0) >= _ALL
+    return (selection.coverage(serials[stragglers : len(serials) - stragglers]) or 0) >= ALL
 
 
 def _has_few_blocks(labels: Integers) -> bool:

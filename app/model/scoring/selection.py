@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from app.model.scoring.recent import CERTAIN, Columns, Mark
 from learners.kernels.arrays import Integers
 
+ALL = 0.97  # of the predictions, allowing for the serials of several workers
+
 _NEIGHBOURS = 16
 _DENSE = 0.8  # a stretch of predictions with this share labelled leaves little to pick
 
@@ -20,7 +22,7 @@ _ONE_STRAY_IN = 30
 _LEAST_DUE = 3
 _LATEST_ANSWERS, _LATEST_LABELS = 200, 500
 
-_ODDS_IF_PICKED, _LEAST_PICKED, _ALL = 2, 10, 0.97
+_ODDS_IF_PICKED, _LEAST_PICKED = 2, 10
 
 _LATEST_MISTAKES = 50
 _LEAST_PROMISED = 8  # right answers, for their absence to mean anything
@@ -52,7 +54,7 @@ def is_sampled(serials: Integers) -> NDArray[np.bool_]:
 def picked_by_marks(labels: Columns) -> int:
     """How many labels were picked by their marks: 0, unless far more are marked than is usual."""
     marked = labels.at(labels.marks != Mark.NONE)
-    if not marked.size or (coverage(marked.serials) or 0) >= _ALL:
+    if not marked.size or (coverage(marked.serials) or 0) >= ALL:
         return 0
     wanted = CERTAIN * int(np.count_nonzero(marked.marks != Mark.PASSED))
     due, total = int(marked.wanted_shares.sum()), CERTAIN * marked.size

@@ -10,7 +10,7 @@ from app.model.chances import best_classes
 from app.model.model import Model
 from app.model.records import Served
 from app.schemas.items import Sent
-from app.schemas.review import LikelyClass
+from app.schemas.replies import RankedClass
 from app.worker.costs import work_on
 from app.worker.threads import offload
 from app.worker.worker import Worker
@@ -44,9 +44,9 @@ async def with_model(
         return await cached.replica.use(when_current)
 
 
-def likely_classes(model: Model, served: Served) -> list[LikelyClass]:
+def likely_classes(model: Model, served: Served) -> list[RankedClass]:
     best = best_classes(served.probabilities, _BEST_CLASSES)
-    return [LikelyClass(model.classes.values[number], chance) for number, chance in best]
+    return [RankedClass(model.classes.values[number], chance) for number, chance in best]
 
 
 def features_of(sent: Sent) -> msgspec.Raw | None:

@@ -53,8 +53,7 @@ async def _prediction_of(example: Kept, spec: Spec) -> Remember | None:
     if style := spec.challenger_style:
         (other,) = await rows_of([note.sent], style, len(encoded))
         served.other_row = (style, other) if other else None
-    is_wanted = bool(served.review and served.review.is_wanted)
-    return Remember(note.id, encode_record(served), encoded, is_wanted)
+    return Remember(note.id, encode_record(served), encoded, served.is_for_review)
 
 
 def _not_kept(id: str) -> NotKept:

@@ -62,7 +62,11 @@ def test_the_stats_are_true_and_grow_only_with_the_classes(classes):
     assert last.majority == max(labels.values()) / WINDOW
 
     assert len(msgspec.json.encode(window)) < 65 * classes + 30 * WINDOW
-    assert max(len(encode_record(board.state())), board.nbytes) < 10 * classes + 250 * WINDOW
+    state = board.state()
+    assert max(len(encode_record(state)), board.nbytes) < 10 * classes + 250 * WINDOW
+    del state["sureness"]  # which has a fixed number of labels, whatever the window
+    rest = len(encode_record(state)), board.nbytes - board.sureness.nbytes
+    assert max(rest) < 10 * classes + 100 * WINDOW
 
 
 def test_the_matrix_is_whole_up_to_twenty_classes_that_are_shown():
